@@ -1,0 +1,51 @@
+# One non-recursive build. Each folder lists its own files in a local.mk.
+
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src/include -I$(srcdir)/src -I$(srcdir)/policies \
+	-I$(srcdir)/tests -Igenerated $(DEPENDENCIES_CFLAGS)
+# No fused multiply-add, so that arithmetic on doubles gives the same bits on every host.
+AM_CFLAGS = -std=c11 -fvisibility=hidden -ffp-contract=off -pthread $(WARNING_CFLAGS) \
+	$(SANITIZER_FLAGS)
+
+# The whole library with its internal names visible, which the command and the tests link to.
+noinst_LTLIBRARIES = libinternal.la
+libinternal_la_SOURCES =
+libinternal_la_LIBADD = $(DEPENDENCIES_LIBS)
+
+lib_LTLIBRARIES = libvramsim.la
+libvramsim_la_SOURCES =
+libvramsim_la_LIBADD = libinternal.la
+libvramsim_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+pkgconfig_DATA = vramsim.pc
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+pkglibexec_PROGRAMS =
+pkglib_LTLIBRARIES =
+check_PROGRAMS =
+check_LTLIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = .clang-format README.md docs traces
+
+include src/include/local.mk
+include src/base/local.mk
+include src/trace/local.mk
+include src/import/local.mk
+include src/device/local.mk
+include src/replay/local.mk
+include src/analyze/local.mk
+include src/store/local.mk
+include src/report/local.mk
+include src/cli/local.mk
+include policies/local.mk
+
+include tools/local.mk
+include tools/virtual-driver/local.mk
+include tools/record/local.mk
+include tools/bench/local.mk
+
+include tests/local.mk

@@ -1,0 +1,139 @@
+#include "base/spans.h"
+
+#include "base/arith.h"
+
+typedef struct record {
+    vs_node by_address; /* key: address */
+    vs_node by_size;    /* key: size; tie: address */
+} record;
+
+static const vs_span NOTHING = {0, 0};
+
+static record *record_at(vs_node *by_address)
+{
+    return VS_OWNER(by_address, record, by_address);
+}
+
+static vs_span span_sized(const vs_node *by_size)
+{
+    return by_size ? (vs_span){by_size->tie, by_size->key} : NOTHING;
+}
+
+static vs_span span_at(vs_node *by_address)
+{
+    return by_address ? span_sized(&record_at(by_address)->by_size) : NOTHING;
+}
+
+static bool insert(vs_spans *spans, vs_span span)
+{
+    if (span.size == 0)
+        return true;
+    spans->records.record_size = sizeof(record);
+    record *added = vs_slab_take(&spans->records);
+    if (!added)
+        return false;
+    added->by_address = (vs_node){.key = span.address};
+    added->by_size = (vs_node){.key = span.size, .tie = span.address};
+    vs_tree_insert(&spans->by_address, &added->by_address);
+    vs_tree_insert(&spans->by_size, &added->by_size);
+    return true;
+}
+
+static vs_span extract(vs_spans *spans, vs_node *by_address)
+{
+    vs_span span = span_at(by_address);
+    record *removed = record_at(by_address);
+    vs_tree_remove(&spans->by_address, &removed->by_address);
+    vs_tree_remove(&spans->by_size, &removed->by_size);
+    vs_slab_give(&spans->records, removed);
+    return span;
+}
+
+static vs_node *first_ending_above(const vs_spans *spans, uint64_t address)
+{
+    vs_node *below = vs_tree_at_most(&spans->by_address, address);
+    if (!below)
+        return vs_tree_first(&spans->by_address);
+    return vs_span_end(span_at(below)) > address ? below : vs_tree_next(below);
+}
+
+bool vs_spans_add_within(vs_spans *spans, vs_span span, vs_span bounds)
+{
+    vs_node *below = vs_tree_at_most(&spans->by_address, span.address);
+    vs_node *above = below ? vs_tree_next(below) : vs_tree_first(&spans->by_address);
+
+    if (above && above->key == vs_span_end(span) && above->key < vs_span_end(bounds))
+        span.size += extract(spans, above).size;
+    if (below && vs_span_end(span_at(below)) == span.address && span.address > bounds.address) {
+        vs_span lower = extract(spans, below);
+        span = (vs_span){lower.address, lower.size + span.size};
+    }
+    return insert(spans, span);
+}
+
+bool vs_spans_add(vs_spans *spans, vs_span span)
+{
+    return vs_spans_add_within(spans, span, (vs_span){0, UINT64_MAX});
+}
+
+bool vs_spans_remove(vs_spans *spans, vs_span span)
+{
+    uint64_t end = vs_span_end(span);
+    vs_node *node = first_ending_above(spans, span.address);
+    while (node && node->key < end) {
+        vs_node *next = vs_tree_next(node);
+        vs_span old = extract(spans, node);
+        vs_span head = {old.address, vs_subtract_saturating(span.address, old.address)};
+        vs_span tail = {end, vs_subtract_saturating(vs_span_end(old), end)};
+        if (!insert(spans, head) || !insert(spans, tail))
+            return false;
+        node = next;
+    }
+    return true;
+}
+
+void vs_spans_clear(vs_spans *spans)
+{
+    vs_slab_clear(&spans->records);
+    *spans = (vs_spans){0};
+}
+
+vs_span vs_spans_at(const vs_spans *spans, uint64_t address)
+{
+    vs_span span = span_at(vs_tree_at_most(&spans->by_address, address));
+    return vs_span_end(span) > address ? span : NOTHING;
+}
+
+vs_span vs_spans_from(const vs_spans *spans, uint64_t address)
+{
+    return span_at(first_ending_above(spans, address));
+}
+
+bool vs_spans_cover(const vs_spans *spans, vs_span span)
+{
+    vs_span holder = vs_spans_at(spans, span.address);
+    return holder.size != 0 && span.size <= vs_span_end(holder) - span.address;
+}
+
+bool vs_spans_overlap(const vs_spans *spans, vs_span span)
+{
+    vs_span first = vs_spans_from(spans, span.address);
+    return first.size != 0 && first.address < vs_span_end(span);
+}
+
+vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size)
+{
+    return span_sized(vs_tree_at_least(&spans->by_size, size));
+}
+
+vs_span vs_spans_highest_fit(const vs_spans *spans, uint64_t size)
+{
+    vs_span best = NOTHING;
+    const vs_node *highest_of_size = vs_tree_last(&spans->by_size);
+    while (highest_of_size && highest_of_size->key >= size) {
+        if (best.size == 0 || highest_of_size->tie > best.address)
+            best = span_sized(highest_of_size);
+        highest_of_size = vs_tree_at_most(&spans->by_size, highest_of_size->key - 1);
+    }
+    return best;
+}

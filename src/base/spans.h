@@ -1,0 +1,56 @@
+/* A set of addresses, kept as disjoint spans that can be looked up by address or by size. */
+#ifndef VS_BASE_SPANS_H
+#define VS_BASE_SPANS_H
+
+#include <stdbool.h>
+
+#include "base/slab.h"
+#include "base/tree.h"
+
+typedef struct vs_span {
+    uint64_t address;
+    uint64_t size; /* 0 in the answer to a lookup that found nothing */
+} vs_span;
+
+/* A zeroed set is empty. */
+typedef struct vs_spans {
+    vs_tree by_address;
+    vs_tree by_size;
+    vs_slab records;
+} vs_spans;
+
+static inline uint64_t vs_span_end(vs_span span)
+{
+    return span.address + span.size;
+}
+
+/* The calls that change a set return false if the host is out of memory. */
+
+/* Adds a span that overlaps nothing in the set, and joins it to the spans that it touches. */
+bool vs_spans_add(vs_spans *spans, vs_span span);
+
+/* Likewise, but joins only within `bounds`. */
+bool vs_spans_add_within(vs_spans *spans, vs_span span, vs_span bounds);
+
+/* Removes whatever part of `span` is in the set. */
+bool vs_spans_remove(vs_spans *spans, vs_span span);
+
+void vs_spans_clear(vs_spans *spans);
+
+/* The span that holds `address`. */
+vs_span vs_spans_at(const vs_spans *spans, uint64_t address);
+
+/* The lowest span that ends above `address`. */
+vs_span vs_spans_from(const vs_spans *spans, uint64_t address);
+
+/* Whether one span holds all of `span`. */
+bool vs_spans_cover(const vs_spans *spans, vs_span span);
+bool vs_spans_overlap(const vs_spans *spans, vs_span span);
+
+/* Of the spans with at least `size` bytes: the smallest, and of those the lowest. */
+vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size);
+
+/* Of the spans with at least `size` bytes: the highest. Takes a lookup per distinct size. */
+vs_span vs_spans_highest_fit(const vs_spans *spans, uint64_t size);
+
+#endif

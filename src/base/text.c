@@ -1,0 +1,138 @@
+#include "base/text.h"
+
+#include <stdlib.h>
+
+#include "base/arith.h"
+
+bool vs_ends_with(const char *text, const char *suffix)
+{
+    size_t length = strlen(text);
+    size_t suffix_length = strlen(suffix);
+    return length >= suffix_length && vs_equal(text + length - suffix_length, suffix);
+}
+
+bool vs_copy_text(char *destination, size_t capacity, const char *text)
+{
+    size_t length = strnlen(text, capacity - 1);
+    memcpy(destination, text, length);
+    destination[length] = '\0';
+    return text[length] == '\0';
+}
+
+const char *vs_base_name(const char *path)
+{
+    const char *name = path;
+    for (; *path; path++) {
+        if (*path == '/' || *path == '\\')
+            name = path + 1;
+    }
+    return name;
+}
+
+size_t vs_utf8_decode(const char *text, size_t size, uint32_t *character)
+{
+    static const uint32_t smallest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    *character = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+
+    size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size)
+        return 0;
+    uint32_t value = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3fU);
+    }
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    *character = value;
+    return value < smallest_of_length[length] || value > 0x10ffff || surrogate ? 0 : length;
+}
+
+void vs_append_utf8(vs_buffer *buffer, const char *text, size_t size)
+{
+    size_t valid_from = 0;
+    for (size_t at = 0; at < size;) {
+        uint32_t character;
+        size_t length = vs_utf8_decode(text + at, size - at, &character);
+        if (length != 0 && character != 0) {
+            at += length;
+            continue;
+        }
+        vs_buffer_append(buffer, text + valid_from, at - valid_from);
+        vs_buffer_puts(buffer, "\xef\xbf\xbd");
+        valid_from = ++at;
+    }
+    vs_buffer_append(buffer, text + valid_from, size - valid_from);
+}
+
+static uint64_t version_rank(const char *version)
+{
+    char *rest;
+    uint64_t major = vs_min(strtoul(version, &rest, 10), UINT16_MAX);
+    uint64_t minor = *rest == '.' ? vs_min(strtoul(rest + 1, NULL, 10), UINT16_MAX) : 0;
+    return major << 16 | minor;
+}
+
+int vs_compare_versions(const char *a, const char *b)
+{
+    return vs_compare(version_rank(a), version_rank(b));
+}
+
+enum {
+    LONGEST_COMPARED = 63
+};
+
+/* Levenshtein distance, over the start of each word. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t a_length = strnlen(a, LONGEST_COMPARED);
+    size_t b_length = strnlen(b, LONGEST_COMPARED);
+    size_t row[LONGEST_COMPARED + 1] = {0};
+    for (size_t j = 0; j <= b_length; j++)
+        row[j] = j;
+    for (size_t i = 0; i < a_length; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < b_length; j++) {
+            size_t substituted = diagonal + (a[i] != b[j]);
+            diagonal = row[j + 1];
+            row[j + 1] = vs_min(substituted, vs_min(row[j], diagonal) + 1);
+        }
+    }
+    return row[b_length];
+}
+
+void vs_suggestion_offer(vs_suggestion *suggestion, const char *name)
+{
+    size_t length = strlen(suggestion->typed);
+    bool abbreviates = length >= 3 && vs_starts_with(name, suggestion->typed);
+    size_t distance = abbreviates ? 1 : edit_distance(suggestion->typed, name);
+    bool near = distance <= vs_max(2, length / 3) && distance < length;
+    if (near && (!suggestion->best || distance < suggestion->distance)) {
+        suggestion->best = name;
+        suggestion->distance = distance;
+    }
+}
+
+vs_status vs_error_suggest(vs_error *error, const vs_suggestion *suggestion)
+{
+    size_t used = strlen(error->message);
+    if (suggestion->best)
+        (void)snprintf(error->message + used, sizeof error->message - used, "; did you mean '%s'?",
+                       suggestion->best);
+    return error->status;
+}
+
+void vs_error_prefix(vs_error *error, const char *format, ...)
+{
+    vs_error cause = *error;
+    va_list arguments;
+    va_start(arguments, format);
+    /* Half the room at most, so that a long path cannot crowd out the cause. */
+    (void)vsnprintf(error->message, sizeof error->message / 2, format, arguments);
+    va_end(arguments);
+    size_t used = strlen(error->message);
+    vs_copy_text(error->message + used, sizeof error->message - used, cause.message);
+}

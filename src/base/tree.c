@@ -1,0 +1,92 @@
+#include "base/tree.h"
+
+#include "base/arith.h"
+
+enum {
+    LEFT,
+    RIGHT
+};
+
+static uint64_t priority(const vs_node *node)
+{
+    return vs_mix(vs_mix(0, node->key), node->tie);
+}
+
+static int side_for(const vs_node *node, const vs_node *parent)
+{
+    return node->key != parent->key ? node->key > parent->key : node->tie > parent->tie;
+}
+
+/* The pointer through which the tree holds `node`. */
+static vs_node **link_to(vs_tree *tree, const vs_node *node)
+{
+    vs_node *parent = node->parent;
+    return parent ? &parent->child[parent->child[RIGHT] == node] : &tree->root;
+}
+
+/* Rotates `node` into its parent's place. */
+static void lift(vs_tree *tree, vs_node *node)
+{
+    vs_node *parent = node->parent;
+    int side = parent->child[RIGHT] == node;
+    vs_node *inner = node->child[!side];
+
+    *link_to(tree, parent) = node;
+    node->parent = parent->parent;
+    node->child[!side] = parent;
+    parent->parent = node;
+    parent->child[side] = inner;
+    if (inner)
+        inner->parent = parent;
+}
+
+void vs_tree_insert(vs_tree *tree, vs_node *node)
+{
+    vs_node *parent = NULL;
+    vs_node **link = &tree->root;
+    while (*link) {
+        parent = *link;
+        link = &parent->child[side_for(node, parent)];
+    }
+    node->child[LEFT] = node->child[RIGHT] = NULL;
+    node->parent = parent;
+    *link = node;
+
+    uint64_t own = priority(node);
+    while (node->parent && priority(node->parent) < own)
+        lift(tree, node);
+}
+
+void vs_tree_remove(vs_tree *tree, vs_node *node)
+{
+    while (node->child[LEFT] && node->child[RIGHT])
+        lift(tree, node->child[priority(node->child[RIGHT]) > priority(node->child[LEFT])]);
+
+    vs_node *heir = node->child[node->child[LEFT] == NULL];
+    *link_to(tree, node) = heir;
+    if (heir)
+        heir->parent = node->parent;
+}
+
+static vs_node *neighbour(const vs_node *node, int side)
+{
+    vs_node *below = node->child[side];
+    if (below) {
+        while (below->child[!side])
+            below = below->child[!side];
+        return below;
+    }
+    while (node->parent && node->parent->child[side] == node)
+        node = node->parent;
+    return node->parent;
+}
+
+vs_node *vs_tree_next(const vs_node *node)
+{
+    return neighbour(node, RIGHT);
+}
+
+vs_node *vs_tree_previous(const vs_node *node)
+{
+    return neighbour(node, LEFT);
+}

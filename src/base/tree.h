@@ -1,0 +1,71 @@
+/* An intrusive ordered set: a treap (Seidel and Aragon, 1996), with expected depth O(log n).
+ *
+ * Nodes are ordered by `key`, then by `tie`; no two may be equal in both. A node's priority is a
+ * hash of the two, so the shape of a tree depends on nothing but its contents.
+ */
+#ifndef VS_BASE_TREE_H
+#define VS_BASE_TREE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct vs_node {
+    struct vs_node *child[2];
+    struct vs_node *parent;
+    uint64_t key; /* neither may change while the node is in a tree */
+    uint64_t tie;
+} vs_node;
+
+/* A zeroed tree is empty. */
+typedef struct vs_tree {
+    vs_node *root;
+} vs_tree;
+
+void vs_tree_insert(vs_tree *tree, vs_node *node);
+void vs_tree_remove(vs_tree *tree, vs_node *node);
+
+/* The lookups give NULL if there is no such node. */
+
+/* The first node whose key is at least `key`. */
+static inline vs_node *vs_tree_at_least(const vs_tree *tree, uint64_t key)
+{
+    vs_node *found = NULL;
+    for (vs_node *node = tree->root; node; node = node->child[node->key < key]) {
+        if (node->key >= key)
+            found = node;
+    }
+    return found;
+}
+
+/* The last node whose key is at most `key`. */
+static inline vs_node *vs_tree_at_most(const vs_tree *tree, uint64_t key)
+{
+    vs_node *found = NULL;
+    for (vs_node *node = tree->root; node; node = node->child[node->key <= key]) {
+        if (node->key <= key)
+            found = node;
+    }
+    return found;
+}
+
+/* The first node whose key is `key`. */
+static inline vs_node *vs_tree_find(const vs_tree *tree, uint64_t key)
+{
+    vs_node *node = vs_tree_at_least(tree, key);
+    return node && node->key == key ? node : NULL;
+}
+
+static inline vs_node *vs_tree_first(const vs_tree *tree)
+{
+    return vs_tree_at_least(tree, 0);
+}
+
+static inline vs_node *vs_tree_last(const vs_tree *tree)
+{
+    return vs_tree_at_most(tree, UINT64_MAX);
+}
+
+vs_node *vs_tree_next(const vs_node *node);
+vs_node *vs_tree_previous(const vs_node *node);
+
+#endif

@@ -1,0 +1,97 @@
+/* The two halves of a device.
+ *
+ * A *backend* is the driver itself, simulated or real. The *driver* in front of it is what a policy
+ * sees as its vs_device: it refuses calls that make no sense, counts the rest, and tells an observer.
+ */
+#ifndef VS_DEVICE_DRIVER_H
+#define VS_DEVICE_DRIVER_H
+
+#include <vramsim/replay.h>
+
+#include "base/spans.h"
+
+typedef enum vs_call_kind {
+    VS_CALL_ALLOCATE,
+    VS_CALL_FREE,
+    VS_CALL_MAP,
+    VS_CALL_UNMAP,
+    VS_CALL_RESERVE,
+    VS_CALL_RELEASE,
+    VS_CALL_WAIT
+} vs_call_kind;
+
+/* One driver call: its arguments on the way in, its results on the way out. */
+typedef struct vs_call {
+    vs_call_kind kind;
+    uint64_t address; /* the result of ALLOCATE and RESERVE */
+    uint64_t size;
+    uint64_t page_size;        /* MAP */
+    const vs_event_id *events; /* WAIT */
+    size_t event_count;
+    uint64_t pages;       /* result: the bytes of whole pages that the call took or gave back */
+    uint64_t nanoseconds; /* result: what it cost, even if it was refused */
+} vs_call;
+
+typedef struct vs_backend vs_backend;
+
+/* A backend describes its failures, other than VS_DEVICE_FULL, in the vs_error that it was opened
+ * with. It is given valid calls only. */
+struct vs_backend {
+    vs_device_properties properties;
+    vs_status (*call)(vs_backend *backend, vs_call *call);
+    uint64_t (*available)(vs_backend *backend);
+
+    /* Gives back everything that is still held, and frees the backend. */
+    void (*close)(vs_backend *backend);
+
+    /* The rest may be NULL. */
+
+    /* Takes memory as held already: `call` is an ALLOCATE or a MAP with its address set. */
+    vs_status (*adopt)(vs_backend *backend, vs_call *call);
+
+    /* The program's side of a pending free. After `complete_event` the event has completed. */
+    vs_status (*record_event)(vs_backend *backend, vs_event_id event, vs_stream stream);
+    vs_status (*complete_event)(vs_backend *backend, vs_event_id event);
+};
+
+typedef struct vs_driver_counts {
+    uint64_t held; /* bytes asked for and not given back */
+    uint64_t used; /* the same in whole pages */
+    uint64_t peak_used;
+    uint64_t allocs; /* allocations and maps */
+    uint64_t frees;  /* frees and unmaps */
+    uint64_t waits;
+    uint64_t nanoseconds;
+} vs_driver_counts;
+
+/* Hears of every call that succeeded, after it was counted. A failure fails the call. */
+typedef struct vs_observer {
+    void *context;
+    vs_status (*notify)(void *context, const vs_call *call);
+} vs_observer;
+
+typedef struct vs_driver {
+    vs_device device;
+    vs_backend *backend;
+    vs_observer observer;
+    vs_error *error;
+    vs_driver_counts counts;
+    vs_status fault; /* the first failure other than VS_DEVICE_FULL, in case a policy hides it */
+
+    vs_tree allocations; /* key: address; tie: size */
+    vs_tree reservations;
+    vs_slab regions;
+    vs_spans mapped;
+} vs_driver;
+
+/* Takes over `backend`. */
+void vs_driver_init(vs_driver *driver, vs_backend *backend, vs_observer observer, vs_error *error);
+void vs_driver_close(vs_driver *driver);
+
+/* Counts a recorded segment as held, though not as a call. */
+vs_status vs_driver_adopt(vs_driver *driver, const vs_segment_info *segment);
+
+/* Whether all of `span` is memory that the policy holds. */
+bool vs_driver_holds(const vs_driver *driver, vs_span span);
+
+#endif

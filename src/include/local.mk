@@ -1,0 +1,8 @@
+include_HEADERS = src/include/vramsim.h
+pkginclude_HEADERS = \
+	src/include/vramsim/device.h \
+	src/include/vramsim/error.h \
+	src/include/vramsim/policy.h \
+	src/include/vramsim/replay.h \
+	src/include/vramsim/store.h \
+	src/include/vramsim/trace.h

@@ -1,0 +1,23 @@
+/* libvramsim: replay GPU allocation traces against allocator policies.
+ *
+ * Conventions of the whole interface:
+ *
+ *   - Sizes and addresses are in bytes, as uint64_t.
+ *   - A call that can fail returns a vs_status and describes the failure in its vs_error.
+ *   - A call that makes an object returns it through a pointer. The caller releases it with the
+ *     matching _free or _close function, each of which accepts NULL.
+ *   - Zero-initialize every options structure: zero always selects the default.
+ *   - The library never prints, never exits and has no global state. A trace is immutable, so any
+ *     number of threads may replay it at once.
+ */
+#ifndef VRAMSIM_H
+#define VRAMSIM_H
+
+#include <vramsim/device.h>
+#include <vramsim/error.h>
+#include <vramsim/policy.h>
+#include <vramsim/replay.h>
+#include <vramsim/store.h>
+#include <vramsim/trace.h>
+
+#endif

@@ -1,0 +1,76 @@
+/* Traces: what a program asked of its allocator, read from any supported format. */
+#ifndef VRAMSIM_TRACE_H
+#define VRAMSIM_TRACE_H
+
+#include <vramsim/device.h>
+
+typedef struct vs_trace vs_trace;
+
+/* Room for a SHA-256 in hexadecimal, with its terminator. */
+#define VS_HASH_TEXT 65
+
+/* What a file holds, as a whole. The strings belong to the trace; unknown ones are "". */
+typedef struct vs_trace_info {
+    const char *format;        /* of the original recording, such as "pytorch-snapshot" */
+    const char *allocator;     /* the policy that models what made it, such as "torch" */
+    const char *settings;      /* that policy's options */
+    const char *oldest_version; /* the range of releases that the file can come from */
+    const char *newest_version; /* "" is the newest known */
+    bool driver_calls;         /* calls on the driver, below any caching allocator; not tensors */
+    bool block_sizes;          /* sizes are those of the blocks given, not those requested */
+    size_t gpu_count;
+} vs_trace_info;
+
+/* What the recording shows of one GPU. No figure here is simulated. */
+typedef struct vs_gpu_info {
+    int gpu;           /* its number in the recorded process */
+    const char *name;  /* "" if unknown */
+    bool complete;     /* starts from an empty allocator */
+    bool ended_in_oom; /* its last request failed */
+    uint64_t events;
+    uint64_t allocations; /* that succeeded within the trace */
+    uint64_t failures;
+    uint64_t initial_blocks; /* live before the first event */
+    uint64_t initial_reserved;
+    uint64_t final_reserved;
+    uint64_t peak_reserved;
+    uint64_t total_memory;  /* these four are 0 if unknown */
+    uint64_t capacity;      /* what the device could give the allocator */
+    uint64_t limit;         /* the memory fraction, in bytes */
+    uint64_t outside;       /* held by the context, libraries and other processes */
+    uint64_t capacity_low;  /* under memory pressure, the range that the capacity or the limit */
+    uint64_t capacity_high; /* lay in; both 0 otherwise */
+    uint32_t streams;
+    uint32_t private_pools;
+    uint32_t marks;
+} vs_gpu_info;
+
+/* Reads a trace in any format, plain or compressed. A `path` of "-" is standard input. */
+VS_API vs_status vs_trace_open(const char *path, vs_trace **trace, vs_error *error);
+
+/* Likewise from memory. `name` stands for the file in messages. */
+VS_API vs_status vs_trace_parse(const void *bytes, size_t size, const char *name, vs_trace **trace,
+                                vs_error *error);
+
+VS_API void vs_trace_free(vs_trace *trace);
+
+VS_API vs_trace_info vs_trace_describe(const vs_trace *trace);
+
+/* `index` counts the GPUs that were used, from 0 to gpu_count - 1. */
+VS_API vs_gpu_info vs_trace_describe_gpu(const vs_trace *trace, size_t index);
+
+/* What the reader had to assume or leave out, a sentence each. NULL past the last. */
+VS_API const char *vs_trace_note(const vs_trace *trace, size_t index);
+
+/* What-ifs */
+enum {
+    VS_EDIT_MERGE_STREAMS = 1,   /* every request is made on the default stream */
+    VS_EDIT_IMMEDIATE_FREES = 2, /* no free waits for another stream */
+    VS_EDIT_NO_EMPTY_CACHE = 4   /* the program never calls empty_cache */
+};
+
+/* Makes a copy of `trace` with the VS_EDIT_ flags applied. */
+VS_API vs_status vs_trace_edit(const vs_trace *trace, unsigned edits, vs_trace **edited,
+                               vs_error *error);
+
+#endif

@@ -1,0 +1,54 @@
+/* A choice: a policy as the user named it, found, loaded and with its options checked. */
+#ifndef VS_REPLAY_CHOICE_H
+#define VS_REPLAY_CHOICE_H
+
+#include <vramsim/replay.h>
+
+#define VS_OPTION_LIMIT 32
+#define VS_SETTINGS_LENGTH 4096
+
+struct vs_choice;
+struct vs_pass;
+struct vs_pass_result;
+
+/* An allocator that cannot live behind the policy table in this process. */
+typedef struct vs_runner {
+    /* Name, summary, flags and options; it needs no callbacks. */
+    const vs_policy *description;
+
+    /* Checks what the options name, and sets binary_hash. Called once per choice. */
+    vs_status (*prepare)(struct vs_choice *choice, vs_error *error);
+
+    vs_status (*run)(const struct vs_pass *pass, struct vs_pass_result *result, vs_error *error);
+} vs_runner;
+
+/* The built-in runners; NULL past the last. */
+const vs_runner *vs_runner_at(size_t index);
+
+typedef struct vs_choice {
+    vs_policy table;
+    const vs_runner *runner; /* NULL if the table does the work */
+    void *library;           /* the plugin that the table came from, or NULL */
+    char *name;              /* canonical: NAME[@VERSION][,SETTINGS] */
+    char version[16];
+    char settings[VS_SETTINGS_LENGTH]; /* canonical: no spaces, no defaults, in declared order */
+    vs_option_value values[VS_OPTION_LIMIT];
+    char *option_text;              /* what the text values point into */
+    char binary_hash[VS_HASH_TEXT]; /* of outside code; "" for a built-in policy */
+} vs_choice;
+
+typedef struct vs_choice_options {
+    const char *plugin_path;
+    const char *default_version; /* for a name with no '@'; NULL or "" is the newest */
+    bool built_in_only; /* for a name that came from a trace or a database: load no outside code */
+} vs_choice_options;
+
+/* `text` is NAME[@VERSION][,KEY:VALUE...]. "recorded" is not a choice; see replay/plan.h. */
+vs_status vs_choice_open(const char *text, const vs_choice_options *options, vs_choice **choice,
+                         vs_error *error);
+void vs_choice_close(vs_choice *choice);
+
+/* A built-in policy or runner by its bare name, or NULL. */
+const vs_policy *vs_policy_named(const char *name);
+
+#endif

@@ -1,0 +1,80 @@
+/* A pass: one trip through a trace, with one policy, on one device, under one address order.
+ *
+ * A run, and every analysis, is made of passes. A request and a result are plain data, so that a
+ * runner can carry a pass out in another process.
+ */
+#ifndef VS_REPLAY_PASS_H
+#define VS_REPLAY_PASS_H
+
+#include <vramsim/replay.h>
+
+#include "device/driver.h"
+#include "device/profile.h"
+#include "device/sim.h"
+#include "replay/choice.h"
+#include "replay/layout.h"
+#include "trace/trace.h"
+
+/* What a pass keeps besides its metrics. */
+enum {
+    VS_KEEP_SAMPLES = 1,
+    VS_KEEP_PLACEMENTS = 2,
+    VS_KEEP_CALLS = 4,
+    VS_KEEP_LAYOUT = 8 /* where the pass stopped */
+};
+
+typedef struct vs_pass {
+    const vs_trace *trace;
+    const vs_gpu *gpu;
+    const vs_choice *choice;
+    uint64_t capacity; /* as in vs_conditions */
+    uint64_t limit;
+    uint64_t total_memory;
+    const char *device; /* NULL is "sim" */
+    vs_profile profile;
+    vs_order order;
+    const vs_script *script; /* addresses for VS_ORDER_MODEL to hand out; NULL is the trace's own */
+    bool adopt;              /* start from the recorded layout, not only from its live blocks */
+    bool check;
+    bool touch;
+    bool stops_early;
+    uint64_t stop_after; /* with `stops_early`, the number of events to replay */
+    unsigned keep;
+} vs_pass;
+
+/* A driver call that the policy made. Waits are left out. */
+typedef struct vs_logged_call {
+    uint64_t address;
+    uint64_t size;
+    uint32_t event; /* during which it was made; VS_NONE while the starting state was built */
+    vs_call_kind kind;
+} vs_logged_call;
+
+typedef struct vs_pass_result {
+    vs_metrics metrics; /* all but the two figures "at peak", which need a layout */
+    bool oom;
+    uint64_t oom_event;
+    uint64_t oom_size;
+    uint64_t events_done;
+    uint64_t peak_event;        /* events replayed when reserved bytes first peaked */
+    uint64_t digest;
+    vs_match match;
+    char caveat[200]; /* from the policy; "" if none */
+
+    VS_ARRAY(vs_sample) samples;
+    VS_ARRAY(vs_span) placements; /* by allocation; size 0 where it failed or was never reached */
+    VS_ARRAY(vs_logged_call) calls;
+    VS_ARRAY(vs_measurement) measurements;
+    vs_layout layout;
+} vs_pass_result;
+
+/* Carries out the pass, through the choice's runner if it has one. Clear the result afterwards,
+ * whatever the status. */
+vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *error);
+
+/* Carries out the pass in this process, with the table of the choice. */
+vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error *error);
+
+void vs_pass_result_clear(vs_pass_result *result);
+
+#endif
