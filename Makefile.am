@@ -37,7 +37,9 @@ include src/trace/local.mk
 include src/import/local.mk
 include src/device/local.mk
 include src/replay/local.mk
+include src/replay/runners/local.mk
 include src/analyze/local.mk
+include src/analyze/export/local.mk
 include src/store/local.mk
 include src/report/local.mk
 include src/cli/local.mk

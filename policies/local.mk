@@ -2,4 +2,20 @@ libinternal_la_SOURCES += \
 	policies/blocks/block.c \
 	policies/blocks/block.h \
 	policies/blocks/free_set.c \
-	policies/blocks/free_set.h
+	policies/blocks/free_set.h \
+	policies/cuda_malloc.c \
+	policies/torch/adopt.c \
+	policies/torch/canonical.c \
+	policies/torch/expandable.c \
+	policies/torch/ladder.c \
+	policies/torch/pending.c \
+	policies/torch/place.c \
+	policies/torch/release.c \
+	policies/torch/settings.c \
+	policies/torch/settings.h \
+	policies/torch/torch.c \
+	policies/torch/torch.h \
+	policies/torch/traits.c \
+	policies/torch/traits.h
+
+EXTRA_DIST += policies/bundled.def

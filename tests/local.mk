@@ -17,6 +17,8 @@ AM_TESTS_ENVIRONMENT = \
 
 check_LTLIBRARIES += tests/support/libsupport.la
 tests_support_libsupport_la_SOURCES = \
+	tests/support/random_trace.c \
+	tests/support/random_trace.h \
 	tests/support/tap.c \
 	tests/support/tap.h
 

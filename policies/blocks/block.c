@@ -21,8 +21,11 @@ vs_block *vs_heap_add_segment(vs_heap *heap, const vs_segment_info *info, void *
         return NULL;
     *block = (vs_block){
         .address = info->address, .size = info->size, .segment = segment, .state = VS_BLOCK_FREE};
-    *segment = (vs_segment){
-        .info = *info, .first = block, .owner = owner, .rank = heap->next_rank, .older = heap->newest};
+    *segment = (vs_segment){.info = *info,
+                            .first = block,
+                            .owner = owner,
+                            .rank = heap->next_rank,
+                            .older = heap->newest};
     heap->next_rank += info->size;
 
     if (heap->newest)

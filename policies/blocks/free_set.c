@@ -4,7 +4,8 @@
 static vs_block *before_bin(const vs_free_set *set, uint32_t bin)
 {
     uint32_t word = bin / 64;
-    uint64_t bins = word < VS_BIN_WORDS ? set->used_bins[word] & ((UINT64_C(1) << bin % 64) - 1) : 0;
+    uint64_t bins =
+        word < VS_BIN_WORDS ? set->used_bins[word] & ((UINT64_C(1) << bin % 64) - 1) : 0;
     if (!bins) {
         uint64_t words = set->used_words & ((UINT64_C(1) << word) - 1);
         if (!words)

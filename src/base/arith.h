@@ -9,8 +9,7 @@
 #define VS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The structure of `type` whose `member` is at `pointer`. */
-#define VS_OWNER(pointer, type, member) \
-    ((type *)(void *)((char *)(pointer) - offsetof(type, member)))
+#define VS_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 static inline uint64_t vs_min(uint64_t a, uint64_t b)
 {

@@ -14,10 +14,10 @@
     }
 
 /* Makes room for `more` items after the last. False if the host is out of memory. */
-#define VS_RESERVE(array, more)                                                      \
-    ((array)->capacity - (array)->count >= (size_t)(more) ||                         \
-     ((array)->items = vs_array_grow((array)->items, sizeof(*(array)->items),        \
-                                     (array)->count, (more), &(array)->capacity),    \
+#define VS_RESERVE(array, more)                                                               \
+    ((array)->capacity - (array)->count >= (size_t)(more) ||                                  \
+     ((array)->items = vs_array_grow((array)->items, sizeof(*(array)->items), (array)->count, \
+                                     (more), &(array)->capacity),                             \
       (array)->items && (array)->capacity - (array)->count >= (size_t)(more)))
 
 /* Appends one item. False if the host is out of memory. */
@@ -25,8 +25,8 @@
     (VS_RESERVE(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
 /* Declares `item` as a pointer to each item in turn. */
-#define VS_EACH(item, array)                                       \
-    for (__typeof__((array)->items) item = (array)->items;         \
+#define VS_EACH(item, array)                                 \
+    for (__typeof__(*(array)->items) *item = (array)->items; \
          item && item != (array)->items + (array)->count; item++)
 
 #define VS_LAST(array) ((array)->items[(array)->count - 1])

@@ -19,7 +19,8 @@ typedef struct vs_interner {
     size_t bucket_count;
 } vs_interner;
 
-/* The id of these bytes, or VS_NONE if the host is out of memory. They must not lie in the table. */
+/* The id of these bytes, or VS_NONE if the host is out of memory. They must not lie in the table.
+ */
 uint32_t vs_intern(vs_interner *table, const void *bytes, size_t size);
 
 /* The id of these bytes, or VS_NONE if they were never interned. */

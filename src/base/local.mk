@@ -15,6 +15,8 @@ libinternal_la_SOURCES += \
 	src/base/number.h \
 	src/base/reader.c \
 	src/base/reader.h \
+	src/base/run.c \
+	src/base/run.h \
 	src/base/sha256.c \
 	src/base/sha256.h \
 	src/base/slab.c \

@@ -103,7 +103,8 @@ static inline vs_status vs_reader_fault_status(const vs_reader *reader)
     (vs_reader_describe_fault(reader, __VA_ARGS__), vs_reader_fault_status(reader))
 
 /* The failure to return when vs_reader_need gives false inside `what`. */
-#define vs_reader_cut_short(reader, what) \
-    vs_reader_fail(reader, "the file ends inside %s; it looks like a cut-off copy or download", what)
+#define vs_reader_cut_short(reader, what)                                                       \
+    vs_reader_fail(reader, "the file ends inside %s; it looks like a cut-off copy or download", \
+                   what)
 
 #endif

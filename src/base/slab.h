@@ -1,4 +1,5 @@
-/* A pool of equal-sized records that never move, so that a replay does not call malloc per event. */
+/* A pool of equal-sized records that never move, so that a replay does not call malloc per event.
+ */
 #ifndef VS_BASE_SLAB_H
 #define VS_BASE_SLAB_H
 

@@ -1,7 +1,8 @@
 /* The two halves of a device.
  *
  * A *backend* is the driver itself, simulated or real. The *driver* in front of it is what a policy
- * sees as its vs_device: it refuses calls that make no sense, counts the rest, and tells an observer.
+ * sees as its vs_device: it refuses calls that make no sense, counts the rest, and tells an
+ * observer.
  */
 #ifndef VS_DEVICE_DRIVER_H
 #define VS_DEVICE_DRIVER_H

@@ -5,4 +5,5 @@ pkginclude_HEADERS = \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/replay.h \
 	src/include/vramsim/store.h \
-	src/include/vramsim/trace.h
+	src/include/vramsim/trace.h \
+	src/include/vramsim/workers.h

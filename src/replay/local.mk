@@ -1,0 +1,25 @@
+libinternal_la_SOURCES += \
+	src/replay/checker.c \
+	src/replay/checker.h \
+	src/replay/choice.c \
+	src/replay/choice.h \
+	src/replay/engine.c \
+	src/replay/engine.h \
+	src/replay/fidelity.c \
+	src/replay/fidelity.h \
+	src/replay/layout.c \
+	src/replay/layout.h \
+	src/replay/on_gpu.c \
+	src/replay/options.c \
+	src/replay/options.h \
+	src/replay/pass.c \
+	src/replay/pass.h \
+	src/replay/plan.c \
+	src/replay/plan.h \
+	src/replay/plugin.c \
+	src/replay/plugin.h \
+	src/replay/pool.c \
+	src/replay/pool.h \
+	src/replay/recorded.c \
+	src/replay/replay.c \
+	src/replay/start.c

@@ -56,7 +56,7 @@ typedef struct vs_pass_result {
     uint64_t oom_event;
     uint64_t oom_size;
     uint64_t events_done;
-    uint64_t peak_event;        /* events replayed when reserved bytes first peaked */
+    uint64_t peak_event; /* events replayed when reserved bytes first peaked */
     uint64_t digest;
     vs_match match;
     char caveat[200]; /* from the policy; "" if none */
@@ -74,6 +74,21 @@ vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *err
 
 /* Carries out the pass in this process, with the table of the choice. */
 vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error *error);
+
+/* The event loop itself, on a backend that it closes. `policy` stands in for the choice's table. */
+vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backend *backend,
+                         vs_pass_result *result, vs_error *error);
+
+/* vs_pass_run_here for a pass whose device is a real GPU. */
+vs_status vs_pass_run_on_gpu(const vs_pass *pass, vs_pass_result *result, vs_error *error);
+
+bool vs_pass_is_simulated(const vs_pass *pass);
+
+/* What the simulated device of a pass is like. */
+vs_device_properties vs_pass_properties(const vs_pass *pass);
+
+/* Appends the calls that granted memory to a script. False if the host is out of memory. */
+bool vs_script_from_calls(vs_script *script, const vs_pass_result *result);
 
 void vs_pass_result_clear(vs_pass_result *result);
 

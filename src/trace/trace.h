@@ -114,7 +114,10 @@ typedef struct vs_gpu {
 
     /* Derived by vs_trace_finish. An initial allocation's slot is its number. */
     uint32_t slot_count;
-    uint32_t final_failure; /* the FAILED event that no ALLOCATE follows first, or VS_NONE */
+    uint32_t final_failure; /* the last request's event if it failed, otherwise VS_NONE */
+    uint32_t failure_count;
+    uint32_t addressed_count; /* ALLOCATE events with a recorded address */
+    uint32_t mark_count;
 
     /* Only while building. */
     vs_map stream_by_handle;
@@ -134,7 +137,8 @@ typedef enum vs_property {
 enum {
     VS_TRACE_DRIVER_CALLS = 1,
     VS_TRACE_BLOCK_SIZES = 2,
-    VS_TRACE_LOSSY = 4 /* it lacks something that a replay needs; a note says what */
+    VS_TRACE_LOSSY = 4, /* it lacks something that a replay needs; a note says what */
+    VS_TRACE_EDITED = 8 /* a what-if: its observations are those of another program */
 };
 
 struct vs_trace {
@@ -156,13 +160,24 @@ static inline bool vs_event_names_allocation(const vs_event *event)
     return event->kind <= VS_EVENT_FAILED;
 }
 
+static inline bool vs_gpu_is_complete(const vs_gpu *gpu)
+{
+    return !gpu->facts[VS_FACT_INCOMPLETE] && gpu->initial_blocks.count == 0 &&
+           gpu->initial_segments.count == 0;
+}
+
 /* Building. A reader makes a trace, adds to it in order, and finishes it. */
 
 vs_status vs_trace_new(vs_trace **trace, vs_error *error);
 vs_status vs_trace_set(vs_trace *trace, vs_property property, const char *text, vs_error *error);
 
 /* Adds a sentence, unless it is there already. */
-VS_PRINTF(3, 4) vs_status vs_trace_add_note(vs_trace *trace, vs_error *error, const char *format, ...);
+VS_PRINTF(3, 4)
+vs_status vs_trace_add_note(vs_trace *trace, vs_error *error, const char *format, ...);
+
+/* For a vs_gpu that belongs to no trace: gives a zeroed one its default stream and pool. */
+vs_status vs_gpu_init(vs_gpu *gpu, vs_error *error);
+void vs_gpu_clear(vs_gpu *gpu);
 
 /* Each of these finds its object, or adds it. Streams are renumbered by vs_trace_finish. */
 vs_status vs_trace_gpu(vs_trace *trace, uint64_t number, vs_gpu **gpu, vs_error *error);

@@ -25,6 +25,7 @@ typedef enum vs_value_tag {
     VS_VALUE_EMPTY_DICT,
     VS_VALUE_LIST, /* id: a container; tuples are lists too */
     VS_VALUE_DICT, /* id: a container of keys and values in turn */
+    VS_VALUE_PAIR, /* a list of two small integers, such as the pool id of every entry */
     VS_VALUE_FRAME,
     VS_VALUE_STACK,
     VS_VALUE_ENTRY /* id: an index into vs_snapshot.entries */

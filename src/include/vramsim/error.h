@@ -43,7 +43,7 @@ static inline void vs_error_set(vs_error *error, vs_status status, const char *f
 }
 
 /* Fills in `error` and yields `status`, for `return vs_fail(...)`. */
-#define vs_fail(error, status, ...) (vs_error_set(error, status, __VA_ARGS__), (status))
+#define vs_fail(error, status, ...) (vs_error_set(error, status, __VA_ARGS__), (vs_status)(status))
 
 #define vs_fail_no_memory(error) vs_fail(error, VS_NO_MEMORY, "out of host memory")
 

@@ -156,8 +156,8 @@ typedef struct vs_release {
 enum {
     VS_POLICY_ESTIMATE = 1,          /* a fitted model: its results are never called exact */
     VS_POLICY_IGNORES_ADDRESSES = 2, /* the driver's choice of addresses cannot change its peak */
-    VS_POLICY_COUNTS_PAGES = 4,      /* reserved bytes are the driver's pages, not those asked for */
-    VS_POLICY_CHECKS_LIMIT = 8       /* honours config->limit; for others the device enforces it */
+    VS_POLICY_COUNTS_PAGES = 4, /* reserved bytes are the driver's pages, not those asked for */
+    VS_POLICY_CHECKS_LIMIT = 8  /* honours config->limit; for others the device enforces it */
 };
 
 typedef struct vs_policy {

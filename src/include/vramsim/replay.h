@@ -108,8 +108,8 @@ typedef struct vs_run {
 
     char *trace; /* the name that the trace was read under */
     int gpu;
-    char *policy;    /* canonical */
-    char *allocator; /* what `recorded` stood for; otherwise the same as `policy` */
+    char *policy;                   /* canonical */
+    char *allocator;                /* what `recorded` stood for; otherwise the same as `policy` */
     char binary_hash[VS_HASH_TEXT]; /* of a plugin or an allocator binary; otherwise "" */
     char *device;
     uint64_t capacity; /* those in force, given or inferred; 0 is none */
@@ -143,9 +143,9 @@ VS_API void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high);
 
 /* The machine that a trace is replayed on. */
 typedef struct vs_conditions {
-    uint64_t capacity;     /* beyond this the driver refuses; 0 is unlimited */
-    uint64_t limit;        /* PyTorch's memory fraction in bytes; 0 is none */
-    uint64_t total_memory; /* the size of the card; 0 takes it from the trace or the profile */
+    uint64_t capacity;       /* beyond this the driver refuses; 0 is unlimited */
+    uint64_t limit;          /* PyTorch's memory fraction in bytes; 0 is none */
+    uint64_t total_memory;   /* the size of the card; 0 takes it from the trace or the profile */
     const char *plugin_path; /* folders, separated by ':', searched for NAME.so; may be NULL */
 } vs_conditions;
 

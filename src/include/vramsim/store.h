@@ -21,8 +21,8 @@ VS_API vs_status vs_store_open(const char *path, vs_store_mode mode, vs_store **
 VS_API void vs_store_close(vs_store *store);
 
 /* Keeps `trace` unless it is already there, and gives its content hash. */
-VS_API vs_status vs_store_put_trace(vs_store *store, const vs_trace *trace,
-                                    char hash[VS_HASH_TEXT], vs_error *error);
+VS_API vs_status vs_store_put_trace(vs_store *store, const vs_trace *trace, char hash[VS_HASH_TEXT],
+                                    vs_error *error);
 VS_API vs_status vs_store_get_trace(vs_store *store, const char *hash, vs_trace **trace,
                                     vs_error *error);
 

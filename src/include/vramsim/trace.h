@@ -11,13 +11,13 @@ typedef struct vs_trace vs_trace;
 
 /* What a file holds, as a whole. The strings belong to the trace; unknown ones are "". */
 typedef struct vs_trace_info {
-    const char *format;        /* of the original recording, such as "pytorch-snapshot" */
-    const char *allocator;     /* the policy that models what made it, such as "torch" */
-    const char *settings;      /* that policy's options */
+    const char *format;         /* of the original recording, such as "pytorch-snapshot" */
+    const char *allocator;      /* the policy that models what made it, such as "torch" */
+    const char *settings;       /* that policy's options */
     const char *oldest_version; /* the range of releases that the file can come from */
     const char *newest_version; /* "" is the newest known */
-    bool driver_calls;         /* calls on the driver, below any caching allocator; not tensors */
-    bool block_sizes;          /* sizes are those of the blocks given, not those requested */
+    bool driver_calls;          /* calls on the driver, below any caching allocator; not tensors */
+    bool block_sizes;           /* sizes are those of the blocks given, not those requested */
     size_t gpu_count;
 } vs_trace_info;
 

@@ -1,0 +1,181 @@
+/* A model of PyTorch's native CUDA caching allocator. docs/torch.md gives its rules in prose.
+ *
+ *   torch.c        the policy table; creation and pools
+ *   place.c        the common path: round, look up, split, merge
+ *   ladder.c       what a request tries after a miss, up to failing
+ *   release.c      giving segments back: oversize blocks, garbage collection, the flush
+ *   expandable.c   reservations, maps and unmaps
+ *   pending.c      frees that wait on another stream
+ *   adopt.c        starting from a recorded layout
+ */
+#ifndef VS_TORCH_TORCH_H
+#define VS_TORCH_TORCH_H
+
+#include "base/array.h"
+#include "blocks/free_set.h"
+#include "torch/settings.h"
+
+#define VS_TORCH_ALIGNMENT 512
+#define VS_TORCH_LARGEST_SMALL VS_MIB
+#define VS_TORCH_SMALL_SEGMENT (2 * VS_MIB)
+
+struct vs_torch_side;
+
+/* The free blocks that one stream has on one side of a pool. A segment's `owner` is its cache. */
+typedef struct vs_torch_cache {
+    vs_free_set free;
+    vs_tree unmapped; /* key: address */
+    struct vs_torch_side *side;
+    vs_stream stream;
+} vs_torch_cache;
+
+/* The small or the large half of a pool. */
+typedef struct vs_torch_side {
+    vs_torch_cache **caches; /* by stream; the array and each cache are made on first use */
+    uint64_t lookups;        /* the clock by which garbage collection ages blocks */
+    uint64_t page_size;      /* of its expandable segments */
+    vs_pool pool;
+    bool small;
+    bool expandable; /* whether it grows by mapping pages */
+    bool splits;
+    bool flushable; /* in the default pool, or in one that its owners have abandoned */
+} vs_torch_side;
+
+typedef struct vs_torch_pool {
+    vs_torch_side sides[2]; /* large, small */
+    uint32_t open_scopes;
+} vs_torch_pool;
+
+/* In a free block `stamp` is the side's clock when it entered the cache; in a pending block it is
+ * the event. `serial` breaks ties under VS_TORCH_TIES_BY_BLOCK. */
+typedef struct vs_torch {
+    vs_heap heap;
+    vs_torch_pool *pools;
+    vs_torch_traits traits;
+    vs_torch_settings settings;
+    bool plain_rounding; /* every size goes to a multiple of 512 */
+    uint64_t next_serial;
+    uint64_t inactive_split;
+    vs_policy_counters counters;
+
+    vs_policy_config config;
+    uint64_t reserved;
+    uint64_t cap;             /* from the memory fraction; VS_TORCH_UNLIMITED if none */
+    uint32_t blocking_scopes; /* while any is open, nothing is polled */
+
+    vs_tree waiting;  /* pending blocks, in the order of their frees */
+    vs_tree finished; /* those whose event has completed, until the next poll */
+    uint64_t next_ticket;
+    bool worth_polling;
+    VS_ARRAY(vs_event_id) events; /* scratch */
+} vs_torch;
+
+static inline bool vs_torch_has(const vs_torch *torch, vs_torch_traits trait)
+{
+    return (torch->traits & trait) != 0;
+}
+
+static inline vs_torch_cache *vs_torch_cache_of(const vs_block *block)
+{
+    return block->segment->owner;
+}
+
+static inline bool vs_torch_is_expandable(const vs_block *block)
+{
+    return block->segment->info.flags & VS_SEGMENT_EXPANDABLE;
+}
+
+static inline bool vs_torch_is_unmapped(const vs_block *block)
+{
+    return block && block->state == VS_BLOCK_UNMAPPED;
+}
+
+/* NULL if the stream has no cache there yet. */
+static inline vs_torch_cache *vs_torch_find_cache(const vs_torch_side *side, vs_stream stream)
+{
+    return side->caches ? side->caches[stream] : NULL;
+}
+
+/* Releases without private pools serve everything from the default one. */
+static inline vs_torch_side *vs_torch_side_for(const vs_torch *torch, vs_pool pool, bool small)
+{
+    return &torch->pools[vs_torch_has(torch, VS_TORCH_PRIVATE_POOLS) ? pool : 0].sides[small];
+}
+
+/* Makes `block` free and findable. */
+static inline void vs_torch_cache_block(const vs_torch *torch, vs_torch_cache *cache,
+                                        vs_block *block)
+{
+    uint64_t tie = block->address;
+    if (vs_torch_has(torch, VS_TORCH_TIES_BY_SEGMENT))
+        tie += block->segment->rank - block->segment->info.address;
+    if (vs_torch_has(torch, VS_TORCH_TIES_BY_BLOCK))
+        tie = block->serial;
+    block->state = VS_BLOCK_FREE;
+    block->stamp = cache->side->lookups;
+    vs_free_set_insert(&cache->free, block, tie);
+}
+
+static inline vs_status vs_torch_no_memory(const vs_torch *torch)
+{
+    return vs_fail_no_memory(torch->config.error);
+}
+
+/* torch.c. Both give NULL if the host is out of memory. */
+vs_torch_cache *vs_torch_make_cache(vs_torch *torch, vs_torch_side *side, vs_stream stream);
+
+/* The segment's one block is in no set. */
+vs_block *vs_torch_add_segment(vs_torch *torch, vs_torch_cache *cache, uint64_t address,
+                               uint64_t size, bool expandable);
+
+/* place.c */
+vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement *placement);
+vs_status vs_torch_free(void *state, vs_handle block, vs_stream stream);
+
+/* Takes the block for a rounded size out of the cache; NULL on a miss. */
+vs_block *vs_torch_look_up(const vs_torch *torch, vs_torch_cache *cache, uint64_t size);
+
+/* ladder.c. After a miss, finds a free block that is in no set. */
+vs_status vs_torch_recover(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block);
+
+/* release.c */
+vs_status vs_torch_collect_garbage(vs_torch *torch);
+
+/* VS_DEVICE_FULL if it could not release enough. */
+vs_status vs_torch_release_oversize(vs_torch *torch, vs_torch_cache *cache, uint64_t size);
+vs_status vs_torch_flush(void *state, vs_pool pool);
+uint64_t vs_torch_releasable(const vs_block *block);
+
+/* Whether an open scope forbids a flush of the default pool. */
+bool vs_torch_flush_is_blocked(const vs_torch *torch);
+
+/* expandable.c */
+vs_status vs_torch_reserve(vs_torch *torch, vs_torch_cache *cache, vs_block **unmapped);
+
+/* Books the first `size` bytes of an unmapped block as mapped, merges them with free neighbours
+ * and caches the result, which it returns. NULL if the host is out of memory. */
+vs_block *vs_torch_book_mapped(vs_torch *torch, vs_block *unmapped, uint64_t size);
+
+/* Cuts an unmapped block in two at `address`, which becomes the start of `unmapped`. */
+bool vs_torch_cut_unmapped(vs_torch *torch, vs_block *unmapped, uint64_t address);
+
+/* Maps what is missing for a free block of `size` bytes, which is then in no set. */
+vs_status vs_torch_expand(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block);
+
+/* The whole pages inside a block. */
+uint64_t vs_torch_whole_pages(const vs_block *block, uint64_t *address);
+vs_status vs_torch_unmap(vs_torch *torch, vs_block *block);
+
+/* pending.c */
+vs_status vs_torch_defer_free(void *state, vs_handle block, vs_stream user, vs_event_id event);
+vs_status vs_torch_complete_free(void *state, vs_handle block);
+void vs_torch_poll(vs_torch *torch);
+
+/* Waits for the pending frees of one pool, or with 0 of all, and completes them. */
+vs_status vs_torch_wait(vs_torch *torch, vs_pool pool);
+
+/* adopt.c */
+vs_status vs_torch_adopt(void *state, const vs_segment_info *segment, vs_placement *blocks,
+                         size_t count);
+
+#endif

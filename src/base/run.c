@@ -1,0 +1,136 @@
+/* The run as plain data: its fields, its notes and its release. */
+#include "base/run.h"
+
+#include <vramsim/store.h>
+
+#include "base/arith.h"
+#include "base/array.h"
+#include "base/text.h"
+
+#define SIZE(name)                              \
+    {                                           \
+#name, offsetof(vs_metrics, name), true \
+    }
+#define COUNT(name)                              \
+    {                                            \
+#name, offsetof(vs_metrics, name), false \
+    }
+
+static const vs_metric_field FIELDS[] = {
+    SIZE(peak_requested),
+    SIZE(peak_allocated),
+    SIZE(peak_active),
+    SIZE(peak_reserved),
+    SIZE(peak_inactive_split),
+    SIZE(peak_device_used),
+    SIZE(final_allocated),
+    SIZE(final_reserved),
+    SIZE(stranded_at_peak),
+    SIZE(largest_free_at_peak),
+    COUNT(device_allocs),
+    COUNT(device_frees),
+    COUNT(retries),
+    COUNT(sync_all_streams),
+    COUNT(syncs),
+    COUNT(driver_us),
+};
+
+_Static_assert(VS_COUNT_OF(FIELDS) * sizeof(uint64_t) == sizeof(vs_metrics),
+               "every metric needs a name");
+
+const char *vs_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+const vs_metric_field *vs_metric_field_at(size_t index)
+{
+    return index < VS_COUNT_OF(FIELDS) ? &FIELDS[index] : NULL;
+}
+
+const vs_metric_field *vs_metric_named(const char *name)
+{
+    for (size_t i = 0; i < VS_COUNT_OF(FIELDS); i++) {
+        if (vs_equal(FIELDS[i].name, name))
+            return &FIELDS[i];
+    }
+    return NULL;
+}
+
+uint64_t vs_metric_get(const vs_metrics *metrics, const vs_metric_field *field)
+{
+    uint64_t value;
+    memcpy(&value, (const char *)metrics + field->offset, sizeof value);
+    return value;
+}
+
+void vs_metric_set(vs_metrics *metrics, const vs_metric_field *field, uint64_t value)
+{
+    memcpy((char *)metrics + field->offset, &value, sizeof value);
+}
+
+double vs_fragmentation(const vs_metrics *metrics)
+{
+    if (metrics->peak_reserved == 0)
+        return 0;
+    return 1 - (double)metrics->peak_requested / (double)metrics->peak_reserved;
+}
+
+const char *vs_fidelity_name(vs_fidelity fidelity)
+{
+    static const char *const names[] = {"exact", "lower-bound", "estimate", "predicted"};
+    return (size_t)fidelity < VS_COUNT_OF(names) ? names[fidelity] : NULL;
+}
+
+void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high)
+{
+    *low = *high = run->metrics.peak_reserved;
+    for (int order = 0; order < VS_ORDER_COUNT; order++) {
+        *low = vs_min(*low, run->orders[order].peak_reserved);
+        *high = vs_max(*high, run->orders[order].peak_reserved);
+    }
+}
+
+bool vs_run_add_note(vs_run *run, const char *format, ...)
+{
+    char **notes = reallocarray(run->notes, run->note_count + 1, sizeof *notes);
+    if (!notes)
+        return false;
+    run->notes = notes;
+    vs_buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    vs_buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    char *note = vs_buffer_take(&text);
+    if (note)
+        notes[run->note_count++] = note;
+    return note != NULL;
+}
+
+void vs_run_free(vs_run *run)
+{
+    if (!run)
+        return;
+    for (size_t i = 0; i < run->note_count; i++)
+        free(run->notes[i]);
+    free(run->notes);
+    free(run->samples);
+    free(run->measurements);
+    free(run->label);
+    free(run->workload);
+    free(run->created);
+    free(run->trace);
+    free(run->policy);
+    free(run->allocator);
+    free(run->device);
+    free(run);
+}
+
+void vs_run_list_clear(vs_run_list *runs)
+{
+    VS_EACH (run, runs)
+        vs_run_free(*run);
+    free(runs->items);
+    *runs = (vs_run_list){0};
+}

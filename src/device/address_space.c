@@ -1,0 +1,221 @@
+#include "device/address_space.h"
+
+#include "base/arith.h"
+
+#define RANGE_STEP (32 * VS_MIB)
+#define LARGEST_SHARED VS_MIB
+#define SLOT_ALIGNMENT 512
+
+/* Real addresses lie below REAL_END. Above it are regions that no recording can collide with: more
+ * room for when the real part runs out, reservations, and the two pure orders. */
+#define REAL_START (4 * VS_GIB)
+#define FIRST_RANGE_END UINT64_C(0x7f0000000000)
+#define REAL_END (UINT64_C(1) << 48)
+#define RESERVABLE_START (UINT64_C(1) << 52)
+#define ORDERED_START (UINT64_C(1) << 58)
+#define ORDERED_END (UINT64_C(1) << 62)
+
+static vs_status host(bool had_memory)
+{
+    return had_memory ? VS_OK : VS_NO_MEMORY;
+}
+
+static vs_span between(uint64_t start, uint64_t end)
+{
+    return (vs_span){start, end - start};
+}
+
+static vs_span pages_around(vs_span span)
+{
+    return between(vs_round_down(span.address, VS_PAGE_SIZE),
+                   vs_round_up(vs_span_end(span), VS_PAGE_SIZE));
+}
+
+static vs_span slot_for(vs_span span)
+{
+    return (vs_span){span.address, vs_round_up(span.size, SLOT_ALIGNMENT)};
+}
+
+/* Adds a span that stays apart from its neighbours. */
+static bool add_apart(vs_spans *spans, vs_span span)
+{
+    return vs_spans_add_within(spans, span, span);
+}
+
+vs_status vs_space_init(vs_address_space *space, vs_order order)
+{
+    *space = (vs_address_space){
+        .order = order,
+        .cursor = order == VS_ORDER_ASCENDING ? ORDERED_START : ORDERED_END,
+        .lowest_given = FIRST_RANGE_END,
+    };
+    return host(vs_spans_add(&space->unused, between(REAL_START, FIRST_RANGE_END)) &&
+                vs_spans_add(&space->reservable, between(RESERVABLE_START, ORDERED_START)));
+}
+
+void vs_space_clear(vs_address_space *space)
+{
+    vs_spans *sets[] = {&space->unused,       &space->ranges, &space->holes,
+                        &space->shared_pages, &space->slots,  &space->reservable,
+                        &space->reservations};
+    for (size_t i = 0; i < VS_COUNT_OF(sets); i++)
+        vs_spans_clear(sets[i]);
+}
+
+/* Pages */
+
+static vs_status take_in_order(vs_address_space *space, uint64_t size, uint64_t *address)
+{
+    bool ascending = space->order == VS_ORDER_ASCENDING;
+    if (size > (ascending ? ORDERED_END - space->cursor : space->cursor - ORDERED_START))
+        return VS_DEVICE_FULL;
+    *address = ascending ? space->cursor : space->cursor - size;
+    space->cursor = ascending ? *address + size : *address;
+    return VS_OK;
+}
+
+static vs_status open_range(vs_address_space *space, uint64_t size, vs_span *range)
+{
+    size = vs_round_up(size, RANGE_STEP);
+    vs_span gap = vs_spans_highest_fit(&space->unused, size);
+    if (gap.size == 0 && !space->extended) {
+        space->extended = true;
+        VS_TRY(host(vs_spans_add(&space->unused, between(REAL_END, RESERVABLE_START))));
+        gap = vs_spans_highest_fit(&space->unused, size);
+    }
+    if (gap.size == 0)
+        return VS_DEVICE_FULL;
+    *range = (vs_span){vs_span_end(gap) - size, size};
+    return host(vs_spans_remove(&space->unused, *range) && add_apart(&space->ranges, *range) &&
+                add_apart(&space->holes, *range));
+}
+
+static vs_status take_pages(vs_address_space *space, uint64_t size, uint64_t *address)
+{
+    if (space->order != VS_ORDER_MODEL)
+        return take_in_order(space, size, address);
+    vs_span hole = vs_spans_best_fit(&space->holes, size);
+    if (hole.size == 0)
+        VS_TRY(open_range(space, size, &hole));
+    *address = hole.address;
+    return host(vs_spans_remove(&space->holes, (vs_span){hole.address, size}));
+}
+
+/* The recording does not show its ranges, nor what else lay between them, so each place counts as
+ * a range of its own, and the gaps between places as taken. */
+static vs_status take_pages_at(vs_address_space *space, vs_span pages)
+{
+    if (pages.address == 0 || vs_span_end(pages) > REAL_END ||
+        vs_spans_overlap(&space->ranges, pages))
+        return VS_DEVICE_FULL;
+    vs_span claimed = between(pages.address, vs_max(vs_span_end(pages), space->lowest_given));
+    space->lowest_given = vs_min(space->lowest_given, pages.address);
+    return host(vs_spans_remove(&space->unused, claimed) && add_apart(&space->ranges, pages));
+}
+
+static vs_status give_pages(vs_address_space *space, vs_span pages)
+{
+    vs_span range = vs_spans_at(&space->ranges, pages.address);
+    if (range.size == 0)
+        return VS_OK;
+    VS_TRY(host(vs_spans_add_within(&space->holes, pages, range)));
+    if (!vs_spans_cover(&space->holes, range))
+        return VS_OK;
+    return host(vs_spans_remove(&space->holes, range) && vs_spans_remove(&space->ranges, range) &&
+                vs_spans_add(&space->unused, range));
+}
+
+/* Allocations */
+
+static vs_status share_page(vs_address_space *space, vs_span page)
+{
+    return host(vs_spans_add(&space->shared_pages, page) && add_apart(&space->slots, page));
+}
+
+uint64_t vs_space_cost(const vs_address_space *space, uint64_t size)
+{
+    bool has_slot = size <= LARGEST_SHARED &&
+                    vs_spans_best_fit(&space->slots, vs_round_up(size, SLOT_ALIGNMENT)).size != 0;
+    return has_slot ? 0 : vs_round_up(size, VS_PAGE_SIZE);
+}
+
+vs_status vs_space_take(vs_address_space *space, uint64_t size, uint64_t *address, uint64_t *pages)
+{
+    if (size > LARGEST_SHARED) {
+        *pages = vs_round_up(size, VS_PAGE_SIZE);
+        return take_pages(space, *pages, address);
+    }
+    size = vs_round_up(size, SLOT_ALIGNMENT);
+    vs_span slot = vs_spans_best_fit(&space->slots, size);
+    *pages = slot.size == 0 ? VS_PAGE_SIZE : 0;
+    if (slot.size == 0) {
+        VS_TRY(take_pages(space, VS_PAGE_SIZE, &slot.address));
+        VS_TRY(share_page(space, (vs_span){slot.address, VS_PAGE_SIZE}));
+    }
+    *address = slot.address;
+    return host(vs_spans_remove(&space->slots, (vs_span){slot.address, size}));
+}
+
+vs_status vs_space_take_at(vs_address_space *space, vs_span span, uint64_t *pages)
+{
+    if (span.size > LARGEST_SHARED) {
+        *pages = vs_round_up(span.size, VS_PAGE_SIZE);
+        return take_pages_at(space, pages_around(span));
+    }
+    vs_span slot = slot_for(span);
+    vs_span page = pages_around(slot);
+    if (page.size != VS_PAGE_SIZE)
+        return VS_DEVICE_FULL;
+    *pages = vs_spans_cover(&space->shared_pages, page) ? 0 : VS_PAGE_SIZE;
+    if (*pages) {
+        VS_TRY(take_pages_at(space, page));
+        VS_TRY(share_page(space, page));
+    }
+    if (!vs_spans_cover(&space->slots, slot))
+        return VS_DEVICE_FULL;
+    return host(vs_spans_remove(&space->slots, slot));
+}
+
+vs_status vs_space_give(vs_address_space *space, vs_span span, uint64_t *pages)
+{
+    if (span.size > LARGEST_SHARED) {
+        *pages = vs_round_up(span.size, VS_PAGE_SIZE);
+        return give_pages(space, pages_around(span));
+    }
+    vs_span page = pages_around(slot_for(span));
+    VS_TRY(host(vs_spans_add_within(&space->slots, slot_for(span), page)));
+    *pages = vs_spans_cover(&space->slots, page) ? VS_PAGE_SIZE : 0;
+    if (*pages == 0)
+        return VS_OK;
+    VS_TRY(
+        host(vs_spans_remove(&space->slots, page) && vs_spans_remove(&space->shared_pages, page)));
+    return give_pages(space, page);
+}
+
+/* Reservations */
+
+vs_status vs_space_reserve(vs_address_space *space, uint64_t size, uint64_t *address)
+{
+    size = vs_round_up(size, VS_PAGE_SIZE);
+    vs_span gap = vs_spans_best_fit(&space->reservable, size);
+    if (gap.size == 0)
+        return VS_DEVICE_FULL;
+    *address = gap.address;
+    return host(vs_spans_remove(&space->reservable, (vs_span){gap.address, size}));
+}
+
+vs_status vs_space_reserve_at(vs_address_space *space, vs_span span)
+{
+    if (span.address == 0 || vs_span_end(span) > REAL_END ||
+        vs_spans_overlap(&space->reservations, span))
+        return VS_DEVICE_FULL;
+    return host(vs_spans_add(&space->reservations, span) &&
+                vs_spans_remove(&space->unused, pages_around(span)));
+}
+
+vs_status vs_space_release(vs_address_space *space, vs_span span)
+{
+    if (span.address < REAL_END)
+        return host(vs_spans_remove(&space->reservations, span));
+    return host(vs_spans_add(&space->reservable, pages_around(span)));
+}

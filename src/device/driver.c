@@ -1,0 +1,211 @@
+#include "device/driver.h"
+
+#include <inttypes.h>
+
+#include "base/arith.h"
+
+static vs_driver *driver_of(vs_device *device)
+{
+    return VS_OWNER(device, vs_driver, device);
+}
+
+static vs_status note_fault(vs_driver *driver, vs_status status)
+{
+    if (status != VS_OK && status != VS_DEVICE_FULL && driver->fault == VS_OK)
+        driver->fault = status;
+    return status;
+}
+
+static vs_status refuse(vs_driver *driver, const char *what, uint64_t address)
+{
+    return note_fault(driver,
+                      vs_fail(driver->error, VS_POLICY_FAULT,
+                              "the policy asked the device to %s (0x%" PRIx64 ")", what, address));
+}
+
+static bool add_region(vs_driver *driver, vs_tree *regions, const vs_call *call)
+{
+    vs_node *region = vs_slab_take(&driver->regions);
+    if (!region)
+        return false;
+    *region = (vs_node){.key = call->address, .tie = call->size};
+    vs_tree_insert(regions, region);
+    return true;
+}
+
+static bool regions_cover(const vs_tree *regions, vs_span span)
+{
+    const vs_node *region = vs_tree_at_most(regions, span.address);
+    return region && span.address - region->key <= region->tie &&
+           span.size <= region->tie - (span.address - region->key);
+}
+
+static void hold(vs_driver_counts *counts, const vs_call *call)
+{
+    counts->held += call->size;
+    counts->used += call->pages;
+    counts->peak_used = vs_max(counts->peak_used, counts->used);
+}
+
+/* Books a call that succeeded. False if the host is out of memory. */
+static bool book(vs_driver *driver, const vs_call *call)
+{
+    vs_driver_counts *counts = &driver->counts;
+    vs_span span = {call->address, call->size};
+    switch (call->kind) {
+    case VS_CALL_ALLOCATE:
+    case VS_CALL_MAP:
+        hold(counts, call);
+        counts->allocs++;
+        return call->kind == VS_CALL_MAP ? vs_spans_add(&driver->mapped, span)
+                                         : add_region(driver, &driver->allocations, call);
+    case VS_CALL_FREE:
+    case VS_CALL_UNMAP:
+        counts->held -= call->size;
+        counts->used -= call->pages;
+        counts->frees++;
+        return call->kind == VS_CALL_FREE || vs_spans_remove(&driver->mapped, span);
+    case VS_CALL_RESERVE:
+        return add_region(driver, &driver->reservations, call);
+    case VS_CALL_WAIT:
+        counts->waits++;
+        return true;
+    case VS_CALL_RELEASE:
+        break;
+    }
+    return true;
+}
+
+static vs_status forward(vs_driver *driver, vs_call *call)
+{
+    vs_status status = driver->backend->call(driver->backend, call);
+    driver->counts.nanoseconds = vs_add_saturating(driver->counts.nanoseconds, call->nanoseconds);
+    if (status == VS_OK && !book(driver, call))
+        status = vs_fail_no_memory(driver->error);
+    if (status == VS_OK && driver->observer.notify)
+        status = driver->observer.notify(driver->observer.context, call);
+    return note_fault(driver, status);
+}
+
+static vs_status obtain(vs_device *device, vs_call_kind kind, uint64_t size, uint64_t *address)
+{
+    if (size == 0)
+        return refuse(driver_of(device), "allocate or reserve no bytes", 0);
+    if (size > VS_SIZE_LIMIT)
+        return VS_DEVICE_FULL;
+    vs_call call = {.kind = kind, .size = size};
+    VS_TRY(forward(driver_of(device), &call));
+    *address = call.address;
+    return VS_OK;
+}
+
+static vs_status give_back(vs_driver *driver, vs_call_kind kind, vs_tree *regions, vs_node *region)
+{
+    vs_call call = {.kind = kind, .address = region->key, .size = region->tie};
+    vs_tree_remove(regions, region);
+    vs_slab_give(&driver->regions, region);
+    return forward(driver, &call);
+}
+
+static vs_status device_allocate(vs_device *device, uint64_t size, uint64_t *address)
+{
+    return obtain(device, VS_CALL_ALLOCATE, size, address);
+}
+
+static vs_status device_free(vs_device *device, uint64_t address)
+{
+    vs_driver *driver = driver_of(device);
+    vs_node *region = vs_tree_find(&driver->allocations, address);
+    if (!region)
+        return refuse(driver, "free an address that is not allocated", address);
+    return give_back(driver, VS_CALL_FREE, &driver->allocations, region);
+}
+
+static vs_status device_reserve(vs_device *device, uint64_t size, uint64_t *address)
+{
+    return obtain(device, VS_CALL_RESERVE, size, address);
+}
+
+static vs_status device_release(vs_device *device, uint64_t address)
+{
+    vs_driver *driver = driver_of(device);
+    vs_node *region = vs_tree_find(&driver->reservations, address);
+    if (!region)
+        return refuse(driver, "release an address that is not reserved", address);
+    if (vs_spans_overlap(&driver->mapped, (vs_span){address, region->tie}))
+        return refuse(driver, "release a reservation that is still mapped", address);
+    return give_back(driver, VS_CALL_RELEASE, &driver->reservations, region);
+}
+
+static vs_status device_map(vs_device *device, uint64_t address, uint64_t size, uint64_t page_size)
+{
+    vs_driver *driver = driver_of(device);
+    vs_span span = {address, size};
+    if (size == 0 || page_size == 0 || size % page_size != 0)
+        return refuse(driver, "map something other than whole pages", address);
+    if (!regions_cover(&driver->reservations, span))
+        return refuse(driver, "map addresses that are not reserved", address);
+    if (vs_spans_overlap(&driver->mapped, span))
+        return refuse(driver, "map addresses that are mapped already", address);
+    vs_call call = {.kind = VS_CALL_MAP, .address = address, .size = size, .page_size = page_size};
+    return forward(driver, &call);
+}
+
+static vs_status device_unmap(vs_device *device, uint64_t address, uint64_t size)
+{
+    vs_driver *driver = driver_of(device);
+    if (size == 0 || !vs_spans_cover(&driver->mapped, (vs_span){address, size}))
+        return refuse(driver, "unmap addresses that are not mapped", address);
+    return forward(driver, &(vs_call){.kind = VS_CALL_UNMAP, .address = address, .size = size});
+}
+
+static vs_status device_wait(vs_device *device, const vs_event_id *events, size_t count)
+{
+    vs_call call = {.kind = VS_CALL_WAIT, .events = events, .event_count = count};
+    return forward(driver_of(device), &call);
+}
+
+static uint64_t device_available(vs_device *device)
+{
+    vs_backend *backend = driver_of(device)->backend;
+    return backend->available(backend);
+}
+
+void vs_driver_init(vs_driver *driver, vs_backend *backend, vs_observer observer, vs_error *error)
+{
+    *driver = (vs_driver){
+        .device = {backend->properties, device_allocate, device_free, device_reserve,
+                   device_release, device_map, device_unmap, device_wait, device_available},
+        .backend = backend,
+        .observer = observer,
+        .error = error,
+        .regions.record_size = sizeof(vs_node),
+    };
+}
+
+void vs_driver_close(vs_driver *driver)
+{
+    driver->backend->close(driver->backend);
+    vs_slab_clear(&driver->regions);
+    vs_spans_clear(&driver->mapped);
+}
+
+vs_status vs_driver_adopt(vs_driver *driver, const vs_segment_info *segment)
+{
+    bool mapped = segment->flags & VS_SEGMENT_EXPANDABLE;
+    vs_call call = {.kind = mapped ? VS_CALL_MAP : VS_CALL_ALLOCATE,
+                    .address = segment->address,
+                    .size = segment->size};
+    if (!driver->backend->adopt)
+        return vs_fail(driver->error, VS_BAD_INPUT, "this device cannot take a recorded layout");
+    VS_TRY(driver->backend->adopt(driver->backend, &call));
+    hold(&driver->counts, &call);
+    bool booked = mapped ? vs_spans_add(&driver->mapped, (vs_span){call.address, call.size})
+                         : add_region(driver, &driver->allocations, &call);
+    return booked ? VS_OK : vs_fail_no_memory(driver->error);
+}
+
+bool vs_driver_holds(const vs_driver *driver, vs_span span)
+{
+    return regions_cover(&driver->allocations, span) || vs_spans_cover(&driver->mapped, span);
+}

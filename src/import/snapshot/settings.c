@@ -1,0 +1,176 @@
+/* What a snapshot says about the allocator that made it: its settings, and its release. */
+#include <inttypes.h>
+
+#include "base/arith.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "import/snapshot/recording.h"
+
+#define ALIGNMENT 512
+
+uint64_t vs_recorded_rounding(const vs_recorded_settings *settings, uint64_t size)
+{
+    unsigned log2 = vs_floor_log2(size | 1);
+    uint64_t divisions =
+        settings->divisions[vs_min(vs_subtract_saturating(log2, 20), VS_DIVISION_SLOTS - 1)];
+    bool divided = divisions > 1 && size / ALIGNMENT > divisions;
+    return vs_round_up(size, divided ? (UINT64_C(1) << log2) / divisions : ALIGNMENT);
+}
+
+uint64_t vs_recorded_segment_size(const vs_recorded_settings *settings, uint64_t rounded)
+{
+    if (rounded > VS_LARGEST_SMALL && rounded < 10 * VS_MIB)
+        return settings->large_segment;
+    return vs_round_up(rounded, 2 * VS_MIB);
+}
+
+/* The value of a key that only the settings string shows; 0 if it is not there. */
+static uint64_t mib_in_string(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+    if (!found)
+        return 0;
+    found += strlen(key);
+    return vs_min(strtoull(found + strspn(found, ": \t"), NULL, 10), UINT32_MAX);
+}
+
+static void read_divisions(const vs_snapshot *snapshot, vs_value table, uint64_t *divisions,
+                           vs_buffer *text)
+{
+    bool any = false;
+    bool all_equal = true;
+    for (unsigned slot = 0; slot < VS_DIVISION_SLOTS; slot++) {
+        char key[8];
+        (void)snprintf(key, sizeof key, "%u", 1U << slot);
+        if (!vs_value_number(vs_snapshot_get(snapshot, table, key), &divisions[slot]) ||
+            !vs_is_power_of_two(divisions[slot]))
+            divisions[slot] = 0;
+        any |= divisions[slot] != 0;
+        all_equal &= divisions[slot] == divisions[0];
+    }
+    if (any && all_equal)
+        vs_buffer_printf(text, ",roundup_power2_divisions:%" PRIu64, divisions[0]);
+    if (all_equal)
+        return;
+    vs_buffer_puts(text, ",roundup_power2_divisions:");
+    for (unsigned slot = 0; slot < VS_DIVISION_SLOTS; slot++)
+        vs_buffer_printf(text, "%c%u:%" PRIu64, slot ? ',' : '[', 1U << slot, divisions[slot]);
+    vs_buffer_putc(text, ']');
+}
+
+static bool shows_expandable(const vs_snapshot *snapshot, vs_value segments)
+{
+    for (size_t i = 0; i < vs_snapshot_length(snapshot, segments); i++) {
+        vs_value segment = vs_snapshot_item(snapshot, segments, i);
+        vs_value flag = vs_snapshot_get(snapshot, segment, "is_expandable");
+        if (flag.tag == VS_VALUE_BOOL && flag.integer)
+            return true;
+    }
+    VS_EACH (entry, &snapshot->entries) {
+        if (entry->action == VS_ACTION_SEGMENT_MAP)
+            return true;
+    }
+    return false;
+}
+
+/* The structured values are the state; the string is only the last one that was parsed. */
+static void read_values(const vs_snapshot *snapshot, vs_value dict, vs_value segments,
+                        vs_recorded_settings *settings, vs_buffer *text)
+{
+    const char *string =
+        vs_snapshot_text(snapshot, vs_snapshot_get(snapshot, dict, "PYTORCH_CUDA_ALLOC_CONF"), "");
+    vs_value expandable = vs_snapshot_get(snapshot, dict, "expandable_segments");
+    vs_value threshold = vs_snapshot_get(snapshot, dict, "garbage_collection_threshold");
+    uint64_t large_mib = mib_in_string(string, "large_segment_size_mb");
+    uint64_t rounding_mib = mib_in_string(string, "max_non_split_rounding_mb");
+
+    *settings = (vs_recorded_settings){.large_segment = (large_mib ? large_mib : 20) * VS_MIB,
+                                       .has_fraction = strstr(string, "memory_fraction") != NULL};
+    if (expandable.tag == VS_VALUE_BOOL ? expandable.integer : shows_expandable(snapshot, segments))
+        vs_buffer_puts(text, ",expandable_segments:True");
+    if (threshold.tag == VS_VALUE_REAL && threshold.real > 0 && threshold.real < 1) {
+        settings->collection_threshold = threshold.real;
+        vs_buffer_printf(text, ",garbage_collection_threshold:%s",
+                         vs_real_literal(threshold.real).text);
+    }
+    if (large_mib)
+        vs_buffer_printf(text, ",large_segment_size_mb:%" PRIu64, large_mib);
+    if (rounding_mib)
+        vs_buffer_printf(text, ",max_non_split_rounding_mb:%" PRIu64, rounding_mib);
+    if (vs_value_number(vs_snapshot_get(snapshot, dict, "max_split_size"), &settings->max_split) &&
+        settings->max_split >= VS_MIB && settings->max_split < VS_SIZE_LIMIT)
+        vs_buffer_printf(text, ",max_split_size_mb:%" PRIu64, settings->max_split / VS_MIB);
+    else
+        settings->max_split = UINT64_MAX;
+    read_divisions(snapshot, vs_snapshot_get(snapshot, dict, "roundup_power2_divisions"),
+                   settings->divisions, text);
+}
+
+/* Releases */
+
+typedef enum place {
+    IN_ROOT,
+    IN_SEGMENT,
+    IN_ENTRY
+} place;
+
+/* The release that brought each key, oldest first, and the one before it. */
+static const struct {
+    place where;
+    const char *key;
+    const char *since;
+    const char *before; /* NULL if the key can be missing in later releases too */
+} KEYS_BY_RELEASE[] = {
+    {IN_SEGMENT, "stream", "1.13", "1.12"},
+    {IN_SEGMENT, "requested_size", "2.0", "1.13"},
+    {IN_ROOT, "device_traces", "2.0", NULL},
+    {IN_SEGMENT, "is_expandable", "2.1", "2.0"},
+    {IN_ENTRY, "time_us", "2.2", "2.1"},
+    {IN_ROOT, "allocator_settings", "2.3", "2.2"},
+    {IN_ROOT, "external_annotations", "2.5", "2.4"},
+    {IN_ENTRY, "compile_context", "2.8", "2.7"},
+    {IN_ENTRY, "user_metadata", "2.10", "2.9"},
+    {IN_ENTRY, "pool_id", "2.12", "2.11"},
+    {IN_ROOT, "host_segments", "2.14", NULL},
+};
+
+/* A later key overrules the lack of an earlier one, which a user may have stripped. */
+static vs_status bound_release(const vs_snapshot *snapshot, vs_value root, vs_value segments,
+                               vs_trace *trace)
+{
+    const char *oldest = "1.4";
+    const char *newest = "";
+    vs_value first_segment = vs_snapshot_item(snapshot, segments, 0);
+    for (size_t i = 0; i < VS_COUNT_OF(KEYS_BY_RELEASE); i++) {
+        place where = KEYS_BY_RELEASE[i].where;
+        const char *key = KEYS_BY_RELEASE[i].key;
+        vs_value dict = where == IN_ROOT ? root : first_segment;
+        bool could_show =
+            where == IN_ENTRY ? snapshot->entries.count > 0 : dict.tag == VS_VALUE_DICT;
+        bool shows = where == IN_ENTRY
+                         ? vs_snapshot_saw(snapshot, key)
+                         : vs_snapshot_get(snapshot, dict, key).tag != VS_VALUE_ABSENT;
+        if (shows) {
+            oldest = KEYS_BY_RELEASE[i].since;
+            newest = "";
+        } else if (could_show && !*newest && KEYS_BY_RELEASE[i].before) {
+            newest = KEYS_BY_RELEASE[i].before;
+        }
+    }
+    VS_TRY(vs_trace_set(trace, VS_PROPERTY_OLDEST_VERSION, oldest, snapshot->error));
+    return vs_trace_set(trace, VS_PROPERTY_NEWEST_VERSION, newest, snapshot->error);
+}
+
+vs_status vs_read_settings(vs_snapshot *snapshot, vs_value root, vs_value segments,
+                           vs_recorded_settings *settings, vs_trace *trace)
+{
+    vs_buffer text = {0};
+    read_values(snapshot, vs_snapshot_get(snapshot, root, "allocator_settings"), segments, settings,
+                &text);
+    vs_status status =
+        text.failed ? vs_fail_no_memory(snapshot->error)
+                    : vs_trace_set(trace, VS_PROPERTY_SETTINGS,
+                                   vs_buffer_text(&text) + (text.count > 0), snapshot->error);
+    vs_buffer_clear(&text);
+    return status == VS_OK ? bound_release(snapshot, root, segments, trace) : status;
+}

@@ -1,0 +1,59 @@
+/* The state of a pass under way, shared by the event loop and the code that sets up its start. */
+#ifndef VS_REPLAY_ENGINE_H
+#define VS_REPLAY_ENGINE_H
+
+#include "replay/checker.h"
+#include "replay/pass.h"
+
+typedef enum vs_slot_state {
+    VS_SLOT_EMPTY,
+    VS_SLOT_LIVE,
+    VS_SLOT_PENDING
+} vs_slot_state;
+
+/* An allocation in use. Its index is also the id of the event that its pending free waits for. */
+typedef struct vs_slot {
+    vs_placement placement;
+    uint32_t allocation;
+    uint32_t state;
+} vs_slot;
+
+typedef struct vs_engine {
+    const vs_policy *policy;
+    void *state;
+    vs_slot *slots;
+    const vs_allocation *allocations;
+    uint32_t event; /* the one being replayed, or VS_NONE before the first */
+    bool watched;   /* placements are checked or kept */
+    bool reached_device;
+
+    uint64_t allocated;
+    uint64_t active;
+    uint64_t requested;
+    uint64_t peak_active;
+    uint64_t digest;
+    vs_sample sample; /* the peaks since the last sample was closed */
+
+    const vs_pass *pass;
+    vs_pass_result *result;
+    vs_error *error;
+    vs_driver driver;
+    vs_checker checker;
+} vs_engine;
+
+/* Asks the policy for an allocation and puts it in a slot. */
+vs_status vs_engine_place(vs_engine *engine, uint32_t allocation, uint32_t slot);
+
+/* Puts a placement that the policy holds already in a slot. */
+vs_status vs_engine_install(vs_engine *engine, uint32_t allocation, uint32_t slot,
+                            vs_placement placement);
+vs_status vs_engine_request_free(vs_engine *engine, uint32_t slot, vs_stream user);
+
+/* Takes account of a change in reserved bytes. */
+void vs_engine_note_reserved(vs_engine *engine);
+
+/* start.c: brings the policy to the state that the trace starts from. On VS_DEVICE_FULL,
+ * `failed_size` is what did not fit. */
+vs_status vs_engine_start(vs_engine *engine, uint64_t *failed_size);
+
+#endif

@@ -1,0 +1,109 @@
+#include "replay/fidelity.h"
+
+#include "base/number.h"
+#include "base/run.h"
+#include "base/text.h"
+
+static bool is_exact(const vs_plan *plan, const vs_pass_result *result)
+{
+    const vs_pass *pass = &plan->pass;
+    return vs_pass_reproduces(pass, result) && !(pass->trace->flags & VS_TRACE_EDITED) &&
+           !(plan->choice->table.flags & VS_POLICY_ESTIMATE);
+}
+
+static bool missed_the_recording(const vs_plan *plan, const vs_pass_result *result)
+{
+    const vs_pass *pass = &plan->pass;
+    return plan->recorded && !plan->given_room && pass->gpu->addressed_count > 0 &&
+           vs_pass_is_simulated(pass) && !(pass->trace->flags & VS_TRACE_EDITED) &&
+           !vs_pass_reproduces(pass, result);
+}
+
+static bool lacks_something(const vs_plan *plan, const vs_pass_result *result)
+{
+    const vs_pass *pass = &plan->pass;
+    return !vs_gpu_is_complete(pass->gpu) ||
+           pass->trace->flags & (VS_TRACE_LOSSY | VS_TRACE_BLOCK_SIZES) ||
+           (plan->choice->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass)) ||
+           *result->caveat || missed_the_recording(plan, result);
+}
+
+vs_fidelity vs_fidelity_of(const vs_plan *plan, const vs_pass_result *result)
+{
+    if (is_exact(plan, result))
+        return VS_FIDELITY_EXACT;
+    if (plan->pass.gpu->final_failure != VS_NONE)
+        return VS_FIDELITY_LOWER_BOUND;
+    return lacks_something(plan, result) ? VS_FIDELITY_ESTIMATE : VS_FIDELITY_PREDICTED;
+}
+
+static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result *result)
+{
+    const vs_pass *pass = &plan->pass;
+    const uint64_t *facts = pass->gpu->facts;
+    bool ok = true;
+    if (plan->assumed_allocator)
+        ok &= vs_run_add_note(run, "The trace does not name its allocator, so `recorded` is %s.",
+                              plan->choice->name);
+    if (plan->inferred_room)
+        ok &= vs_run_add_note(
+            run, "The recording ran short of memory between %s and %s; `recorded` uses a %s of %s.",
+            VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), VS_SIZE(facts[VS_FACT_CAPACITY_HIGH]),
+            pass->limit ? "limit" : "capacity",
+            VS_SIZE(pass->limit ? pass->limit : pass->capacity));
+    if (missed_the_recording(plan, result))
+        ok &= vs_run_add_note(run,
+                              "%s of %s allocations are at their recorded address, and the "
+                              "recording peaked at %s; `vramsim validate` shows the difference.",
+                              VS_COUNT(result->match.matched), VS_COUNT(result->match.allocations),
+                              VS_SIZE(facts[VS_FACT_PEAK_RESERVED]));
+    return ok;
+}
+
+static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *result)
+{
+    const vs_pass *pass = &plan->pass;
+    bool ok = true;
+    if (pass->gpu->final_failure != VS_NONE)
+        ok &= vs_run_add_note(run, "The recording ends in an out-of-memory error; the rest of the "
+                                   "program may need more.");
+    if (!vs_gpu_is_complete(pass->gpu) && !pass->adopt)
+        ok &= vs_run_add_note(run, "The recording does not start from an empty allocator: this "
+                                   "policy starts from its live blocks, packed afresh.");
+    if (pass->trace->flags & VS_TRACE_BLOCK_SIZES)
+        ok &= vs_run_add_note(run, "The trace holds block sizes, not the sizes requested.");
+    if (plan->choice->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
+        ok &=
+            vs_run_add_note(run, "%s is a model fitted to measurements.", plan->choice->table.name);
+    if (*result->caveat)
+        ok &= vs_run_add_note(run, "%s", result->caveat);
+    return ok;
+}
+
+static bool note_orders(vs_run *run)
+{
+    uint64_t low;
+    uint64_t high;
+    vs_run_range(run, &low, &high);
+    for (int order = 0; order < VS_ORDER_COUNT; order++) {
+        if (run->orders[order].oom != run->oom)
+            return vs_run_add_note(run, "Whether it fits depends on the addresses that the driver "
+                                        "hands out.");
+    }
+    return low == high || vs_run_add_note(run,
+                                          "Peak reserved lies between %s and %s, depending on the "
+                                          "addresses that the driver hands out.",
+                                          VS_SIZE(low), VS_SIZE(high));
+}
+
+bool vs_run_assess(vs_run *run, const vs_plan *plan, const vs_pass_result *result)
+{
+    run->fidelity = vs_fidelity_of(plan, result);
+    bool ok = !plan->recorded || note_recorded(run, plan, result);
+    if (run->fidelity == VS_FIDELITY_EXACT)
+        return ok;
+    ok &= note_gaps(run, plan, result);
+    for (size_t i = 0; vs_trace_note(plan->pass.trace, i); i++)
+        ok &= vs_run_add_note(run, "%s", vs_trace_note(plan->pass.trace, i));
+    return ok && (!vs_pass_is_simulated(&plan->pass) || note_orders(run));
+}

@@ -1,0 +1,13 @@
+/* The declared options of a policy. */
+#ifndef VS_REPLAY_OPTIONS_H
+#define VS_REPLAY_OPTIONS_H
+
+#include "replay/choice.h"
+
+/* Checks "key:value,key:value" against the table of `choice`, and sets its values and settings. */
+vs_status vs_options_parse(vs_choice *choice, const char *text, vs_error *error);
+
+/* "True or False", "a size" and so on. */
+const char *vs_option_type_name(vs_option_type type);
+
+#endif

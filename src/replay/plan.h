@@ -1,0 +1,42 @@
+/* A plan: a replay with every open question settled, from which passes can be copied.
+ *
+ * Most of the work is for `recorded`, which stands for the allocator, release and settings that
+ * made the trace, its starting layout, and the capacity or limit that it ran under.
+ */
+#ifndef VS_REPLAY_PLAN_H
+#define VS_REPLAY_PLAN_H
+
+#include "replay/pass.h"
+
+#define VS_RECORDED "recorded"
+
+typedef struct vs_plan {
+    vs_pass pass;
+    vs_choice *choice;
+    bool recorded;
+    bool given_room;        /* the caller set a capacity or a limit */
+    bool inferred_room;     /* the capacity or the limit comes from signs of pressure */
+    bool assumed_allocator; /* `recorded`, but the trace does not say what made it */
+} vs_plan;
+
+/* Close the plan afterwards, whatever the status. */
+vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
+                       vs_error *error);
+void vs_plan_close(vs_plan *plan);
+
+/* "recorded", or the canonical name of the choice. */
+const char *vs_plan_name(const vs_plan *plan);
+
+/* Whether a pass of this GPU did just what the recording shows. */
+bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result);
+
+/* Checks a policy's name and options without a trace. */
+vs_status vs_policy_check(const char *policy, const vs_conditions *conditions, vs_error *error);
+
+/* recorded.c: the part of vs_plan_open that settles `recorded`. */
+vs_status vs_plan_recorded(vs_plan *plan, vs_error *error);
+
+/* replay.c: carries a plan out. */
+vs_status vs_plan_replay(const vs_plan *plan, vs_run **run, vs_error *error);
+
+#endif

@@ -1,0 +1,79 @@
+#include "replay/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "base/arith.h"
+
+enum {
+    MOST_THREADS = 256
+};
+
+typedef struct pool {
+    const vs_workers *workers;
+    vs_task *task;
+    void *context;
+    size_t count;
+
+    pthread_mutex_t lock; /* guards the rest */
+    size_t next;
+    size_t done;
+    size_t first_failure; /* `count` while there is none */
+    vs_status status;
+    vs_error *error;
+} pool;
+
+unsigned vs_thread_count(const vs_workers *workers)
+{
+    cpu_set_t allowed;
+    unsigned threads = workers->threads;
+    if (threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        threads = (unsigned)CPU_COUNT(&allowed);
+    return (unsigned)vs_min(vs_max(threads, 1), MOST_THREADS);
+}
+
+static void *work(void *argument)
+{
+    pool *shared = argument;
+    pthread_mutex_lock(&shared->lock);
+    while (shared->next < shared->first_failure) {
+        size_t index = shared->next++;
+        pthread_mutex_unlock(&shared->lock);
+        vs_error error = {0};
+        vs_status status = shared->task(shared->context, index, &error);
+
+        pthread_mutex_lock(&shared->lock);
+        if (status != VS_OK && index < shared->first_failure) {
+            shared->first_failure = index;
+            shared->status = status;
+            *shared->error = error;
+        }
+        shared->done++;
+        if (shared->workers->progress)
+            shared->workers->progress(shared->workers->context, shared->done, shared->count);
+    }
+    pthread_mutex_unlock(&shared->lock);
+    return NULL;
+}
+
+vs_status vs_for_each(const vs_workers *workers, size_t count, vs_task *task, void *context,
+                      vs_error *error)
+{
+    pool shared = {.workers = workers,
+                   .task = task,
+                   .context = context,
+                   .count = count,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .first_failure = count,
+                   .error = error};
+    pthread_t others[MOST_THREADS];
+    size_t wanted = vs_min(vs_thread_count(workers), count);
+    size_t started = 0;
+    while (started + 1 < wanted && pthread_create(&others[started], NULL, work, &shared) == 0)
+        started++;
+    work(&shared);
+    while (started > 0)
+        pthread_join(others[--started], NULL);
+    pthread_mutex_destroy(&shared.lock);
+    return shared.status;
+}

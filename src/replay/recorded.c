@@ -1,0 +1,185 @@
+/* Working out what `recorded` stands for, by trying what the file leaves open.
+ *
+ * A snapshot names neither its release nor its capacity. Each candidate is replayed, and the one
+ * that follows the recorded addresses furthest wins. The usual file needs a single trial.
+ */
+#include "base/arith.h"
+#include "base/text.h"
+#include "replay/plan.h"
+
+#define DEFAULT_ALLOCATOR "torch"
+#define PERFECT UINT64_MAX
+
+enum {
+    LIMIT_GRID = 16,
+    LIMIT_ROUNDS = 4
+};
+
+typedef struct contest {
+    vs_plan *plan;
+    vs_pass start;
+    uint64_t best_score; /* 0 before the first trial */
+    vs_error *error;
+} contest;
+
+/* Higher is better: first how far the addresses agree, then how many do. */
+static vs_status score(const vs_pass *candidate, uint64_t *points, vs_error *error)
+{
+    vs_pass pass = *candidate;
+    pass.device = NULL;
+    pass.check = false;
+    vs_pass_result result;
+    vs_status status = vs_pass_run(&pass, &result, error);
+    uint64_t followed = result.match.has_mismatch ? result.match.event : result.events_done;
+    *points =
+        vs_pass_reproduces(&pass, &result) ? PERFECT : (followed << 32 | result.match.matched) + 1;
+    vs_pass_result_clear(&result);
+    return status;
+}
+
+/* Makes `candidate` the plan's pass if it is the best so far. */
+static vs_status try_pass(contest *trials, vs_pass candidate, uint64_t *points)
+{
+    *points = 0;
+    if (trials->best_score == PERFECT)
+        return VS_OK;
+    vs_status status = score(&candidate, points, trials->error);
+    if (status != VS_OK && status != VS_NO_MEMORY && candidate.adopt) {
+        /* The recorded layout is one that this allocator could not have made. */
+        candidate.adopt = false;
+        status = score(&candidate, points, trials->error);
+    }
+    if (status == VS_OK && *points > trials->best_score) {
+        trials->best_score = *points;
+        trials->plan->pass = candidate;
+    }
+    return status;
+}
+
+/* Garbage collection, and the cap on expandable segments, depend on the exact limit, so the lower
+ * bound will not do for them. Zooms in on the best point of a grid. */
+static vs_status try_limits(contest *trials, vs_pass candidate, uint64_t low, uint64_t high)
+{
+    for (int round = 0; round < LIMIT_ROUNDS && high > low; round++) {
+        uint64_t step = vs_round_up((high - low) / LIMIT_GRID + 1, VS_MIB / 2);
+        uint64_t best_limit = low;
+        uint64_t best_points = 0;
+        for (candidate.limit = low; candidate.limit < high + step; candidate.limit += step) {
+            uint64_t points;
+            VS_TRY(try_pass(trials, candidate, &points));
+            best_limit = points > best_points ? candidate.limit : best_limit;
+            best_points = vs_max(best_points, points);
+        }
+        low = vs_max(low, vs_subtract_saturating(best_limit, step));
+        high = step > VS_MIB / 2 ? vs_min(high, best_limit + step) : low;
+    }
+    return VS_OK;
+}
+
+static vs_status try_rooms(contest *trials, vs_pass candidate)
+{
+    const uint64_t *facts = candidate.gpu->facts;
+    uint64_t low = facts[VS_FACT_CAPACITY_LOW];
+    uint64_t points;
+    vs_pass as_capacity = candidate;
+    vs_pass as_limit = candidate;
+    as_capacity.capacity = as_limit.limit = low;
+    VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_limit : as_capacity, &points));
+    VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_capacity : as_limit, &points));
+
+    const char *settings = candidate.choice->settings;
+    if (!strstr(settings, "garbage_collection") && !strstr(settings, "expandable"))
+        return VS_OK;
+    /* Mapped pages can pass the cap by up to a large page. */
+    uint64_t lowest = vs_max(VS_MIB, vs_subtract_saturating(low, 20 * VS_MIB));
+    return try_limits(trials, candidate, lowest, vs_max(low, facts[VS_FACT_CAPACITY_HIGH]));
+}
+
+/* Takes over `choice`. */
+static vs_status try_choice(contest *trials, vs_choice *choice)
+{
+    vs_plan *plan = trials->plan;
+    vs_pass candidate = trials->start;
+    candidate.choice = choice;
+    candidate.adopt = choice->table.adopt && candidate.gpu->initial_segments.count > 0 &&
+                      vs_pass_is_simulated(&candidate);
+    uint64_t points;
+    vs_status status =
+        plan->inferred_room ? try_rooms(trials, candidate) : try_pass(trials, candidate, &points);
+    bool won = plan->pass.choice == choice;
+    vs_choice_close(won ? plan->choice : choice);
+    plan->choice = won ? choice : plan->choice;
+    return status;
+}
+
+/* A release that lacks one of the recorded settings is no candidate, and no error. */
+static vs_status try_version(contest *trials, const char *allocator, const char *version)
+{
+    const char *settings = vs_trace_property(trials->start.trace, VS_PROPERTY_SETTINGS);
+    char *text = vs_format("%s%s%s,%s", allocator, *version ? "@" : "", version, settings);
+    if (!text)
+        return vs_fail_no_memory(trials->error);
+    vs_choice *choice;
+    vs_choice_options options = {.built_in_only = true};
+    vs_status status = vs_choice_open(text, &options, &choice, trials->error);
+    free(text);
+    if (status == VS_OK)
+        return try_choice(trials, choice);
+    return status == VS_BAD_INPUT ? VS_OK : status;
+}
+
+static bool is_possible(const vs_trace *trace, const char *version)
+{
+    const char *oldest = vs_trace_property(trace, VS_PROPERTY_OLDEST_VERSION);
+    const char *newest = vs_trace_property(trace, VS_PROPERTY_NEWEST_VERSION);
+    return vs_compare_versions(version, oldest) >= 0 &&
+           (!*newest || vs_compare_versions(version, newest) <= 0);
+}
+
+/* Newest first, and only one of those that behave alike. */
+static vs_status try_releases(contest *trials, const vs_policy *table, bool any_release)
+{
+    vs_release release;
+    size_t count = 0;
+    while (table->release(count, &release))
+        count++;
+    bool has_addresses = trials->start.gpu->addressed_count > 0;
+    const char *tried_like = "";
+    while (count-- > 0 && trials->best_score != PERFECT && (has_addresses || !trials->best_score)) {
+        table->release(count, &release);
+        if (vs_equal(release.behaves_like, tried_like) ||
+            !(any_release || is_possible(trials->start.trace, release.name)))
+            continue;
+        tried_like = release.behaves_like;
+        VS_TRY(try_version(trials, table->name, release.name));
+    }
+    return VS_OK;
+}
+
+vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
+{
+    vs_pass *pass = &plan->pass;
+    const char *allocator = vs_trace_property(pass->trace, VS_PROPERTY_ALLOCATOR);
+    plan->assumed_allocator = *allocator == '\0';
+    allocator = plan->assumed_allocator ? DEFAULT_ALLOCATOR : allocator;
+    if (!plan->given_room) {
+        const uint64_t *facts = pass->gpu->facts;
+        pass->capacity = facts[VS_FACT_CAPACITY];
+        pass->limit = facts[VS_FACT_LIMIT];
+        plan->inferred_room = facts[VS_FACT_CAPACITY_LOW] && !pass->limit;
+    }
+
+    contest trials = {.plan = plan, .start = *pass, .error = error};
+    const vs_policy *table = vs_policy_named(allocator);
+    if (table && table->release) {
+        VS_TRY(try_releases(&trials, table, false));
+        if (!plan->choice)
+            VS_TRY(try_releases(&trials, table, true));
+    }
+    if (!plan->choice)
+        VS_TRY(try_version(&trials, allocator, ""));
+    if (plan->choice)
+        return VS_OK;
+    vs_error_prefix(error, "cannot model the recorded allocator: ");
+    return VS_BAD_INPUT;
+}
