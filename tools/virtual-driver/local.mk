@@ -1,0 +1,32 @@
+# One library holds the driver and the runtime. The runtime's usual file names are empty libraries
+# that depend on it. Automake builds them all as programs, which keep exactly the names given.
+virtualdriverdir = $(pkglibexecdir)/virtual-driver
+virtualdriver_PROGRAMS = tools/virtual-driver/libcuda.so.1
+tools_virtual_driver_libcuda_so_1_SOURCES = \
+	tools/virtual-driver/control.h \
+	tools/virtual-driver/device.c \
+	tools/virtual-driver/kernels.c \
+	tools/virtual-driver/memory.c \
+	tools/virtual-driver/runtime.c \
+	tools/virtual-driver/state.c \
+	tools/virtual-driver/state.h \
+	tools/virtual-driver/streams.c \
+	tools/virtual-driver/unsimulated.c
+tools_virtual_driver_libcuda_so_1_CFLAGS = $(AM_CFLAGS) -fPIC
+tools_virtual_driver_libcuda_so_1_LDADD = libinternal.la
+tools_virtual_driver_libcuda_so_1_LDFLAGS = -Xcompiler -shared -Wl,-soname,libcuda.so.1 \
+	-Wl,-Bsymbolic -Wl,--exclude-libs,ALL -Wl,-z,nodelete
+
+virtualdriver_DATA = \
+	tools/virtual-driver/libcuda.so \
+	tools/virtual-driver/libcudart.so.11.0 \
+	tools/virtual-driver/libcudart.so.12 \
+	tools/virtual-driver/libcudart.so.13
+CLEANFILES += $(virtualdriver_DATA)
+
+# Clients ask for a symbol version that is named after the file.
+$(virtualdriver_DATA): tools/virtual-driver/libcuda.so.1
+	$(AM_V_CCLD)$(CC) $(LDFLAGS) -shared -o $@ -Wl,-soname,$(@F) -Wl,--default-symver \
+		-Wl,--no-as-needed -Wl,-rpath,'$$ORIGIN' tools/virtual-driver/libcuda.so.1
+
+include tools/allocator-host/local.mk

@@ -1,0 +1,110 @@
+#include "replay/runners/torch_install.h"
+
+#include <unistd.h>
+
+#include "base/arith.h"
+#include "base/sha256.h"
+#include "base/text.h"
+#include "replay/runners/child.h"
+
+#define ALLOCATOR_FILE "libc10_cuda.so"
+#define BUILD_SCRIPT "allocator-host/torch-bridge/build-bridge"
+
+static bool join(char path[PATH_MAX], const char *folder, const char *rest)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, rest) < PATH_MAX;
+}
+
+vs_status vs_torch_install_find(const char *folder, vs_torch_install *install, vs_error *error)
+{
+    static const char *const places[] = {"lib", "torch/lib", "build/lib", "."};
+    for (size_t i = 0; i < VS_COUNT_OF(places); i++) {
+        char place[PATH_MAX];
+        if (join(place, folder, places[i]) && realpath(place, install->libraries) &&
+            join(install->allocator, install->libraries, ALLOCATOR_FILE) &&
+            access(install->allocator, F_OK) == 0)
+            return VS_OK;
+    }
+    return vs_fail(error, VS_BAD_INPUT,
+                   "there is no lib/" ALLOCATOR_FILE " in '%s'; dir must name the torch folder of "
+                   "a PyTorch that was built for CUDA",
+                   folder);
+}
+
+static vs_status add_file(vs_sha256 *sum, const char *path, vs_error *error)
+{
+    char hash[VS_HASH_TEXT];
+    VS_TRY(vs_sha256_file(path, hash, error));
+    vs_sha256_add(sum, hash, strlen(hash));
+    return VS_OK;
+}
+
+vs_status vs_torch_install_hash(const vs_torch_install *install, char hash[VS_HASH_TEXT],
+                                vs_error *error)
+{
+    char core[PATH_MAX];
+    vs_sha256 sum;
+    vs_sha256_start(&sum);
+    (void)join(core, install->libraries, "libc10.so"); /* shorter than the allocator's path */
+    VS_TRY(add_file(&sum, core, error));
+    VS_TRY(add_file(&sum, install->allocator, error));
+    vs_sha256_finish(&sum, hash);
+    return VS_OK;
+}
+
+/* Covers all that a compiled bridge depends on, including the path that it loads the install by. */
+static vs_status cache_key(const vs_torch_install *install, const char *hash,
+                           char key[VS_HASH_TEXT], vs_error *error)
+{
+    static const char *const sources[] = {BUILD_SCRIPT, "allocator-host/torch-bridge/bridge.h",
+                                          "allocator-host/torch-bridge/bridge.cpp"};
+    vs_sha256 sum;
+    vs_sha256_start(&sum);
+    vs_sha256_add(&sum, hash, strlen(hash));
+    vs_sha256_add(&sum, install->libraries, strlen(install->libraries));
+    for (size_t i = 0; i < VS_COUNT_OF(sources); i++) {
+        char path[PATH_MAX];
+        VS_TRY(vs_helper_path(sources[i], path, error));
+        VS_TRY(add_file(&sum, path, error));
+    }
+    vs_sha256_finish(&sum, key);
+    return VS_OK;
+}
+
+static vs_status cache_folder(const char *key, char folder[PATH_MAX], vs_error *error)
+{
+    static const char *const homes[][2] = {
+        {"VRAMSIM_CACHE", ""}, {"XDG_CACHE_HOME", "/vramsim"}, {"HOME", "/.cache/vramsim"}};
+    for (size_t i = 0; i < VS_COUNT_OF(homes); i++) {
+        const char *home = getenv(homes[i][0]);
+        if (home && *home &&
+            snprintf(folder, PATH_MAX, "%s%s/bridges/%.24s", home, homes[i][1], key) < PATH_MAX)
+            return VS_OK;
+    }
+    return vs_fail(error, VS_ENVIRONMENT, "there is no folder for the cache; set VRAMSIM_CACHE");
+}
+
+static vs_status compile(const vs_torch_install *install, const char *folder, vs_error *error)
+{
+    char script[PATH_MAX];
+    VS_TRY(vs_helper_path(BUILD_SCRIPT, script, error));
+    vs_child child = {.arguments = (const char *const[]){script, install->libraries, folder, NULL}};
+    vs_child_end end;
+    VS_TRY(vs_child_run(&child, &end, error));
+    if (end.status != 0)
+        return vs_fail(error, VS_ENVIRONMENT, "cannot build the bridge to %s: %s",
+                       install->allocator, end.last_words);
+    return VS_OK;
+}
+
+vs_status vs_torch_install_bridge(const vs_torch_install *install, const char *hash,
+                                  char bridge[PATH_MAX], vs_error *error)
+{
+    char key[VS_HASH_TEXT];
+    char folder[PATH_MAX];
+    VS_TRY(cache_key(install, hash, key, error));
+    VS_TRY(cache_folder(key, folder, error));
+    if (!join(bridge, folder, "bridge.so"))
+        return vs_fail(error, VS_ENVIRONMENT, "the path of the cache is too long");
+    return access(bridge, F_OK) == 0 ? VS_OK : compile(install, folder, error);
+}

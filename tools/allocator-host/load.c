@@ -1,0 +1,63 @@
+#include <dlfcn.h>
+
+#include "base/arith.h"
+#include "base/text.h"
+#include "host.h"
+#include "replay/runners/child.h"
+
+/* The driver comes first, so that its functions are the ones that every later library binds to.
+ * The others answer to the names that libraries are linked against. */
+static const char *const stand_ins[] = {
+    "virtual-driver/libcuda.so.1",      "virtual-driver/libcuda.so",
+    "virtual-driver/libcudart.so.11.0", "virtual-driver/libcudart.so.12",
+    "virtual-driver/libcudart.so.13",
+};
+
+static vs_status load_stand_in(const char *relative, int scope, void **library, vs_error *error)
+{
+    char path[PATH_MAX];
+    VS_TRY(vs_helper_path(relative, path, error));
+    *library = dlopen(path, RTLD_NOW | scope);
+    if (!*library)
+        return vs_fail(error, VS_ENVIRONMENT, "cannot load the virtual driver: %s", dlerror());
+    return VS_OK;
+}
+
+/* A bridge brings a runtime library of its own. */
+static vs_status load_driver(void **driver, vs_error *error)
+{
+    size_t count = vs_host.job.guest.kind == VS_GUEST_TORCH ? 2 : VS_COUNT_OF(stand_ins);
+    VS_TRY(load_stand_in(stand_ins[0], RTLD_GLOBAL, driver, error));
+    for (size_t i = 1; i < count; i++) {
+        void *alias;
+        VS_TRY(load_stand_in(stand_ins[i], RTLD_LOCAL, &alias, error));
+    }
+    void *control;
+    VS_TRY(vs_host_find(*driver, VS_VIRTUAL_CONTROL_SYMBOL, &control, error));
+    vs_host.driver = control;
+    return VS_OK;
+}
+
+vs_status vs_host_load(vs_device *device, void **library, vs_error *error)
+{
+    const vs_guest *guest = &vs_host.job.guest;
+    void *driver;
+    VS_TRY(load_driver(&driver, error));
+    vs_host.driver->attach(device, guest->timed);
+    /* Lazily, so that a call which is not simulated matters only if it is made. */
+    vs_host_cross();
+    *library = dlopen(guest->library, RTLD_LAZY);
+    vs_host_cross();
+    if (!*library)
+        return vs_fail(error, VS_BAD_INPUT, "cannot load the allocator: %s", dlerror());
+    return vs_redirect_static_runtime(guest->allocator, driver, error);
+}
+
+vs_status vs_host_find(void *library, const char *name, void **symbol, vs_error *error)
+{
+    *symbol = dlsym(library, name);
+    if (!*symbol)
+        return vs_fail(error, VS_BAD_INPUT, "%s exports no '%s'; C++ needs extern \"C\" for that",
+                       vs_base_name(vs_host.job.guest.library), name);
+    return VS_OK;
+}

@@ -1,0 +1,43 @@
+# The build tree's tools/ is laid out like $(pkglibexecdir), so the runners find both the same way.
+allocatorhostdir = $(pkglibexecdir)/allocator-host
+allocatorhost_PROGRAMS = tools/allocator-host/allocator-host
+tools_allocator_host_allocator_host_SOURCES = \
+	tools/allocator-host/host.h \
+	tools/allocator-host/lanes.c \
+	tools/allocator-host/load.c \
+	tools/allocator-host/main.c \
+	tools/allocator-host/pluggable.c \
+	tools/allocator-host/static_runtime.c \
+	tools/allocator-host/timing.c \
+	tools/allocator-host/torch.c \
+	tools/allocator-host/torch_start.c
+tools_allocator_host_allocator_host_LDADD = libinternal.la -lm
+
+# All that compiling a bridge needs, gathered in one folder.
+torchbridgedir = $(allocatorhostdir)/torch-bridge
+torch_bridge = tools/allocator-host/torch-bridge
+torch_bridge_sources = \
+	tools/allocator-host/bridge/bridge.cpp \
+	tools/allocator-host/bridge/bridge.h \
+	tools/allocator-host/bridge/build-bridge \
+	tools/allocator-host/bridge/thc.h \
+	tools/virtual-driver/include/cuda.h \
+	tools/virtual-driver/include/cuda_runtime.h \
+	tools/virtual-driver/include/cuda_runtime_api.h
+torchbridge_SCRIPTS = $(torch_bridge)/build-bridge
+torchbridge_DATA = \
+	$(torch_bridge)/bridge.cpp \
+	$(torch_bridge)/bridge.h \
+	$(torch_bridge)/cuda.h \
+	$(torch_bridge)/cuda_runtime.h \
+	$(torch_bridge)/cuda_runtime_api.h \
+	$(torch_bridge)/thc.h
+EXTRA_DIST += $(torch_bridge_sources)
+CLEANFILES += $(torchbridge_SCRIPTS) $(torchbridge_DATA)
+
+$(torchbridge_SCRIPTS) $(torchbridge_DATA): $(torch_bridge_sources)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $^; do \
+		case $$file in */$(@F)) cp -f "$$file" $@ ;; esac; done
+
+fetchtorchdir = $(bindir)
+dist_fetchtorch_SCRIPTS = tools/vramsim-fetch-torch

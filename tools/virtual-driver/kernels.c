@@ -1,0 +1,19 @@
+/* Code from nvcc registers its kernels as it is loaded. None can be launched, so nothing is kept.
+ * The callers' arguments are left out, which the C calling convention allows. */
+#include "include/cuda.h"
+
+#define IGNORED(name)                                          \
+    VS_CUDA_API void *ignore_##name(void) __asm__("__" #name); \
+    void *ignore_##name(void)                                  \
+    {                                                          \
+        return &module;                                        \
+    }
+
+static void *module;
+
+IGNORED(cudaRegisterFatBinary)
+IGNORED(cudaRegisterFatBinaryEnd)
+IGNORED(cudaRegisterFunction)
+IGNORED(cudaRegisterTexture)
+IGNORED(cudaRegisterVar)
+IGNORED(cudaUnregisterFatBinary)
