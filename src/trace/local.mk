@@ -1,13 +1,30 @@
 libinternal_la_SOURCES += \
+	src/trace/anonymize.c \
+	src/trace/anonymize.h \
 	src/trace/binary.h \
 	src/trace/binary_read.c \
 	src/trace/binary_write.c \
 	src/trace/build.c \
 	src/trace/edit.c \
 	src/trace/finish.c \
+	src/trace/lines.c \
+	src/trace/lines.h \
 	src/trace/load.c \
 	src/trace/load.h \
 	src/trace/stacks.c \
 	src/trace/stacks.h \
+	src/trace/text.h \
+	src/trace/text/declarations.c \
+	src/trace/text/events.c \
+	src/trace/text/names.c \
+	src/trace/text/parser.h \
+	src/trace/text/read.c \
+	src/trace/text/repeat.c \
+	src/trace/text/repeat.h \
+	src/trace/text/vocabulary.c \
+	src/trace/text/vocabulary.h \
+	src/trace/text/words.c \
+	src/trace/text/words.h \
+	src/trace/text/write.c \
 	src/trace/trace.c \
 	src/trace/trace.h
