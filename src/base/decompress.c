@@ -8,13 +8,26 @@
 #include "base/arith.h"
 #include "base/reader.h"
 
-/* Real recordings shrink a few hundred times at most, and so does a bomb at first. Past the
- * allowance, output that is this many times its input is taken for one. */
+/* Past the allowance, output that is this many times its input is taken for a bomb. With gzip only
+ * a pattern of a few bytes, repeated, gets so far. With zstd a snapshot saved as JSON, which is
+ * mostly the same stacks over and over, shrinks some thousands of times. */
 #define BOMB_ALLOWANCE (256 * VS_MIB)
-#define BOMB_RATIO 20000
+#define GZIP_BOMB_RATIO 400
+#define ZSTD_BOMB_RATIO 20000
+
+static vs_status check_for_bomb(vs_reader *input, uint64_t produced, unsigned ratio)
+{
+    if (produced <= BOMB_ALLOWANCE || produced / ratio <= vs_reader_offset(input))
+        return VS_OK;
+    return vs_reader_fail(input,
+                          "it expands more than %u times, which no recording does; it looks like "
+                          "a compression bomb",
+                          ratio);
+}
 
 typedef struct gzip_state {
     z_stream stream;
+    uint64_t produced;
     bool started;
     bool inside_member;
 } gzip_state;
@@ -52,7 +65,8 @@ static vs_status read_gzip(void *state, vs_reader *input, uint8_t *bytes, size_t
     while (gzip->stream.next_out == bytes && (vs_reader_need(input, 1) || gzip->inside_member))
         VS_TRY(inflate_some(gzip, input));
     *size = (size_t)(gzip->stream.next_out - bytes);
-    return VS_OK;
+    gzip->produced += *size;
+    return check_for_bomb(input, gzip->produced, GZIP_BOMB_RATIO);
 }
 
 static void finish_gzip(void *state)
@@ -97,12 +111,7 @@ static vs_status read_zstd(void *state, vs_reader *input, uint8_t *bytes, size_t
         VS_TRY(unzstd_some(zstd, input, &out));
     *size = out.pos;
     zstd->produced += out.pos;
-    if (zstd->produced > BOMB_ALLOWANCE && zstd->produced / BOMB_RATIO > vs_reader_offset(input))
-        return vs_reader_fail(input,
-                              "it expands more than %d times, which no recording does; it looks "
-                              "like a compression bomb",
-                              BOMB_RATIO);
-    return VS_OK;
+    return check_for_bomb(input, zstd->produced, ZSTD_BOMB_RATIO);
 }
 
 static void finish_zstd(void *state)

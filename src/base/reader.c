@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arith.h"
@@ -90,7 +91,11 @@ vs_status vs_reader_open_file(const char *path, vs_reader **reader, vs_error *er
         free(descriptor);
         return VS_BAD_INPUT;
     }
-    return vs_reader_open((vs_source){descriptor, read_file, close_file}, reader, error);
+    struct stat file;
+    bool regular = fstat(*descriptor, &file) == 0 && S_ISREG(file.st_mode);
+    VS_TRY(vs_reader_open((vs_source){descriptor, read_file, close_file}, reader, error));
+    (*reader)->path = regular && !vs_equal(path, "-") ? path : NULL;
+    return VS_OK;
 }
 
 /* Filters */

@@ -30,6 +30,7 @@ typedef struct vs_reader {
     const uint8_t *end;
     vs_status status; /* why the input stopped early; VS_OK if it did not */
     vs_error *error;
+    const char *path; /* of the regular file whose bytes it yields unchanged; otherwise NULL */
 
     vs_source source;
     uint8_t *window;
@@ -38,7 +39,8 @@ typedef struct vs_reader {
     bool exhausted;
 } vs_reader;
 
-/* A `path` of "-" is standard input. `error` receives this and every later failure. */
+/* A `path` of "-" is standard input. It must outlive the reader. `error` receives this and every
+ * later failure. */
 vs_status vs_reader_open_file(const char *path, vs_reader **reader, vs_error *error);
 
 /* `bytes` must outlive the reader. */

@@ -2,6 +2,8 @@
 #ifndef VS_IMPORT_FORMAT_H
 #define VS_IMPORT_FORMAT_H
 
+#include <string.h>
+
 #include "base/reader.h"
 #include "trace/trace.h"
 
@@ -9,7 +11,7 @@
 #define VS_HEAD_SIZE 65536
 
 typedef struct vs_file_format {
-    /* Whether the decompressed file starts like this format. */
+    /* Whether the file starts like this format, once it is decompressed and any text is UTF-8. */
     bool (*recognizes)(const uint8_t *head, size_t size);
 
     /* Reads the file from its start into a new, empty trace; the caller finishes the trace and puts
@@ -17,6 +19,25 @@ typedef struct vs_file_format {
     vs_status (*read)(vs_reader **reader, vs_trace *trace);
 } vs_file_format;
 
+extern const vs_file_format vs_binary_format;
+extern const vs_file_format vs_html_format;
+extern const vs_file_format vs_json_format; /* snapshots and profiler traces */
+extern const vs_file_format vs_nsight_format;
 extern const vs_file_format vs_pickle_format;
+extern const vs_file_format vs_rmm_format;
+extern const vs_file_format vs_text_format;
+
+static inline bool vs_head_contains(const uint8_t *head, size_t size, const char *text)
+{
+    return memmem(head, size, text, strlen(text)) != NULL;
+}
+
+/* The first position from `at` on that is not white space; `size` if there is none. */
+static inline size_t vs_head_skip_space(const uint8_t *head, size_t size, size_t at)
+{
+    while (at < size && head[at] != '\0' && strchr(" \t\r\n", head[at]))
+        at++;
+    return at;
+}
 
 #endif

@@ -1,7 +1,33 @@
 libinternal_la_SOURCES += \
+	src/import/csv.c \
+	src/import/csv.h \
+	src/import/driver_calls.c \
+	src/import/driver_calls.h \
+	src/import/encoding.c \
+	src/import/encoding.h \
 	src/import/format.h \
+	src/import/html.c \
+	src/import/json/document.c \
+	src/import/json/splitter.c \
+	src/import/json/splitter.h \
+	src/import/json/values.c \
+	src/import/json/values.h \
+	src/import/ledger.c \
+	src/import/ledger.h \
+	src/import/nsight/database.c \
+	src/import/nsight/database.h \
+	src/import/nsight/export.c \
 	src/import/open.c \
 	src/import/pickle.c \
+	src/import/profiler/convert.c \
+	src/import/profiler/events.c \
+	src/import/profiler/profiler.h \
+	src/import/profiler/start.c \
+	src/import/profiler/totals.c \
+	src/import/profiler/totals.h \
+	src/import/rmm.c \
+	src/import/simulation.c \
+	src/import/simulation.h \
 	src/import/snapshot/convert.c \
 	src/import/snapshot/early_blocks.c \
 	src/import/snapshot/extras.c \
@@ -14,4 +40,6 @@ libinternal_la_SOURCES += \
 	src/import/snapshot/settings.c \
 	src/import/snapshot/start.c \
 	src/import/snapshot/values.c \
-	src/import/snapshot/values.h
+	src/import/snapshot/values.h \
+	src/import/strangers.c \
+	src/import/strangers.h

@@ -1,0 +1,31 @@
+/* The cells of one line of a table, as a program or a spreadsheet writes them. */
+#ifndef VS_IMPORT_CSV_H
+#define VS_IMPORT_CSV_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Cells beyond this many are ignored. */
+#define VS_CSV_COLUMN_LIMIT 64
+
+typedef struct vs_csv_row {
+    const char *cells[VS_CSV_COLUMN_LIMIT]; /* without quotes and outer spaces */
+    size_t count;                           /* up to the last that is not empty */
+    bool unclosed;                          /* the line ended inside quotes */
+} vs_csv_row;
+
+/* Splits `line` in place. */
+void vs_csv_split(char *line, char delimiter, vs_csv_row *row);
+
+/* "" if the row has no such cell. */
+static inline const char *vs_csv_cell(const vs_csv_row *row, size_t column)
+{
+    return column < row->count ? row->cells[column] : "";
+}
+
+/* A whole number, which may have thousands separators of any country or a fraction of zeros:
+ * 1048576, 1,048,576, 1.048.576, 1 048 576, 1048576.00. */
+bool vs_csv_integer(const char *cell, uint64_t *value);
+
+#endif

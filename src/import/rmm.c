@@ -1,0 +1,273 @@
+/* The CSV log of RMM's logging_resource_adaptor: Thread,Time,Action,Pointer,Size,Stream. */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "base/arith.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "import/csv.h"
+#include "import/format.h"
+#include "import/ledger.h"
+#include "trace/lines.h"
+
+#define SECOND UINT64_C(1000000000)
+#define DAY (86400 * SECOND)
+
+/* cudaStreamPerThread: one handle, but another stream in each thread. */
+#define PER_THREAD_STREAM 2
+
+/* A log needs the first three. */
+enum {
+    ACTION,
+    POINTER,
+    SIZE,
+    STREAM,
+    TIME,
+    THREAD,
+    COLUMN_COUNT
+};
+static const char *const column_names[COLUMN_COUNT] = {"Action", "Pointer", "Size",
+                                                       "Stream", "Time",    "Thread"};
+
+typedef struct header {
+    char delimiter;
+    size_t columns[COLUMN_COUNT]; /* VS_CSV_COLUMN_LIMIT if absent */
+    size_t width;
+} header;
+
+typedef struct rmm_log {
+    vs_trace *trace;
+    vs_error *error;
+    vs_lines lines;
+    header header; /* zeroed until it is found */
+    vs_csv_row row;
+    vs_records records;
+    bool untimed;
+    uint64_t midnights;
+} rmm_log;
+
+#define bad_row(log, ...) vs_fail((log)->error, VS_BAD_INPUT, __VA_ARGS__)
+
+/* The header */
+
+/* "Size (bytes)" is the column Size too. */
+static bool names_column(const char *cell, const char *name)
+{
+    size_t length = strlen(name);
+    return strncasecmp(cell, name, length) == 0 &&
+           (cell[length] == '\0' || vs_starts_with(cell + length, " ("));
+}
+
+static bool match_header(const vs_csv_row *row, header *found)
+{
+    found->width = row->count;
+    for (size_t column = 0; column < COLUMN_COUNT; column++) {
+        found->columns[column] = VS_CSV_COLUMN_LIMIT;
+        for (size_t i = row->count; i-- > 0;) {
+            if (names_column(row->cells[i], column_names[column]))
+                found->columns[column] = i;
+        }
+        if (column <= SIZE && found->columns[column] == VS_CSV_COLUMN_LIMIT)
+            return false;
+    }
+    return true;
+}
+
+static bool parse_header(const char *line, size_t size, header *found)
+{
+    char copy[1024];
+    for (const char *delimiter = ",;\t|"; *delimiter && size < sizeof copy; delimiter++) {
+        vs_csv_row row;
+        memcpy(copy, line, size);
+        copy[size] = '\0';
+        vs_csv_split(copy, *delimiter, &row);
+        if (match_header(&row, found)) {
+            found->delimiter = *delimiter;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool recognizes_rmm(const uint8_t *head, size_t size)
+{
+    enum {
+        LINES_SEARCHED = 100
+    }; /* a title, or a program's own output, may come first */
+    size_t start = 0;
+    for (size_t end = 0, lines = 0; end <= size && lines < LINES_SEARCHED; end++) {
+        if (end < size && head[end] != '\n' && head[end] != '\r')
+            continue;
+        header found;
+        if (parse_header((const char *)head + start, end - start, &found))
+            return true;
+        lines += end > start;
+        start = end + 1;
+    }
+    return false;
+}
+
+/* Cells */
+
+static const char *cell(const rmm_log *log, size_t column)
+{
+    return vs_csv_cell(&log->row, log->header.columns[column]);
+}
+
+static vs_status refuse_cell(const rmm_log *log, size_t column, const char *wanted)
+{
+    const char *text = cell(log, column);
+    if (*text == '\0')
+        return bad_row(log, "the %s is missing", column_names[column]);
+    if (strstr(text, "E+") || strstr(text, "e+"))
+        return bad_row(log,
+                       "the %s '%.40s' was rounded by a spreadsheet; use the log as RMM wrote it, "
+                       "or format that column as text",
+                       column_names[column], text);
+    return bad_row(log, "the %s '%.40s' is not %s", column_names[column], text, wanted);
+}
+
+static vs_status read_hexadecimal(const rmm_log *log, size_t column, uint64_t *value)
+{
+    const char *text = cell(log, column);
+    *value = 0;
+    if (strcasecmp(text, "(nil)") == 0)
+        return VS_OK;
+    text += strncasecmp(text, "0x", 2) == 0 ? 2 : 0;
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    if (digits == 0 || digits > 16 || text[digits] != '\0')
+        return vs_csv_integer(text, value) && *value == 0 ? VS_OK
+                                                          : refuse_cell(log, column, "hexadecimal");
+    *value = strtoull(text, NULL, 16);
+    return VS_OK;
+}
+
+static vs_status read_action(const rmm_log *log, uint8_t *kind)
+{
+    const char *action = cell(log, ACTION);
+    if (strcasecmp(action, "allocate") == 0)
+        *kind = VS_EVENT_ALLOCATE;
+    else if (strcasecmp(action, "free") == 0)
+        *kind = VS_EVENT_FREE;
+    else if (strcasecmp(action, "allocate failure") == 0)
+        *kind = VS_EVENT_FAILED;
+    else
+        return refuse_cell(log, ACTION, "allocate, free or allocate failure");
+    return VS_OK;
+}
+
+static vs_status read_stream(const rmm_log *log, uint64_t *stream)
+{
+    if (log->header.columns[STREAM] == VS_CSV_COLUMN_LIMIT)
+        return VS_OK;
+    VS_TRY(read_hexadecimal(log, STREAM, stream));
+    uint64_t thread;
+    if (*stream == PER_THREAD_STREAM && vs_csv_integer(cell(log, THREAD), &thread))
+        *stream |= thread << 8;
+    return VS_OK;
+}
+
+/* HH:MM:SS.ffffff; early releases put a colon before the fraction. */
+static bool parse_time_of_day(const char *text, uint64_t *nanoseconds)
+{
+    uint64_t seconds = 0;
+    for (int field = 0; field < 3; field++) {
+        size_t digits = strspn(text, "0123456789");
+        if (digits == 0 || digits > 2 || (field < 2 && text[digits] != ':'))
+            return false;
+        seconds = seconds * 60 + strtoull(text, NULL, 10);
+        text += digits + (text[digits] != '\0');
+    }
+    *nanoseconds = seconds * SECOND;
+    for (uint64_t unit = SECOND / 10; *text >= '0' && *text <= '9'; unit /= 10)
+        *nanoseconds += unit * (uint64_t)(*text++ - '0');
+    return *text == '\0';
+}
+
+/* The order of the rows is the truth; times only label them, and never run backwards. */
+static void read_time(rmm_log *log, uint64_t *time)
+{
+    if (!parse_time_of_day(cell(log, TIME), time)) {
+        log->untimed = true;
+        return;
+    }
+    uint64_t previous = log->records.count ? VS_LAST(&log->records).time : 0;
+    log->midnights += *time + log->midnights * DAY + DAY / 2 < previous;
+    *time = vs_max(previous, *time + log->midnights * DAY);
+}
+
+/* Rows */
+
+static vs_status read_record(rmm_log *log)
+{
+    vs_record record = {0};
+    if (log->row.unclosed)
+        return bad_row(log, "a closing quote is missing");
+    VS_TRY(read_action(log, &record.kind));
+    if (record.kind != VS_EVENT_FAILED)
+        VS_TRY(read_hexadecimal(log, POINTER, &record.address));
+    if (!vs_csv_integer(cell(log, SIZE), &record.size))
+        return refuse_cell(log, SIZE, "a whole number of bytes");
+    VS_TRY(read_stream(log, &record.stream));
+    if (log->row.count > log->header.width)
+        return bad_row(log, "the row has more cells than the header");
+    if (record.kind != VS_EVENT_FAILED && record.address == 0)
+        return VS_OK;
+    read_time(log, &record.time);
+    return vs_records_add(&log->records, record, 0, log->error);
+}
+
+static vs_status read_line(rmm_log *log)
+{
+    vs_buffer *line = &log->lines.text;
+    if (line->count == 0)
+        return VS_OK;
+    if (log->header.delimiter == '\0') {
+        (void)parse_header(line->items, line->count, &log->header);
+        return VS_OK;
+    }
+    vs_csv_split(line->items, log->header.delimiter, &log->row);
+    if (log->row.count == 0 || log->row.cells[0][0] == '#' ||
+        names_column(cell(log, ACTION), column_names[ACTION]))
+        return VS_OK;
+
+    /* RMM buffers its log, so a program that was killed leaves part of a row. */
+    vs_status status = read_record(log);
+    if (status == VS_BAD_INPUT && !log->lines.terminated && log->row.count < log->header.width)
+        return vs_trace_add_note(log->trace, log->error,
+                                 "The last row is cut off and was left out; the recorded program "
+                                 "may have been killed.");
+    if (status != VS_OK)
+        vs_error_prefix(log->error, "line %" PRIu64 ": ", log->lines.number);
+    return status;
+}
+
+static vs_status read_log(rmm_log *log)
+{
+    for (bool found = true; found;) {
+        VS_TRY(vs_lines_next(&log->lines, &found));
+        VS_TRY(read_line(log));
+    }
+    if (log->records.count == 0)
+        return bad_row(log, "it is an RMM log with no allocations; the program may have ended "
+                            "before the log was flushed");
+    vs_gpu *gpu;
+    VS_TRY(vs_trace_set(log->trace, VS_PROPERTY_FORMAT, "rmm-log", log->error));
+    VS_TRY(vs_trace_set(log->trace, VS_PROPERTY_ALLOCATOR, "rmm-pool", log->error));
+    VS_TRY(vs_trace_add_note(log->trace, log->error,
+                             "An RMM log does not say which memory resource served it, or how much "
+                             "that reserved; a pool with default sizes is assumed."));
+    return vs_ledger_convert(log->trace, vs_records_of_gpu(&log->records, 0), !log->untimed, &gpu,
+                             log->error);
+}
+
+static vs_status read_rmm(vs_reader **reader, vs_trace *trace)
+{
+    rmm_log log = {.trace = trace, .error = (*reader)->error, .lines = {.reader = *reader}};
+    vs_status status = read_log(&log);
+    vs_buffer_clear(&log.lines.text);
+    free(log.records.items);
+    return status;
+}
+
+const vs_file_format vs_rmm_format = {recognizes_rmm, read_rmm};

@@ -1,0 +1,31 @@
+-- The tables of an Nsight Systems export that vramsim reads. The codes differ from the usual ones,
+-- and the rows are out of order. Process 100 is (100 << 24).
+PRAGMA page_size = 512;
+CREATE TABLE StringIds (id INTEGER PRIMARY KEY, value TEXT);
+INSERT INTO StringIds VALUES (1, 'API_TOKEN=hunter2');
+CREATE TABLE ENUM_CUDA_MEM_KIND (id INTEGER PRIMARY KEY, name TEXT);
+INSERT INTO ENUM_CUDA_MEM_KIND VALUES (11, 'CUDA_MEMOPR_MEMORY_KIND_PINNED'),
+    (12, 'CUDA_MEMOPR_MEMORY_KIND_DEVICE'), (14, 'CUDA_MEMOPR_MEMORY_KIND_MANAGED'),
+    (15, 'CUDA_MEMOPR_MEMORY_KIND_DEVICE_STATIC');
+CREATE TABLE ENUM_CUDA_DEV_MEM_EVENT_OPER (id INTEGER PRIMARY KEY, name TEXT);
+INSERT INTO ENUM_CUDA_DEV_MEM_EVENT_OPER VALUES (5, 'CUDA_DEV_MEM_EVENT_OPR_ALLOCATION'),
+    (6, 'CUDA_DEV_MEM_EVENT_OPR_DEALLOCATION');
+CREATE TABLE CUDA_GPU_MEMORY_USAGE_EVENTS (start INTEGER, globalPid INTEGER, deviceId INTEGER,
+    address INTEGER, bytes INTEGER, memKind INTEGER, memoryOperationType INTEGER, streamId INTEGER,
+    localMemoryPoolAddress INTEGER, localMemoryPoolReleaseThreshold INTEGER,
+    localMemoryPoolSize INTEGER);
+INSERT INTO CUDA_GPU_MEMORY_USAGE_EVENTS
+    (start, globalPid, deviceId, address, bytes, memKind, memoryOperationType) VALUES
+    (300, 100 << 24, 0, 0x7f0000000000, 4 << 20, 12, 6),
+    (100, 100 << 24, 0, 0x7f0000000000, 4 << 20, 12, 5),
+    (200, 100 << 24, 0, 0x7f0002000000, 6 << 20, 12, 5),
+    (400, 100 << 24, 0, 0x7f0000000000, 2 << 20, 12, 5),
+    (110, 100 << 24, 0, 0x7e0000000000, 1 << 30, 11, 5),
+    (120, 100 << 24, 0, 0x7d0000000000, 1 << 30, 14, 5),
+    (130, 100 << 24, 0, 0x7c0000000000, 128, 15, 5),
+    (140, 101 << 24, 0, 0x7f0000000000, 512, 12, 5),
+    (150, 101 << 24, 1, 0x7f0100000000, 8 << 20, 12, 5);
+CREATE TABLE CUPTI_ACTIVITY_KIND_SYNCHRONIZATION (start INTEGER, end INTEGER, deviceId INTEGER,
+    streamId INTEGER, globalPid INTEGER, syncType INTEGER);
+INSERT INTO CUPTI_ACTIVITY_KIND_SYNCHRONIZATION VALUES (210, 250, 0, 13, 100 << 24, 3),
+    (260, 270, 0, 13, 100 << 24, 2), (310, 350, 0, 4294967295, 100 << 24, 4);
