@@ -1,0 +1,176 @@
+#include "analyze/export/snapshot.h"
+
+#include "analyze/export/history.h"
+#include "base/text.h"
+#include "import/simulation.h"
+#include "replay/plan.h"
+
+typedef struct simulation {
+    vs_plan plan;
+    vs_pass_result result;
+} simulation;
+
+/* The final state */
+
+static const vs_allocation *occupant(const vs_gpu *gpu, const vs_layout_block *block)
+{
+    static const vs_allocation none;
+    return block->allocation == VS_NONE ? &none : &gpu->allocations.items[block->allocation];
+}
+
+/* A block that a policy keeps for itself has no allocation; to a viewer it is inactive. */
+static vs_block_state state_of(const vs_layout_block *block)
+{
+    return block->allocation == VS_NONE ? VS_BLOCK_FREE : block->info.state;
+}
+
+static void write_block(vs_pickler *pickler, const vs_gpu *gpu, const vs_layout_block *block)
+{
+    static const char *const states[] = {[VS_BLOCK_FREE] = "inactive",
+                                         [VS_BLOCK_LIVE] = "active_allocated",
+                                         [VS_BLOCK_PENDING] = "active_pending_free"};
+    vs_pickle_open_dict(pickler);
+    vs_pickle_put_number(pickler, "address", block->info.address);
+    vs_pickle_put_number(pickler, "size", block->info.size);
+    vs_pickle_put_number(pickler, "requested_size", occupant(gpu, block)->size);
+    vs_pickle_put_text(pickler, "state", states[state_of(block)]);
+    vs_pickle_put_stack(pickler, "frames", occupant(gpu, block)->stack);
+    vs_pickle_close_dict(pickler);
+}
+
+static void write_totals(vs_pickler *pickler, const vs_gpu *gpu, const vs_layout_block *blocks,
+                         size_t count)
+{
+    uint64_t allocated = 0;
+    uint64_t active = 0;
+    uint64_t requested = 0;
+    for (const vs_layout_block *block = blocks; block < blocks + count; block++) {
+        allocated += state_of(block) == VS_BLOCK_LIVE ? block->info.size : 0;
+        active += state_of(block) != VS_BLOCK_FREE ? block->info.size : 0;
+        requested += occupant(gpu, block)->size;
+    }
+    vs_pickle_put_number(pickler, "allocated_size", allocated);
+    vs_pickle_put_number(pickler, "active_size", active);
+    vs_pickle_put_number(pickler, "requested_size", requested);
+}
+
+static void write_segment(vs_pickler *pickler, const vs_gpu *gpu, const vs_layout *layout,
+                          const vs_layout_segment *segment)
+{
+    const vs_segment_info *info = &segment->info;
+    const vs_layout_block *blocks = vs_layout_blocks(layout, segment);
+    /* A plugin may number streams and pools in its own way. */
+    uint32_t stream = info->stream < gpu->streams.count ? info->stream : 0;
+    uint32_t pool = info->pool < gpu->pools.count ? info->pool : 0;
+    vs_pickle_open_dict(pickler);
+    vs_pickle_put_number(pickler, "device", (uint64_t)gpu->number);
+    vs_pickle_put_number(pickler, "address", info->address);
+    vs_pickle_put_number(pickler, "total_size", info->size);
+    write_totals(pickler, gpu, blocks, segment->block_count);
+    vs_pickle_put_number(pickler, "stream", gpu->streams.items[stream]);
+    vs_pickle_put_text(pickler, "segment_type", info->flags & VS_SEGMENT_SMALL ? "small" : "large");
+    vs_pickle_put_pair(pickler, "segment_pool_id", gpu->pools.items[pool].id);
+    vs_pickle_put_flag(pickler, "is_expandable", info->flags & VS_SEGMENT_EXPANDABLE);
+    vs_pickle_put_stack(pickler, "frames", VS_EMPTY);
+    vs_pickle_text(pickler, "blocks");
+    vs_pickle_open_list(pickler);
+    for (size_t i = 0; i < segment->block_count; i++)
+        write_block(pickler, gpu, &blocks[i]);
+    vs_pickle_close_list(pickler);
+    vs_pickle_close_dict(pickler);
+}
+
+/* The document */
+
+static void write_segments(vs_pickler *pickler, const simulation *runs, size_t count)
+{
+    vs_pickle_text(pickler, "segments");
+    vs_pickle_open_list(pickler);
+    for (const simulation *run = runs; run < runs + count; run++) {
+        VS_EACH (segment, &run->result.layout.segments)
+            write_segment(pickler, run->plan.pass.gpu, &run->result.layout, segment);
+    }
+    vs_pickle_close_list(pickler);
+}
+
+/* The position of a list is the number of its GPU. */
+static void write_histories(vs_pickler *pickler, const simulation *runs, size_t count)
+{
+    vs_pickle_text(pickler, "device_traces");
+    vs_pickle_open_list(pickler);
+    int number = 0;
+    for (const simulation *run = runs; run < runs + count; number++) {
+        vs_pickle_open_list(pickler);
+        if (run->plan.pass.gpu->number == number) {
+            vs_pickle_history(pickler, &run->plan.pass, &run->result);
+            run++;
+        }
+        vs_pickle_close_list(pickler);
+    }
+    vs_pickle_close_list(pickler);
+}
+
+static void write_origin(vs_pickler *pickler, const vs_choice *choice)
+{
+    bool built_in = *choice->binary_hash == '\0';
+    vs_pickle_text(pickler, "allocator_settings");
+    vs_pickle_open_dict(pickler);
+    vs_pickle_put_text(pickler, "PYTORCH_CUDA_ALLOC_CONF",
+                       vs_equal(choice->table.name, "torch") ? choice->settings : "");
+    vs_pickle_close_dict(pickler);
+
+    vs_pickle_text(pickler, VS_SIMULATION_KEY);
+    vs_pickle_open_dict(pickler);
+    vs_pickle_put_text(pickler, "allocator", built_in ? choice->table.name : "");
+    vs_pickle_put_text(pickler, "version", built_in ? choice->version : "");
+    vs_pickle_put_text(pickler, "settings", built_in ? choice->settings : "");
+    vs_pickle_close_dict(pickler);
+}
+
+static void write_document(const vs_export *request, const simulation *runs, vs_buffer *out)
+{
+    vs_pickler pickler = {.out = out, .stacks = &request->trace->stacks};
+    vs_pickle_start(&pickler);
+    vs_pickle_open_dict(&pickler);
+    write_segments(&pickler, runs, request->gpu_count);
+    write_histories(&pickler, runs, request->gpu_count);
+    if (request->gpu_count > 0)
+        write_origin(&pickler, runs[0].plan.choice);
+    vs_pickle_close_dict(&pickler);
+    vs_pickle_finish(&pickler);
+}
+
+static vs_status simulate(const vs_export *request, size_t gpu_index, simulation *run,
+                          vs_error *error)
+{
+    vs_replay_options options = {
+        .policy = request->policy, .gpu_index = gpu_index, .conditions = request->conditions};
+    VS_TRY(vs_plan_open(request->trace, &options, &run->plan, error));
+    run->plan.pass.keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS | VS_KEEP_LAYOUT;
+    VS_TRY(vs_pass_run(&run->plan.pass, &run->result, error));
+    if (run->result.placements.count != run->plan.pass.gpu->allocations.count)
+        return vs_fail(error, VS_BAD_INPUT, "policy '%s' does not report where it puts blocks",
+                       vs_plan_name(&run->plan));
+    return VS_OK;
+}
+
+vs_status vs_export_snapshot(const vs_export *request, vs_buffer *out, bool *oom, vs_error *error)
+{
+    simulation *runs = vs_zeroed(request->gpu_count, sizeof *runs);
+    if (!runs)
+        return vs_fail_no_memory(error);
+    vs_status status = VS_OK;
+    *oom = false;
+    for (size_t i = 0; i < request->gpu_count && status == VS_OK; i++) {
+        status = simulate(request, request->gpu_indexes[i], &runs[i], error);
+        *oom |= runs[i].result.oom;
+    }
+    if (status == VS_OK)
+        write_document(request, runs, out);
+    for (size_t i = 0; i < request->gpu_count; i++) {
+        vs_pass_result_clear(&runs[i].result);
+        vs_plan_close(&runs[i].plan);
+    }
+    free(runs);
+    return status == VS_OK && out->failed ? vs_fail_no_memory(error) : status;
+}
