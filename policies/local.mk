@@ -1,9 +1,16 @@
 libinternal_la_SOURCES += \
+	policies/bfc.c \
 	policies/blocks/block.c \
 	policies/blocks/block.h \
 	policies/blocks/free_set.c \
 	policies/blocks/free_set.h \
+	policies/blocks/recent_set.c \
+	policies/blocks/recent_set.h \
+	policies/blocks/regions.c \
+	policies/blocks/regions.h \
+	policies/cuda_async.c \
 	policies/cuda_malloc.c \
+	policies/rmm_pool.c \
 	policies/torch/adopt.c \
 	policies/torch/canonical.c \
 	policies/torch/expandable.c \

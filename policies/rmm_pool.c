@@ -1,0 +1,205 @@
+/* The pool_memory_resource of RMM, the RAPIDS memory manager.
+ *
+ * Each stream has a free list, and a block joins the list of the stream that frees it. A stream
+ * that finds nothing in its own list borrows from the others, then absorbs them, and only then
+ * grows the pool.
+ */
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "blocks/regions.h"
+
+#define ALIGNMENT UINT64_C(256)
+
+enum {
+    INITIAL_SIZE,
+    MAXIMUM_SIZE
+};
+
+static const vs_option options[] = {
+    [INITIAL_SIZE] = {"initial_size", VS_OPTION_SIZE, "0", "taken from the driver at the start",
+                      .maximum = VS_SIZE_LIMIT},
+    [MAXIMUM_SIZE] = {"maximum_size", VS_OPTION_SIZE, "0",
+                      "the most that it may hold; 0 is no maximum", .maximum = VS_SIZE_LIMIT},
+    {0},
+};
+
+typedef struct rmm_pool {
+    vs_regions regions;
+    uint64_t initial_size; /* 0 once it has been taken */
+    uint64_t maximum_size;
+    uint32_t stream_count;
+    vs_free_set *lists; /* by stream */
+} rmm_pool;
+
+static vs_status check_options(const vs_option_value *values, vs_error *error)
+{
+    for (size_t i = INITIAL_SIZE; i <= MAXIMUM_SIZE; i++) {
+        if (values[i].number % ALIGNMENT != 0)
+            return vs_fail(error, VS_BAD_INPUT,
+                           "rmm-pool: %s must be a multiple of 256 bytes, not %" PRIu64,
+                           options[i].name, values[i].number);
+    }
+    if (values[MAXIMUM_SIZE].number && values[INITIAL_SIZE].number > values[MAXIMUM_SIZE].number)
+        return vs_fail(error, VS_BAD_INPUT, "rmm-pool: initial_size is above maximum_size");
+    return VS_OK;
+}
+
+static vs_status create(const vs_policy_config *config, void **state)
+{
+    VS_TRY(check_options(config->values, config->error));
+    rmm_pool *self = malloc(sizeof *self);
+    vs_free_set *lists = vs_zeroed(config->stream_count, sizeof *lists);
+    if (!self || !lists) {
+        free(self);
+        free(lists);
+        return vs_fail_no_memory(config->error);
+    }
+    *self = (rmm_pool){.initial_size = config->values[INITIAL_SIZE].number,
+                       .maximum_size = config->values[MAXIMUM_SIZE].number,
+                       .stream_count = config->stream_count,
+                       .lists = lists};
+    vs_regions_init(&self->regions, config);
+    *state = self;
+    return VS_OK;
+}
+
+static void destroy(void *state)
+{
+    rmm_pool *self = state;
+    vs_regions_clear(&self->regions);
+    free(self->lists);
+    free(self);
+}
+
+/* Put off until the first request, so that a card too small for it is an out-of-memory result. */
+static vs_status take_initial_region(rmm_pool *self)
+{
+    vs_block *block = NULL;
+    VS_TRY(vs_regions_grow(&self->regions, &self->lists[0], self->initial_size, &block));
+    self->initial_size = 0;
+    return VS_OK;
+}
+
+static bool can_lend(const vs_free_set *list, const vs_free_set *borrower)
+{
+    return list != borrower && list->used_words != 0;
+}
+
+/* RMM visits the other lists in the order of their CUDA event handles, which no trace holds. */
+static void note_if_order_matters(rmm_pool *self, const vs_free_set *own)
+{
+    uint32_t lenders = 0;
+    for (uint32_t stream = 0; stream < self->stream_count; stream++)
+        lenders += can_lend(&self->lists[stream], own);
+    if (lenders > 1)
+        self->regions.counters.caveat =
+            "a stream could borrow from several others, and RMM's order among them is not recorded";
+}
+
+/* Searches the other streams' lists. `*list` starts as the requester's own, and ends as the one
+ * that holds the block. */
+static vs_block *borrow(rmm_pool *self, vs_free_set **list, uint64_t size)
+{
+    vs_free_set *own = *list;
+    vs_free_set *end = self->lists + self->stream_count;
+    if (!self->regions.counters.caveat)
+        note_if_order_matters(self, own);
+
+    vs_block *block = NULL;
+    for (vs_free_set *other = self->lists; other != end; other++) {
+        block = can_lend(other, own) ? vs_free_set_best_fit(other, size) : NULL;
+        if (block) {
+            *list = other;
+            return block;
+        }
+    }
+    for (vs_free_set *other = self->lists; other != end && !block; other++) {
+        if (can_lend(other, own)) {
+            vs_regions_merge_sets(&self->regions, own, other);
+            block = vs_free_set_best_fit(own, size);
+        }
+    }
+    return block;
+}
+
+/* What is left under the maximum. Halving leaves regions of odd sizes, and RMM rounds this up. */
+static uint64_t room_left(const rmm_pool *self)
+{
+    return vs_round_up(vs_subtract_saturating(self->maximum_size, self->regions.held), ALIGNMENT);
+}
+
+/* Releases idle regions until `size` more bytes fit under the maximum. */
+static vs_status make_room(rmm_pool *self, vs_free_set *list, uint64_t size)
+{
+    if (size > room_left(self) && size <= self->maximum_size) {
+        self->regions.counters.retries++;
+        VS_TRY(vs_regions_shrink(&self->regions, list, self->maximum_size - size));
+    }
+    return size > room_left(self) ? VS_DEVICE_FULL : VS_OK;
+}
+
+static vs_status expand(rmm_pool *self, vs_free_set *list, uint64_t size, vs_block **block)
+{
+    uint64_t wanted = self->regions.held;
+    if (self->maximum_size) {
+        VS_TRY(make_room(self, list, size));
+        wanted = room_left(self) / 2;
+    }
+    for (; wanted > size; wanted /= 2) {
+        vs_status status = vs_regions_grow(&self->regions, list, wanted, block);
+        if (status != VS_DEVICE_FULL)
+            return status;
+    }
+    return vs_regions_grow(&self->regions, list, size, block);
+}
+
+static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)
+{
+    rmm_pool *self = state;
+    if (self->initial_size)
+        VS_TRY(take_initial_region(self));
+    uint64_t size = vs_round_up(request->size, ALIGNMENT);
+    vs_free_set *list = &self->lists[request->stream];
+    vs_block *block = vs_free_set_best_fit(list, size);
+    if (!block)
+        block = borrow(self, &list, size);
+    if (!block)
+        VS_TRY(expand(self, list, size, &block));
+    return vs_regions_take(&self->regions, list, block, size, placement);
+}
+
+static vs_status free_block(void *state, vs_handle block, vs_stream stream)
+{
+    rmm_pool *self = state;
+    vs_regions_give(&self->regions, &self->lists[stream], block.pointer);
+    return VS_OK;
+}
+
+static void read_counters(void *state, vs_policy_counters *counters)
+{
+    const rmm_pool *self = state;
+    *counters = self->regions.counters;
+}
+
+static void walk(void *state, const vs_walker *walker)
+{
+    const rmm_pool *self = state;
+    vs_heap_walk(&self->regions.heap, NULL, walker);
+}
+
+const vs_policy vs_rmm_pool_policy = {
+    .abi = VS_POLICY_ABI,
+    .size = sizeof(vs_policy),
+    .name = "rmm-pool",
+    .summary = "the pool_memory_resource of RAPIDS: best fit, with a free list for each stream",
+    .checked_against = "librmm 26.10.0 on a stand-in runtime: the same address and pool size "
+                       "after every request",
+    .options = options,
+    .create = create,
+    .destroy = destroy,
+    .allocate = allocate,
+    .free = free_block,
+    .counters = read_counters,
+    .walk = walk,
+};
