@@ -1,0 +1,4 @@
+libinternal_la_SOURCES += \
+	src/analyze/sites.c \
+	src/analyze/sites.h \
+	src/analyze/validate.c

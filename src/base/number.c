@@ -137,6 +137,21 @@ vs_short_text vs_size_change_text(int64_t change)
     return short_text("%c%s", change < 0 ? '-' : '+', VS_SIZE(magnitude));
 }
 
+vs_short_text vs_percent_text(double share)
+{
+    uint64_t tenths = (uint64_t)((fabs(share) < 1e12 ? fabs(share) : 1e12) * 1000 + 0.5);
+    return short_text("%s%s.%" PRIu64 "%%", share < 0 ? "-" : "", VS_COUNT(tenths / 10),
+                      tenths % 10);
+}
+
+vs_short_text vs_percent_change_text(uint64_t before, uint64_t after)
+{
+    if (before == after || before == 0)
+        return short_text(before == after ? "0%%" : "new");
+    double share = ((double)after - (double)before) / (double)before;
+    return short_text("%s%s", share > 0 ? "+" : "", vs_percent_text(share).text);
+}
+
 vs_short_text vs_size_literal(uint64_t size)
 {
     static const char *const units[] = {"", "KiB", "MiB", "GiB"};

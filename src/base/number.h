@@ -33,6 +33,12 @@ vs_short_text vs_size_text(uint64_t size);
 /* Likewise with a sign: "+20 MiB". */
 vs_short_text vs_size_change_text(int64_t change);
 
+/* "+5.2%" from `before` to `after`; "0%" if they are equal, and "new" from 0. */
+vs_short_text vs_percent_change_text(uint64_t before, uint64_t after);
+
+/* "31.4%" for 0.314. */
+vs_short_text vs_percent_text(double share);
+
 /* Exact, in the largest unit that divides it, as vs_parse_size reads it: "20MiB", "1000". */
 vs_short_text vs_size_literal(uint64_t size);
 

@@ -68,6 +68,21 @@ void vs_append_utf8(vs_buffer *buffer, const char *text, size_t size)
     vs_buffer_append(buffer, text + valid_from, size - valid_from);
 }
 
+char *vs_valid_utf8(const char *text)
+{
+    vs_buffer valid = {0};
+    vs_append_utf8(&valid, text, strlen(text));
+    return vs_buffer_take(&valid);
+}
+
+bool vs_replace_text(char **owned, const char *text)
+{
+    char *copy = strdup(text);
+    free(*owned);
+    *owned = copy;
+    return copy != NULL;
+}
+
 static uint64_t version_rank(const char *version)
 {
     char *rest;

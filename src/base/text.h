@@ -31,6 +31,12 @@ size_t vs_utf8_decode(const char *text, size_t size, uint32_t *character);
 /* Appends `text` as valid UTF-8 with no NUL: anything else becomes U+FFFD. */
 void vs_append_utf8(vs_buffer *buffer, const char *text, size_t size);
 
+/* The same as a new string; NULL if the host is out of memory. */
+char *vs_valid_utf8(const char *text);
+
+/* Frees `*owned` and makes it a copy of `text`. False if the host is out of memory. */
+bool vs_replace_text(char **owned, const char *text);
+
 /* Orders versions such as "2.9" and "2.11.0+cu130" by their first two numbers: -1, 0 or 1. */
 int vs_compare_versions(const char *a, const char *b);
 

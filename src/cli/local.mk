@@ -1,0 +1,27 @@
+bin_PROGRAMS += vramsim
+vramsim_LDADD = libinternal.la
+vramsim_CPPFLAGS = $(AM_CPPFLAGS) -DVS_PLUGIN_DIR='"$(pkglibdir)/plugins"'
+vramsim_SOURCES = \
+	src/cli/arguments.c \
+	src/cli/calibrate.c \
+	src/cli/cli.h \
+	src/cli/convert.c \
+	src/cli/filter.c \
+	src/cli/filter.h \
+	src/cli/flags.c \
+	src/cli/help.c \
+	src/cli/info.c \
+	src/cli/inputs.c \
+	src/cli/main.c \
+	src/cli/merge.c \
+	src/cli/output.c \
+	src/cli/policies.c \
+	src/cli/progress.c \
+	src/cli/record.c \
+	src/cli/replay.c \
+	src/cli/runs.c \
+	src/cli/suite.c \
+	src/cli/suite.h \
+	src/cli/validate.c \
+	src/cli/validate_gpu.c \
+	src/cli/commands.def

@@ -4,6 +4,8 @@ pkginclude_HEADERS = \
 	src/include/vramsim/error.h \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/replay.h \
+	src/include/vramsim/site.h \
 	src/include/vramsim/store.h \
 	src/include/vramsim/trace.h \
+	src/include/vramsim/validate.h \
 	src/include/vramsim/workers.h

@@ -19,5 +19,7 @@
 #include <vramsim/replay.h>
 #include <vramsim/store.h>
 #include <vramsim/trace.h>
+#include <vramsim/validate.h>
+#include <vramsim/workers.h>
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static vs_status check_device(const char *device, vs_error *error)
+vs_status vs_device_check(const char *device, vs_error *error)
 {
     if (!device || vs_equal(device, "sim") || vs_equal(device, "cuda"))
         return VS_OK;
@@ -48,7 +48,7 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
                        options->gpu_index);
     if ((conditions->capacity | conditions->limit | conditions->total_memory) >= VS_SIZE_LIMIT)
         return vs_fail(error, VS_BAD_INPUT, "a capacity, limit or card size is too large");
-    VS_TRY(check_device(options->device, error));
+    VS_TRY(vs_device_check(options->device, error));
     plan->given_room = conditions->capacity || conditions->limit;
     plan->pass = (vs_pass){
         .trace = trace,

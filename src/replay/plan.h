@@ -33,6 +33,9 @@ bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result);
 /* Checks a policy's name and options without a trace. */
 vs_status vs_policy_check(const char *policy, const vs_conditions *conditions, vs_error *error);
 
+/* Checks the form of a device's name. */
+vs_status vs_device_check(const char *device, vs_error *error);
+
 /* recorded.c: the part of vs_plan_open that settles `recorded`. */
 vs_status vs_plan_recorded(vs_plan *plan, vs_error *error);
 

@@ -1,0 +1,10 @@
+libinternal_la_SOURCES += \
+	src/store/columns.c \
+	src/store/columns.h \
+	src/store/database.c \
+	src/store/database.h \
+	src/store/read_runs.c \
+	src/store/schema.c \
+	src/store/traces.c \
+	src/store/upkeep.c \
+	src/store/write_run.c

@@ -1,0 +1,109 @@
+/* The flags that several commands share. */
+#include "base/text.h"
+#include "cli/cli.h"
+#include "replay/plan.h"
+
+const vs_flag vs_flag_help = {"help", 'h', NULL, "show this help"};
+const vs_flag vs_flag_format = {"format", 0, "FORMAT",
+                                "table (the default), json, csv or markdown"};
+const vs_flag vs_flag_db = {"db", 0, "FILE", "the database; default $VRAMSIM_DB, else vramsim.db"};
+const vs_flag vs_flag_no_db = {"no-db", 0, NULL, "use no database"};
+const vs_flag vs_flag_gpu = {"gpu", 0, "N", "only this GPU of the trace; default all"};
+const vs_flag vs_flag_jobs = {"jobs", 'j', "N", "threads; default one per processor"};
+
+const vs_flag vs_flag_policy = {"policy", 'p', "POLICY",
+                                "NAME[@VERSION][,KEY:VALUE...]; repeatable"};
+const vs_flag vs_flag_capacity = {"capacity", 0, "SIZE", "what the device can give the allocator"};
+const vs_flag vs_flag_limit = {"limit", 0, "SIZE", "PyTorch's memory fraction, as a size"};
+const vs_flag vs_flag_total_memory = {"total-memory", 0, "SIZE",
+                                      "the size of the card, if the trace lacks it"};
+const vs_flag vs_flag_device = {"device", 0, "DEVICE", "sim (the default), cuda or cuda:N"};
+const vs_flag vs_flag_touch = {"touch", 0, NULL, "on a GPU, write to every block and verify it"};
+const vs_flag vs_flag_profile = {"profile", 0, "FILE", "call costs, from `vramsim calibrate`"};
+const vs_flag vs_flag_check = {"check", 0, NULL, "verify the policy's invariants at every event"};
+const vs_flag vs_flag_what_if = {"what-if", 0, "EDIT",
+                                 "merge-streams, immediate-frees or no-empty-cache"};
+const vs_flag vs_flag_output = {"output", 'o', "FILE", "write to this file"};
+const vs_flag vs_flag_label = {"label", 0, "NAME", "file the runs under this label"};
+const vs_flag vs_flag_name = {"name", 0, "NAME",
+                              "the workload; default the file's name up to a dot"};
+
+enum {
+    MOST_JOBS = 4096,
+    HIGHEST_GPU = 1023
+};
+
+/* Without --format, the name of the output file decides. */
+static vs_status read_format(vs_cli *cli)
+{
+    const char *names[] = {
+        "table", "json", "csv", "markdown", cli->command->speaks_tap ? "tap" : NULL, NULL};
+    static const char *const suffixes[] = {".txt", ".json", ".csv", ".md", ".tap"};
+    const char *word = vs_cli_value(cli, &vs_flag_format);
+    const char *output = vs_cli_value(cli, &vs_flag_output);
+    size_t index = VS_FORMAT_TABLE;
+    for (size_t i = 0; output && names[i]; i++)
+        index = vs_ends_with(output, suffixes[i]) ? i : index;
+    if (word)
+        VS_TRY(vs_cli_choose(cli, &vs_flag_format, word, names, &index));
+    cli->format = (vs_output_format)index;
+    return VS_OK;
+}
+
+static vs_status read_edits(vs_cli *cli)
+{
+    /* In the order of the VS_EDIT_ bits. */
+    static const char *const names[] = {"merge-streams", "immediate-frees", "no-empty-cache", NULL};
+    const char *word;
+    for (size_t i = 0; (word = vs_cli_value_at(cli, &vs_flag_what_if, i)); i++) {
+        size_t bit;
+        VS_TRY(vs_cli_choose(cli, &vs_flag_what_if, word, names, &bit));
+        cli->edits |= 1U << bit;
+    }
+    return VS_OK;
+}
+
+static vs_status read_replay_options(vs_cli *cli)
+{
+    vs_replay_options *options = &cli->replay;
+    const char *extra_folders = getenv("VRAMSIM_PLUGIN_PATH");
+    cli->plugin_path = vs_format("%s:%s", extra_folders ? extra_folders : "", VS_PLUGIN_DIR);
+    if (!cli->plugin_path)
+        return vs_fail_no_memory(&cli->error);
+    options->conditions.plugin_path = cli->plugin_path;
+    options->device = vs_cli_value(cli, &vs_flag_device);
+    options->profile = vs_cli_value(cli, &vs_flag_profile);
+    options->check = vs_cli_has(cli, &vs_flag_check);
+    options->touch = vs_cli_has(cli, &vs_flag_touch);
+    if (options->device && vs_equal(options->device, "sim"))
+        options->device = NULL;
+    if (options->touch && !options->device)
+        return vs_cli_usage(cli, "--touch needs real memory; add --device cuda");
+    VS_TRY(vs_device_check(options->device, &cli->error));
+    VS_TRY(vs_cli_size(cli, &vs_flag_capacity, &options->conditions.capacity));
+    VS_TRY(vs_cli_size(cli, &vs_flag_limit, &options->conditions.limit));
+    return vs_cli_size(cli, &vs_flag_total_memory, &options->conditions.total_memory);
+}
+
+vs_status vs_cli_read_shared(vs_cli *cli)
+{
+    uint64_t gpu = UINT64_MAX;
+    uint64_t jobs = 0;
+    VS_TRY(read_format(cli));
+    VS_TRY(read_edits(cli));
+    VS_TRY(read_replay_options(cli));
+    VS_TRY(vs_cli_integer(cli, &vs_flag_gpu, HIGHEST_GPU, &gpu));
+    VS_TRY(vs_cli_integer(cli, &vs_flag_jobs, MOST_JOBS, &jobs));
+    cli->gpu = gpu == UINT64_MAX ? -1 : (int)gpu;
+    /* Runs on a real GPU would disturb each other's measurements. */
+    cli->workers.threads = cli->replay.device ? 1 : (unsigned)jobs;
+    return VS_OK;
+}
+
+vs_status vs_cli_check_policies(vs_cli *cli)
+{
+    const char *policy;
+    for (size_t i = 0; (policy = vs_cli_value_at(cli, &vs_flag_policy, i)); i++)
+        VS_TRY(vs_policy_check(policy, &cli->replay.conditions, &cli->error));
+    return VS_OK;
+}

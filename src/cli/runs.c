@@ -1,0 +1,89 @@
+#include <inttypes.h>
+
+#include "cli/filter.h"
+#include "report/views.h"
+
+static const vs_flag flag_delete = {"delete", 0, NULL, "delete the selected runs"};
+
+/* With ids, each must be there, so that a typing error deletes nothing. */
+static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_filter filter, vs_run_list *runs)
+{
+    if (cli->operands.count == 0)
+        return vs_store_find(store, &filter, runs, &cli->error);
+    VS_EACH (operand, &cli->operands) {
+        uint64_t id;
+        if (!vs_parse_integer(*operand, &id) || id == 0 || id > INT64_MAX)
+            return vs_cli_usage(cli, "'%s' is not the id of a run; select a label with --label",
+                                *operand);
+        size_t before = runs->count;
+        filter.id = (int64_t)id;
+        VS_TRY(vs_store_find(store, &filter, runs, &cli->error));
+        if (runs->count == before)
+            return vs_cli_usage(cli, "there is no matching run with id %" PRIu64, id);
+    }
+    return VS_OK;
+}
+
+static vs_status delete_runs(vs_cli *cli, vs_store *store, const vs_run_filter *filter,
+                             const vs_run_list *runs, vs_document *document)
+{
+    bool selects = filter->label || filter->workload || filter->policy || filter->device ||
+                   filter->status || filter->has_gpu;
+    if (!selects && cli->operands.count == 0)
+        return vs_cli_usage(cli, "--delete needs ids or a filter, such as --label");
+    size_t total = 0;
+    if (cli->operands.count == 0)
+        VS_TRY(vs_store_delete(store, filter, &total, &cli->error));
+    VS_EACH (run, runs) {
+        size_t deleted = 0;
+        if (cli->operands.count > 0)
+            VS_TRY(
+                vs_store_delete(store, &(vs_run_filter){.id = (*run)->id}, &deleted, &cli->error));
+        total += deleted;
+        vs_put_run(document, document->list, NULL, *run);
+    }
+    vs_put_number(document, document->json, "deleted", total);
+    vs_say(document, VS_PART_TEXT, "Deleted %s run%s.", VS_COUNT(total), total == 1 ? "" : "s");
+    return VS_OK;
+}
+
+static vs_status act(vs_cli *cli, vs_store *store, vs_run_list *runs, vs_document *document)
+{
+    vs_run_filter filter;
+    VS_TRY(vs_cli_read_filter(cli, &filter));
+    VS_TRY(select_runs(cli, store, filter, runs));
+    if (vs_cli_has(cli, &flag_delete))
+        return delete_runs(cli, store, &filter, runs, document);
+    if (cli->operands.count == 0)
+        vs_view_stored(document, runs);
+    for (size_t i = 0; cli->operands.count > 0 && i < runs->count; i++)
+        vs_view_run(document, runs->items[i]);
+    return VS_OK;
+}
+
+static vs_status run(vs_cli *cli)
+{
+    vs_store *store;
+    VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, &store));
+    vs_run_list runs = {0};
+    vs_document document;
+    vs_document_init(&document, "runs");
+    vs_status status = act(cli, store, &runs, &document);
+    vs_run_list_clear(&runs);
+    vs_store_close(store);
+    return vs_cli_emit(cli, &document, status);
+}
+
+const vs_command vs_runs_command = {
+    .name = "runs",
+    .summary = "list, show or delete stored runs",
+    .operands = "[ID...]",
+    .description =
+        "Lists the stored runs that match the filters, oldest first. Given ids, it shows\n"
+        "those runs in full. --delete removes them instead, with any trace that no\n"
+        "other run uses.",
+    .example = "vramsim runs --label nightly --format csv",
+    .flags = (const vs_flag *const[]){VS_FILTER_FLAGS, &flag_delete, &vs_flag_output, NULL},
+    .most_operands = VS_MANY,
+    .run = run,
+};

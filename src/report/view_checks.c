@@ -1,0 +1,73 @@
+#include <inttypes.h>
+
+#include "report/views.h"
+
+static void put_check(vs_document *document, const vs_check *check)
+{
+    const vs_match *match = &check->match;
+    json_t *item = vs_put(document, document->list, NULL, json_object());
+    vs_put_number(document, item, "gpu", (uint64_t)check->gpu);
+    vs_put_text(document, item, "policy", check->policy);
+    vs_put_text(document, item, "allocator", check->allocator);
+    vs_put(document, item, "passed", json_boolean(check->passed));
+    vs_put_number(document, item, "allocations", match->allocations);
+    vs_put_number(document, item, "matched", match->matched);
+    vs_put_optional(document, item, "capacity", check->capacity);
+    vs_put_optional(document, item, "limit", check->limit);
+    vs_put_number(document, item, "recorded_peak_reserved", check->recorded_peak);
+    vs_put_number(document, item, "peak_reserved", check->replayed_peak);
+    vs_put_number(document, item, "recorded_final_reserved", check->recorded_final);
+    vs_put_number(document, item, "final_reserved", check->replayed_final);
+    json_t *first =
+        vs_put(document, item, "first_mismatch", match->has_mismatch ? json_object() : json_null());
+    if (!match->has_mismatch)
+        return;
+    vs_put_number(document, first, "event", match->event);
+    vs_put_number(document, first, "size", match->size);
+    vs_put_address(document, first, "recorded_address", match->recorded_address);
+    vs_put_address(document, first, "replayed_address", match->replayed_address);
+    vs_put_site(document, first, "site", &check->site);
+}
+
+static void say_outcome(vs_document *document, const char *where, uint64_t address)
+{
+    if (address)
+        vs_say_more(document, "the %s put it at 0x%" PRIx64, where, address);
+    else
+        vs_say_more(document, "it failed in the %s", where);
+}
+
+void vs_view_check(vs_document *document, const vs_check *check)
+{
+    const vs_match *match = &check->match;
+    put_check(document, check);
+    vs_say(document, VS_PART_FINDING,
+           "GPU %d: %s %s the recording: %s of %s allocations are at their recorded address.",
+           check->gpu, check->allocator, check->passed ? "reproduces" : "differs from",
+           VS_COUNT(match->matched), VS_COUNT(match->allocations));
+    if (check->recorded_peak) {
+        vs_table(document, "Reserved|>Recorded|>Replayed");
+        vs_cell(document, "at the peak");
+        vs_cell_size(document, check->recorded_peak);
+        vs_cell_size(document, check->replayed_peak);
+        vs_cell(document, "at the end");
+        vs_cell_size(document, check->recorded_final);
+        vs_cell_size(document, check->replayed_final);
+    }
+    if (check->capacity || check->limit)
+        vs_say(document, VS_PART_BULLET, "Replayed with a %s of %s%s.",
+               check->limit ? "limit" : "capacity",
+               VS_SIZE(check->limit ? check->limit : check->capacity),
+               check->inferred_room ? ", inferred from the recording's releases and failures" : "");
+    if (!match->has_mismatch)
+        return;
+    vs_say(document, VS_PART_BULLET,
+           "The first mismatch is at event %s, a request for %s bytes from ",
+           VS_COUNT(match->event), VS_COUNT(match->size));
+    vs_say_site(document, &check->site);
+    vs_say_more(document, ": ");
+    say_outcome(document, "recording", match->recorded_address);
+    vs_say_more(document, ", but ");
+    say_outcome(document, "replay", match->replayed_address);
+    vs_say_more(document, ".");
+}

@@ -1,0 +1,40 @@
+/* Views: each puts one kind of result into a document, for programs and for people alike. */
+#ifndef VS_REPORT_VIEWS_H
+#define VS_REPORT_VIEWS_H
+
+#include <vramsim.h>
+
+#include "report/document.h"
+
+/* view_runs.c */
+json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const vs_run *run);
+
+/* Runs side by side: a table for each trace and GPU, with changes against its first row. */
+void vs_view_replay(vs_document *document, const vs_run_list *runs);
+
+/* A line for each stored run. */
+void vs_view_stored(vs_document *document, const vs_run_list *runs);
+
+/* Everything about one run. */
+void vs_view_run(vs_document *document, const vs_run *run);
+
+/* "torch@2.11", or "recorded (torch@2.11)", as the next cell. */
+void vs_cell_policy(vs_document *document, const vs_run *run);
+
+/* view_info.c */
+void vs_view_info(vs_document *document, const char *name, const vs_trace *trace, int only_gpu);
+
+/* view_policies.c */
+void vs_view_policies(vs_document *document);
+void vs_view_policy(vs_document *document, const vs_policy *policy);
+
+/* view_checks.c */
+void vs_view_check(vs_document *document, const vs_check *check);
+
+/* view_sites.c */
+json_t *vs_put_site(vs_document *document, json_t *parent, const char *key, const vs_site *site);
+
+/* Adds "model.py:12 (forward)" to the last sentence or cell. */
+void vs_say_site(vs_document *document, const vs_site *site);
+
+#endif
