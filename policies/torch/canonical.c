@@ -54,6 +54,9 @@ vs_status vs_torch_canonicalize(const char *version, const char *text, char *can
     vs_buffer out = {0};
     if (settings.expandable)
         vs_buffer_puts(&out, ",expandable_segments:True");
+    write_real(&out, "expandable_segments_reserve", settings.reserve, 0);
+    if (settings.reserve_is_gib)
+        vs_buffer_putc(&out, 'G');
     write_real(&out, "garbage_collection_threshold", settings.collection_threshold, 0);
     if (settings.capture_reuse)
         vs_buffer_puts(&out, ",graph_capture_record_stream_reuse:True");
@@ -65,6 +68,8 @@ vs_status vs_torch_canonicalize(const char *version, const char *text, char *can
     write_real(&out, "per_process_memory_fraction", settings.fraction, 1);
     write_mib(&out, "roundup_bypass_threshold_mb", settings.roundup_bypass, VS_TORCH_UNLIMITED);
     write_divisions(&out, settings.divisions, vs_torch_traits_of(version));
+    if (settings.throws_early)
+        vs_buffer_puts(&out, ",throw_on_cudamalloc_oom:True");
 
     bool failed = out.failed;
     vs_copy_text(canonical, capacity, vs_buffer_text(&out) + (out.count > 0));

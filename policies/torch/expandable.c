@@ -25,11 +25,21 @@ static vs_block *split_keeping_serial(vs_torch *torch, vs_block *block, uint64_t
     return front;
 }
 
+static uint64_t reservation_size(const vs_torch *torch, const vs_torch_side *side)
+{
+    const vs_torch_settings *settings = &torch->settings;
+    uint64_t card = torch->config.device->properties.total_memory;
+    uint64_t size = card + card / 8;
+    double wanted = settings->reserve * (double)(settings->reserve_is_gib ? VS_GIB : card);
+    if (wanted > 0 && wanted < (double)size)
+        size = vs_max((uint64_t)wanted, 1);
+    return vs_round_up(size, side->page_size);
+}
+
 vs_status vs_torch_reserve(vs_torch *torch, vs_torch_cache *cache, vs_block **unmapped)
 {
     vs_device *device = torch->config.device;
-    uint64_t card = device->properties.total_memory;
-    uint64_t size = vs_round_up(card + card / 8, cache->side->page_size);
+    uint64_t size = reservation_size(torch, cache->side);
     uint64_t address;
     VS_TRY(device->reserve(device, size, &address));
     *unmapped = vs_torch_add_segment(torch, cache, address, size, true);
@@ -97,15 +107,32 @@ static vs_block *find_room(const vs_torch_cache *cache, uint64_t size)
     return NULL;
 }
 
+/* `block` is the whole reservation, unmapped, and in no set. */
+static vs_status release_reservation(vs_torch *torch, vs_block *block)
+{
+    uint64_t reservation = block->address;
+    vs_heap_drop_segment(&torch->heap, block);
+    return torch->config.device->release(torch->config.device, reservation);
+}
+
+static vs_status give_up_on(vs_torch *torch, vs_block *unused)
+{
+    if (vs_torch_has(torch, VS_TORCH_RESERVE_OPTION)) {
+        remove_unmapped(unused);
+        VS_TRY(release_reservation(torch, unused));
+    }
+    return VS_DEVICE_FULL;
+}
+
 /* If one map fails, the earlier maps of the same request stay. */
 vs_status vs_torch_expand(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block)
 {
     vs_block *start = find_room(cache, size);
     if (!start) {
-        uint64_t card = torch->config.device->properties.total_memory;
-        if (size > card + card / 8)
-            return VS_DEVICE_FULL;
+        /* PyTorch makes the reservation even for a request that is larger. */
         VS_TRY(vs_torch_reserve(torch, cache, &start));
+        if (size > start->size)
+            return give_up_on(torch, start);
     }
     if (vs_torch_is_unmapped(start))
         VS_TRY(map_front(torch, start, size, &start));
@@ -175,7 +202,5 @@ vs_status vs_torch_unmap(vs_torch *torch, vs_block *block)
         add_unmapped(block);
         return VS_OK;
     }
-    uint64_t reservation = block->address;
-    vs_heap_drop_segment(&torch->heap, block);
-    return device->release(device, reservation);
+    return release_reservation(torch, block);
 }

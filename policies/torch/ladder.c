@@ -16,17 +16,33 @@ static uint64_t segment_size(const vs_torch *torch, uint64_t size)
     return vs_round_up(size, LARGE_SEGMENT_STEP);
 }
 
+static bool passes_cap(const vs_torch *torch, uint64_t size)
+{
+    return torch->reserved + segment_size(torch, size) > torch->cap;
+}
+
+/* throw_on_cudamalloc_oom. The cap is checked first, and a request that passes it is not rejected:
+ * it goes on to flush. */
+static bool is_rejected(const vs_torch *torch, uint64_t size)
+{
+    if (!torch->settings.throws_early || passes_cap(torch, size))
+        return false;
+    double card = (double)torch->config.device->properties.total_memory;
+    return torch->reserved + segment_size(torch, size) >
+           (uint64_t)(torch->settings.fraction * card);
+}
+
 /* The cap is checked against a plain segment even when pages are mapped instead, so with
  * expandable segments the reserved bytes can pass it. */
 static vs_status grow(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block)
 {
-    uint64_t segment = segment_size(torch, size);
-    if (torch->reserved + segment > torch->cap)
+    if (passes_cap(torch, size) || is_rejected(torch, size))
         return VS_DEVICE_FULL;
     if (cache->side->expandable)
         return vs_torch_expand(torch, cache, size, block);
 
     vs_device *device = torch->config.device;
+    uint64_t segment = segment_size(torch, size);
     uint64_t address;
     VS_TRY(device->allocate(device, segment, &address));
     *block = vs_torch_add_segment(torch, cache, address, segment, false);
@@ -70,11 +86,16 @@ static vs_status flush_and_grow(vs_torch *torch, vs_torch_cache *cache, uint64_t
 vs_status vs_torch_recover(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block)
 {
     bool borrows_early = vs_torch_has(torch, VS_TORCH_BORROWS_EARLY);
-    VS_TRY(vs_torch_collect_garbage(torch));
+    bool may_release =
+        torch->blocking_scopes == 0 || !vs_torch_has(torch, VS_TORCH_CAPTURE_KEEPS_ALL);
+    if (may_release)
+        VS_TRY(vs_torch_collect_garbage(torch));
+    if (is_rejected(torch, size))
+        return VS_DEVICE_FULL;
     vs_status status = grow(torch, cache, size, block);
     if (status == VS_DEVICE_FULL && borrows_early)
         status = borrow(torch, cache, size, block);
-    if (status == VS_DEVICE_FULL)
+    if (status == VS_DEVICE_FULL && may_release)
         status = release_oversize_and_grow(torch, cache, size, block);
     if (status == VS_DEVICE_FULL)
         status = flush_and_grow(torch, cache, size, block);

@@ -43,6 +43,12 @@ vs_status vs_torch_release_oversize(vs_torch *torch, vs_torch_cache *cache, uint
         return VS_DEVICE_FULL;
     uint64_t needed = vs_max(size, max_split);
     vs_block *fit = vs_free_set_best_fit(&cache->free, needed);
+    const vs_block *largest = vs_free_set_last(&cache->free);
+    if (largest && largest->size >= max_split && vs_torch_is_expandable(largest) &&
+        !vs_torch_has(torch, VS_TORCH_SPARES_EXPANDABLE))
+        torch->counters.caveat =
+            VS_TORCH_ASSERTS "when memory runs short with both "
+                             "expandable_segments and max_split_size_mb" VS_TORCH_GOES_ON;
     if (fit && is_whole_segment(fit))
         return release_segment(torch, fit);
 
@@ -157,6 +163,9 @@ vs_status vs_torch_flush(void *state, vs_pool only)
         VS_TRY(vs_torch_wait(torch, only));
         return flush_private_pool(torch, only);
     }
+    if (torch->blocking_scopes > 0 && !vs_torch_has(torch, VS_TORCH_EMPTIES_IN_SCOPE))
+        torch->counters.caveat = VS_TORCH_ASSERTS "when it must flush inside a graph capture or "
+                                                  "use_mem_pool" VS_TORCH_GOES_ON;
     if (!vs_torch_flush_is_blocked(torch)) {
         if (vs_torch_has(torch, VS_TORCH_FLUSH_WAITS))
             VS_TRY(vs_torch_wait(torch, 0));

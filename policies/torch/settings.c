@@ -104,6 +104,28 @@ static vs_status parse_capture_reuse(parser *parsing, const char *value)
     return parse_bool(parsing, value, &parsing->settings->capture_reuse);
 }
 
+static vs_status parse_throw(parser *parsing, const char *value)
+{
+    return parse_bool(parsing, value, &parsing->settings->throws_early);
+}
+
+/* PyTorch only warns of a bad value, and keeps its default. */
+static vs_status parse_reserve(parser *parsing, const char *value)
+{
+    vs_torch_settings *settings = parsing->settings;
+    const char *unit = vs_scan_real(value, &settings->reserve);
+    settings->reserve_is_gib = unit && (vs_equal(unit, "G") || vs_equal(unit, "g"));
+    if (!unit || settings->reserve <= 0 || (*unit && !settings->reserve_is_gib))
+        return reject(parsing, value, "a share of the card such as 0.5, or GiB such as 40G");
+    return VS_OK;
+}
+
+/* A stream gets a class only from C++, and a trace does not record it. */
+static vs_status check_classes(parser *parsing, const char *value)
+{
+    return *value == '[' ? VS_OK : reject(parsing, value, "a list like [serving:0.25]");
+}
+
 static vs_status parse_backend(parser *parsing, const char *value)
 {
     return vs_equal(value, "native") ? VS_OK : reject(parsing, value, "native or cudaMallocAsync");
@@ -131,6 +153,7 @@ static void fill_divisions(vs_torch_settings *settings, size_t first, size_t end
 static vs_status parse_division_list(parser *parsing, const char *value)
 {
     const char *rule = "a list like [256:1,512:2,>:8], in which every number is a power of two";
+    bool allows_zero = !(parsing->traits & VS_TORCH_ONE_DIVISION_IS_EXACT);
     size_t after_last = 0; /* the slot after the last one named; 0 before the first */
     const char *item = value + 1;
     for (; *item != ']'; item += *item == ',') {
@@ -139,13 +162,13 @@ static vs_status parse_division_list(parser *parsing, const char *value)
         uint64_t count;
         if (*colon != ':' || !scan_integer(colon + 1, &count) ||
             (*item != '>' && !scan_integer(item, &mib)) || !vs_is_power_of_two(mib) ||
-            (count != 0 && !vs_is_power_of_two(count)))
+            !(vs_is_power_of_two(count) || (count == 0 && allows_zero)))
             return reject(parsing, value, rule);
 
         if (*item == '>') {
-            bool overwrites_last = after_last > 0 && !(parsing->traits & VS_TORCH_SHARED_PARSER);
-            fill_divisions(parsing->settings, after_last - overwrites_last, VS_TORCH_DIVISION_SLOTS,
-                           count);
+            /* The old parser overwrites the last slot named; both take that to be 0 if none was. */
+            size_t first = vs_max(after_last, 1) - !(parsing->traits & VS_TORCH_SHARED_PARSER);
+            fill_divisions(parsing->settings, first, VS_TORCH_DIVISION_SLOTS, count);
         } else {
             size_t slot = vs_min(vs_floor_log2(mib), VS_TORCH_DIVISION_SLOTS - 1);
             fill_divisions(parsing->settings, after_last == 0 ? 0 : slot, slot + 1, count);
@@ -176,6 +199,7 @@ typedef struct known_key {
     const char *name;
     vs_torch_traits needs;
     vs_status (*parse)(parser *parsing, const char *value);
+    const char *since; /* the first release, if no trait is needed */
 } known_key;
 
 static const known_key KEYS[] = {
@@ -189,15 +213,27 @@ static const known_key KEYS[] = {
     {"per_process_memory_fraction", VS_TORCH_FRACTION_OPTION, parse_fraction},
     {"graph_capture_record_stream_reuse", VS_TORCH_CAPTURE_REUSE, parse_capture_reuse},
     {"backend", VS_TORCH_BACKEND, parse_backend},
-    {"release_lock_on_cudamalloc", VS_TORCH_HOST_OPTIONS, check_host_bool},
-    {"pinned_use_cuda_host_register", VS_TORCH_HOST_OPTIONS, check_host_bool},
-    {"pinned_use_background_threads", VS_TORCH_HOST_OPTIONS, check_host_bool},
-    {"pinned_num_register_threads", VS_TORCH_HOST_OPTIONS, check_host_number},
-    {"pinned_reserve_segment_size_mb", VS_TORCH_HOST_OPTIONS, check_host_number},
+    {"throw_on_cudamalloc_oom", VS_TORCH_THROW_OPTION, parse_throw},
+    {"expandable_segments_reserve", VS_TORCH_RESERVE_OPTION, parse_reserve},
+
+    /* These move no block on the device, so they are no trait. */
+    {"release_lock_on_cudamalloc", 0, check_host_bool, "2.2"},
+    {"release_lock_on_hipmalloc", 0, check_host_bool, "2.2"},
+    {"pinned_use_cuda_host_register", 0, check_host_bool, "2.2"},
+    {"pinned_use_hip_host_register", 0, check_host_bool, "2.2"},
+    {"pinned_num_register_threads", 0, check_host_number, "2.2"},
+    {"pinned_use_background_threads", 0, check_host_bool, "2.6"},
+    {"pinned_reserve_segment_size_mb", 0, check_host_number, "2.10"},
+    {"pinned_free_catch_all", 0, check_host_bool, "2.12"},
+    {"pinned_max_cached_size_mb", 0, check_host_number, "2.13"},
+    {"pinned_max_round_threshold_mb", 0, check_host_number, "2.13"},
+    {"expandable_segments_reserve_by_class", 0, check_classes, "2.15"},
 };
 
 const vs_option vs_torch_options[] = {
     {"expandable_segments", VS_OPTION_BOOL, "False", "grow and shrink segments page by page"},
+    {"expandable_segments_reserve", VS_OPTION_TEXT, "1.125",
+     "the addresses of one expandable segment: a share of the card, or GiB such as 40G"},
     {"garbage_collection_threshold", VS_OPTION_REAL, "off",
      "release old cached blocks above this share of the limit; needs a limit"},
     {"large_segment_size_mb", VS_OPTION_INTEGER, "20",
@@ -211,6 +247,8 @@ const vs_option vs_torch_options[] = {
      "round to this many steps per power of two; or a list like [256:1,512:2,>:8]"},
     {"roundup_bypass_threshold_mb", VS_OPTION_INTEGER, "unlimited",
      "1.13 only: no such rounding above this size"},
+    {"throw_on_cudamalloc_oom", VS_OPTION_BOOL, "False",
+     "fail without a flush when growing would pass the size of the card"},
     {"graph_capture_record_stream_reuse", VS_OPTION_BOOL, "False",
      "accepted, but the trace decides when frees complete"},
     {"backend", VS_OPTION_TEXT, "native", "cudaMallocAsync selects the cuda-async policy"},
@@ -219,7 +257,7 @@ const vs_option vs_torch_options[] = {
 
 static vs_status reject_for_release(const parser *parsing, const known_key *key)
 {
-    const char *first = vs_torch_first_with(key->needs);
+    const char *first = key->since ? key->since : vs_torch_first_with(key->needs);
     bool too_old = vs_compare_versions(parsing->version, first) < 0;
     return vs_fail(parsing->error, VS_BAD_INPUT,
                    "PyTorch %s has no %s; the %s release with it is %s", parsing->version,
@@ -235,8 +273,9 @@ static vs_status parse_item(parser *parsing, const char *name, const char *value
         if (!vs_equal(key->name, name))
             continue;
         parsing->key = key->name;
-        return parsing->traits & key->needs ? key->parse(parsing, value)
-                                            : reject_for_release(parsing, key);
+        bool exists = key->since ? vs_compare_versions(parsing->version, key->since) >= 0
+                                 : (parsing->traits & key->needs) != 0;
+        return exists ? key->parse(parsing, value) : reject_for_release(parsing, key);
     }
     vs_error_set(parsing->error, VS_BAD_INPUT, "PyTorch has no allocator option '%s'", name);
     return vs_error_suggest(parsing->error, &nearest);

@@ -17,6 +17,9 @@ typedef struct vs_torch_settings {
     uint64_t divisions[VS_TORCH_DIVISION_SLOTS];
     double collection_threshold; /* 0 is off */
     double fraction;             /* 1 is no limit */
+    double reserve;              /* for an expandable segment, as a share of the card; 0 is unset */
+    bool reserve_is_gib;
+    bool throws_early;
     bool expandable;
     bool capture_reuse;
 } vs_torch_settings;

@@ -170,7 +170,8 @@ const vs_policy vs_torch_policy = {
     .flags = VS_POLICY_CHECKS_LIMIT,
     .name = "torch",
     .summary = "PyTorch's native caching allocator; options as in PYTORCH_CUDA_ALLOC_CONF",
-    .checked_against = "recordings of 2.11 on an H200, address for address",
+    .checked_against =
+        "recordings of 2.11 on an H200, and every release's own binary, address for address",
     .options = vs_torch_options,
     .create = create,
     .destroy = destroy,

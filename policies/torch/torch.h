@@ -19,6 +19,10 @@
 #define VS_TORCH_LARGEST_SMALL VS_MIB
 #define VS_TORCH_SMALL_SEGMENT (2 * VS_MIB)
 
+/* The two ends of a caveat about a fault of the real release. */
+#define VS_TORCH_ASSERTS "This release stops with an internal assertion "
+#define VS_TORCH_GOES_ON ", as happens in this run; the replay goes on."
+
 struct vs_torch_side;
 
 /* The free blocks that one stream has on one side of a pool. A segment's `owner` is its cache. */

@@ -70,8 +70,10 @@ static void describe_calls(const vs_pass_result *model, const vs_pass_result *bi
     while (same < vs_min(model->calls.count, binary->calls.count) &&
            is_same_call(&model->calls.items[same], &binary->calls.items[same]))
         same++;
-    describe_call(model, same, "model", why);
-    describe_call(binary, same, "binary", why);
+    for (size_t i = vs_subtract_saturating(same, 1); i < same + 3; i++)
+        describe_call(model, i, "model", why);
+    for (size_t i = same; i < same + 3; i++)
+        describe_call(binary, i, "binary", why);
 }
 
 /* The binary's own count of a metric; where the release keeps none, the replay's. */
@@ -83,6 +85,15 @@ static uint64_t own_count(const vs_pass_result *binary, const vs_metric_field *f
     return vs_metric_get(&binary->metrics, field);
 }
 
+/* A replay stops counting a pending block when the trace completes it, and PyTorch when it next
+ * polls. The two differ only if a scope, or the single queue of old releases, holds the poll up. */
+static bool counts_late(const comparison *comparing, const trial *which, const char *metric)
+{
+    bool single_queue = vs_compare_versions(comparing->release, "1.11") < 0;
+    return (vs_equal(metric, "peak_active") || vs_equal(metric, "peak_requested")) &&
+           which->shape.flags & (WORKLOAD_GRAPHS | (single_queue ? WORKLOAD_DISORDER : 0U));
+}
+
 static void compare_counters(const comparison *comparing, const trial *which,
                              const vs_pass_result *model, const vs_pass_result *binary,
                              vs_buffer *why)
@@ -90,7 +101,9 @@ static void compare_counters(const comparison *comparing, const trial *which,
     const vs_metric_field *field;
     for (size_t i = 0; (field = vs_metric_field_at(i)); i++) {
         uint64_t ours = vs_metric_get(&model->metrics, field);
-        uint64_t theirs = own_count(binary, field);
+        uint64_t theirs = counts_late(comparing, which, field->name)
+                              ? vs_metric_get(&binary->metrics, field)
+                              : own_count(binary, field);
         if (ours != theirs && trial_compares(which, comparing->release, field->name))
             vs_buffer_printf(why, "%s: model %" PRIu64 ", binary %" PRIu64 "; ", field->name, ours,
                              theirs);
@@ -108,7 +121,10 @@ static void judge(const comparison *comparing, const trial *which, const vs_gpu 
 {
     bool model_ran = model->error.status == VS_OK;
     bool binary_ran = binary->error.status == VS_OK;
-    if (!model_ran && !binary_ran && which->may_be_rejected)
+    if (model->error.status == VS_BAD_INPUT && binary->error.status == VS_BAD_INPUT &&
+        which->may_be_rejected)
+        return;
+    if (trial_asserted(model) && trial_asserted(binary))
         return;
     if (!model_ran || !binary_ran) {
         vs_buffer_printf(why, "model: %s; binary: %s", verdict(model), verdict(binary));
@@ -192,12 +208,14 @@ static void compare_recording(comparison *comparing, const vs_trace *trace, size
     };
     vs_gpu_info info = vs_trace_describe_gpu(trace, gpu_index);
     uint64_t tight = info.peak_reserved - info.peak_reserved / 16;
+    unsigned flags = info.private_pools ? WORKLOAD_GRAPHS : 0U;
+    VS_EACH (event, &trace->gpus.items[gpu_index]->events)
+        flags |= event->kind == VS_EVENT_FREE_REQUESTED ? WORKLOAD_DISORDER : 0U;
     for (size_t i = 0; i < VS_COUNT_OF(variants); i++) {
         vs_torch_settings parsed;
         vs_error error;
         trial which = {.suite = trace->name,
-                       .shape.flags =
-                           WORKLOAD_DISORDER | (info.private_pools ? WORKLOAD_GRAPHS : 0U),
+                       .shape.flags = flags,
                        .capacity = variants[i].full ? tight : 0,
                        .limit = variants[i].limited ? tight : 0};
         (void)vs_copy_text(which.settings, sizeof which.settings, variants[i].settings);

@@ -34,6 +34,7 @@ static const char *const COMBINATIONS[] = {
     "max_split_size_mb:32,max_non_split_rounding_mb:64,garbage_collection_threshold:0.3",
     "large_segment_size_mb:64,max_split_size_mb:64",
     "per_process_memory_fraction:1.0,garbage_collection_threshold:0.2",
+    "per_process_memory_fraction:0.3,throw_on_cudamalloc_oom:True",
     "per_process_memory_fraction:0.45,throw_on_cudamalloc_oom:True,expandable_segments:True",
 };
 
@@ -180,6 +181,8 @@ static void offer_pools(walk *walking, const char *suite, unsigned flags)
     begin_suite(walking, suite);
     for (size_t i = 0; i < VS_COUNT_OF(POOL_SETTINGS); i++)
         offer(walking, POOL_SETTINGS[i], flags, 4);
+    offer(walking, "", flags | WORKLOAD_SCOPE_PRESSURE, 4);
+    offer(walking, "", flags | WORKLOAD_SCOPE_FLUSH, 4);
 }
 
 void trials_visit(const char *release, unsigned round, trial_visitor *visit, void *context)
@@ -205,13 +208,14 @@ void trials_visit(const char *release, unsigned round, trial_visitor *visit, voi
         offer_pairs(&walking);
     }
 
-    /* Older releases fail an assertion if they must flush during a capture. */
-    unsigned flags = WORKLOAD_GRAPHS | (since(&walking, "1.12") ? WORKLOAD_SCOPE_PRESSURE : 0U) |
-                     (forgets_order ? WORKLOAD_SCOPE_PENDING : 0U);
-    if (since(&walking, "1.9"))
-        offer_pools(&walking, "graphs", flags);
+    /* Older releases fail an assertion on these, which would cut every trial short. */
+    unsigned flags = WORKLOAD_GRAPHS | (forgets_order ? WORKLOAD_SCOPE_PENDING : 0U);
+    flags |= since(&walking, "1.13") ? WORKLOAD_SCOPE_PRESSURE : 0U;
+    flags |= since(&walking, "2.8") ? WORKLOAD_SCOPE_FLUSH | WORKLOAD_POOL_FLUSH : 0U;
+    flags |= since(&walking, "2.11") ? WORKLOAD_LENDERS_END : 0U;
+    /* The 1.12 on PyPI is built for CUDA 10.2, which has no graph pools. */
+    if (since(&walking, "1.9") && !vs_equal(release, "1.12"))
+        offer_pools(&walking, "graphs", flags & ~(unsigned)WORKLOAD_POOL_FLUSH);
     if (since(&walking, "2.5"))
-        offer_pools(&walking, "mem-pools",
-                    flags | WORKLOAD_MEM_POOLS |
-                        (since(&walking, "2.8") ? WORKLOAD_POOL_FLUSH : 0U));
+        offer_pools(&walking, "mem-pools", flags | WORKLOAD_MEM_POOLS);
 }

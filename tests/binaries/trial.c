@@ -3,8 +3,10 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "support/tap.h"
+#include "torch/torch.h"
 
 #define REJECTED UINT64_C(0xbad)
+#define ASSERTED UINT64_C(0xa55e)
 
 static vs_status run_with(const trial *which, vs_pass *pass, const char *policy, outcome *out)
 {
@@ -34,6 +36,13 @@ void trial_run(const trial *which, const vs_trace *trace, size_t gpu_index, cons
     *out = (outcome){0};
     out->error.status = run_with(which, &pass, policy, out);
     free(policy);
+}
+
+bool trial_asserted(const outcome *out)
+{
+    if (out->error.status == VS_OK)
+        return vs_starts_with(out->result.caveat, VS_TORCH_ASSERTS);
+    return strstr(out->error.message, "INTERNAL ASSERT FAILED") != NULL;
 }
 
 bool trial_compares(const trial *which, const char *release, const char *metric)
@@ -75,6 +84,8 @@ static uint64_t digest_calls(const trial *which, const vs_pass_result *result)
 uint64_t trial_digest(const trial *which, const char *release, const outcome *out)
 {
     const vs_pass_result *result = &out->result;
+    if (trial_asserted(out))
+        return ASSERTED;
     if (out->error.status != VS_OK)
         return REJECTED;
     uint64_t digest = vs_mix(digest_calls(which, result), result->oom ? result->oom_event + 1 : 0);

@@ -35,12 +35,15 @@ typedef struct outcome {
 void trial_run(const trial *which, const vs_trace *trace, size_t gpu_index, const char *allocator,
                outcome *out);
 
+/* Whether the binary stopped on an assertion of its own, or the model says that it would. */
+bool trial_asserted(const outcome *out);
+
 /* Whether model and binary must agree on a metric. */
 bool trial_compares(const trial *which, const char *release, const char *metric);
 
 uint64_t digest_text(const char *text);
 
-/* Of every placement, driver call and compared metric; or of the fact that it was rejected. */
+/* Of every placement, driver call and compared metric; or of how the run was cut short. */
 uint64_t trial_digest(const trial *which, const char *release, const outcome *out);
 
 #endif

@@ -36,6 +36,16 @@ static bool has(const maker *making, unsigned flag)
     return making->shape->flags & flag;
 }
 
+static bool may_come(const maker *making, unsigned flag_for_scopes)
+{
+    return making->scope == 0 || has(making, flag_for_scopes);
+}
+
+static bool lends(const maker *making, uint16_t pool)
+{
+    return making->gpu->pools.items[pool].flags & VS_POOL_USE_ON_OOM;
+}
+
 static void add(maker *making, vs_event_kind kind, uint32_t subject, uint16_t stream)
 {
     REQUIRE_OK(vs_gpu_add_event(making->gpu, kind, subject, stream, &making->error),
@@ -55,11 +65,21 @@ static uint64_t fresh_size(maker *making)
     return (UINT64_C(1) << log2) + below(making, UINT64_C(1) << log2);
 }
 
+/* Some fit after all, with or without a flush; a few are larger than the card. */
+static uint64_t doomed_size(maker *making)
+{
+    uint64_t budget = making->shape->budget;
+    if (one_in(making, 8))
+        return 4 * budget + below(making, 2 * budget);
+    return 1 + below(making, one_in(making, 2) ? budget / 2 : 2 * budget);
+}
+
 static void request(maker *making, vs_event_kind kind, uint64_t size)
 {
     vs_allocation allocation = {.size = size};
     allocation.stream = one_in(making, 2) ? 0 : (uint16_t)below(making, making->stream_count);
-    allocation.pool = one_in(making, 5) ? 0 : making->scope;
+    /* Other threads go on using the default pool. PyTorch cannot lend them one that is in use. */
+    allocation.pool = one_in(making, 5) && !lends(making, making->scope) ? 0 : making->scope;
     REQUIRE_OK(vs_gpu_add_request(making->gpu, kind, allocation, &making->error), &making->error);
 }
 
@@ -93,7 +113,7 @@ static void release(maker *making)
     const vs_allocation *allocation = &making->gpu->allocations.items[number];
     making->live.items[index] = making->live.items[--making->live.count];
     bool may_pend = making->stream_count > 1 && making->pending.count < MOST_PENDING &&
-                    (making->scope == 0 || has(making, WORKLOAD_SCOPE_PENDING));
+                    may_come(making, WORKLOAD_SCOPE_PENDING);
     if (may_pend && one_in(making, 5)) {
         REQUIRE(VS_PUSH(&making->pending, number));
         add(making, VS_EVENT_FREE_REQUESTED, number,
@@ -126,7 +146,7 @@ static void leave_scope(maker *making)
     add(making, VS_EVENT_POOL_LEAVE, pool, 0);
     while (has(making, WORKLOAD_SCOPE_PENDING) && making->pending.count > 0)
         complete(making);
-    if (!one_in(making, 2))
+    if (!one_in(making, 2) || (lends(making, pool) && !has(making, WORKLOAD_LENDERS_END)))
         return;
     for (size_t kind = 0; kind < VS_COUNT_OF(making->pools); kind++)
         if (making->pools[kind] == pool)
@@ -150,16 +170,15 @@ static void step(maker *making)
 {
     if (has(making, WORKLOAD_GRAPHS | WORKLOAD_MEM_POOLS))
         change_scope(making);
-    bool may_press = making->scope == 0 || has(making, WORKLOAD_SCOPE_PRESSURE);
     if (one_in(making, 60))
         making->growing = !one_in(making, 3);
     if (one_in(making, 100))
         making->palette[below(making, PALETTE)] = fresh_size(making);
 
-    if (may_press && one_in(making, 700))
+    if (may_come(making, WORKLOAD_SCOPE_FLUSH) && one_in(making, 700))
         add(making, VS_EVENT_EMPTY_CACHE, 0, 0);
-    else if (may_press && one_in(making, 120))
-        request(making, VS_EVENT_FAILED, 1 + below(making, making->shape->budget * 2));
+    else if (may_come(making, WORKLOAD_SCOPE_PRESSURE) && one_in(making, 120))
+        request(making, VS_EVENT_FAILED, doomed_size(making));
     else if (making->pending.count > 0 && one_in(making, 10))
         complete(making);
     else if (making->live.count == 0 || below(making, 10) < (making->growing ? 7U : 3U))

@@ -16,8 +16,10 @@ enum {
     WORKLOAD_GRAPHS = 2,          /* scopes of a graph's pool */
     WORKLOAD_MEM_POOLS = 4,       /* scopes of MemPools, plain and with no_split and use_on_oom */
     WORKLOAD_POOL_FLUSH = 8,      /* an abandoned pool is emptied by itself */
-    WORKLOAD_SCOPE_PRESSURE = 16, /* empty_cache and doomed requests also come inside scopes */
-    WORKLOAD_SCOPE_PENDING = 32   /* and so do pending frees */
+    WORKLOAD_SCOPE_PRESSURE = 16, /* doomed requests also come inside scopes */
+    WORKLOAD_SCOPE_FLUSH = 32,    /* so does empty_cache */
+    WORKLOAD_SCOPE_PENDING = 64,  /* and so do pending frees */
+    WORKLOAD_LENDERS_END = 128    /* use_on_oom pools are abandoned like the rest */
 };
 
 typedef struct workload {

@@ -8,7 +8,7 @@
 /* The driver comes first, so that its functions are the ones that every later library binds to.
  * The others answer to the names that libraries are linked against. */
 static const char *const stand_ins[] = {
-    "virtual-driver/libcuda.so.1",      "virtual-driver/libcuda.so",
+    "virtual-driver/libcuda.so.1",      "virtual-driver/libcuda.so", "virtual-driver/libnvidia-ml.so.1",
     "virtual-driver/libcudart.so.11.0", "virtual-driver/libcudart.so.12",
     "virtual-driver/libcudart.so.13",
 };
@@ -26,7 +26,7 @@ static vs_status load_stand_in(const char *relative, int scope, void **library, 
 /* A bridge brings a runtime library of its own. */
 static vs_status load_driver(void **driver, vs_error *error)
 {
-    size_t count = vs_host.job.guest.kind == VS_GUEST_TORCH ? 2 : VS_COUNT_OF(stand_ins);
+    size_t count = vs_host.job.guest.kind == VS_GUEST_TORCH ? 3 : VS_COUNT_OF(stand_ins);
     VS_TRY(load_stand_in(stand_ins[0], RTLD_GLOBAL, driver, error));
     for (size_t i = 1; i < count; i++) {
         void *alias;

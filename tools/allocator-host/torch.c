@@ -61,6 +61,8 @@ static vs_status add_empty_waits(const mark *before, uint64_t flushes)
 
 static const char *find_caveat(const vs_policy_config *config)
 {
+    if (config->pool_count > 1 && !torch.bridge->has_pools)
+        return "This build has no private pools; their requests go to the default pool.";
     for (vs_pool pool = 1; pool < config->pool_count; pool++)
         if (config->pools[pool].flags & VS_POOL_CUSTOM_ALLOCATOR)
             return "A MemPool had an allocator of its own; the default one stands in for it.";
@@ -71,10 +73,10 @@ static vs_status create(const vs_policy_config *config, void **state)
 {
     vs_host.error = config->error;
     torch.device = config->device;
-    torch.caveat = find_caveat(config);
     *state = &torch;
     VS_TRY(vs_lanes_plan(vs_host.job.pass.gpu, &torch.lanes, config->error));
     VS_TRY(vs_torch_start(config->device, torch.lanes.count, &torch.bridge, config->error));
+    torch.caveat = find_caveat(config);
     vs_host_cross();
     return conclude(NULL);
 }
@@ -153,7 +155,7 @@ static vs_status flush(void *state, vs_pool pool)
 static vs_status change_pool(void *state, vs_pool pool, vs_pool_change change)
 {
     (void)state;
-    if (pool == 0)
+    if (pool == 0 || !torch.bridge->has_pools)
         return VS_OK;
     vs_host_cross();
     if (change == VS_POOL_ABANDON)

@@ -103,6 +103,22 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, unsign
     return cuGetProcAddress_v2(name, function, version, flags, NULL);
 }
 
+/* There is no log to tell of. */
+CUresult cuLogsRegisterCallback(void *callback, void *context, void **handle)
+{
+    (void)callback;
+    (void)context;
+    if (handle)
+        *handle = NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLogsUnregisterCallback(void *handle)
+{
+    (void)handle;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetCount(int *count)
 {
     *count = 1;

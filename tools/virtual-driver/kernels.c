@@ -17,3 +17,16 @@ IGNORED(cudaRegisterFunction)
 IGNORED(cudaRegisterTexture)
 IGNORED(cudaRegisterVar)
 IGNORED(cudaUnregisterFatBinary)
+
+/* A texture that is a global variable describes its format as it is loaded. */
+typedef struct channel_format {
+    int bits[4];
+    int kind;
+} channel_format;
+
+VS_CUDA_API channel_format cudaCreateChannelDesc(int x, int y, int z, int w, int kind);
+
+channel_format cudaCreateChannelDesc(int x, int y, int z, int w, int kind)
+{
+    return (channel_format){{x, y, z, w}, kind};
+}

@@ -1,5 +1,5 @@
-# One library holds the driver and the runtime. The runtime's usual file names are empty libraries
-# that depend on it. Automake builds them all as programs, which keep exactly the names given.
+# One library holds every function. The other names that clients load are empty libraries that
+# depend on it. It is built as a program, which keeps exactly the name given.
 virtualdriverdir = $(pkglibexecdir)/virtual-driver
 virtualdriver_PROGRAMS = tools/virtual-driver/libcuda.so.1
 tools_virtual_driver_libcuda_so_1_SOURCES = \
@@ -7,6 +7,7 @@ tools_virtual_driver_libcuda_so_1_SOURCES = \
 	tools/virtual-driver/device.c \
 	tools/virtual-driver/kernels.c \
 	tools/virtual-driver/memory.c \
+	tools/virtual-driver/nvml.c \
 	tools/virtual-driver/runtime.c \
 	tools/virtual-driver/state.c \
 	tools/virtual-driver/state.h \
@@ -21,7 +22,8 @@ virtualdriver_DATA = \
 	tools/virtual-driver/libcuda.so \
 	tools/virtual-driver/libcudart.so.11.0 \
 	tools/virtual-driver/libcudart.so.12 \
-	tools/virtual-driver/libcudart.so.13
+	tools/virtual-driver/libcudart.so.13 \
+	tools/virtual-driver/libnvidia-ml.so.1
 CLEANFILES += $(virtualdriver_DATA)
 
 # Clients ask for a symbol version that is named after the file.

@@ -1,6 +1,7 @@
 /* Calls that allocators link to or look up, but that have no meaning on a simulated device. Each
  * stops the process with its name. They are weak, so that another file can supply one. */
-#include "base/buffer.h"
+#include "base/arith.h"
+#include "base/text.h"
 #include "state.h"
 
 #define UNSIMULATED(name)                 \
@@ -36,6 +37,8 @@ UNSIMULATED(cudaMemcpy)
 UNSIMULATED(cudaMemcpyAsync)
 UNSIMULATED(cudaMemset)
 UNSIMULATED(cudaMemsetAsync)
+UNSIMULATED(nvmlDeviceGetNvLinkRemoteDeviceType)
+UNSIMULATED(nvmlDeviceGetNvLinkRemotePciInfo_v2)
 
 /* The real runtime's first call on the driver. */
 VS_CUDA_API void cuGetExportTable(void);
@@ -46,17 +49,36 @@ void cuGetExportTable(void)
                            "built in, leave its symbols in or link it with -cudart shared");
 }
 
-static vs_buffer missing_names;
+/* A function has no way to learn which pointer it was called through, so each name that is looked
+ * up gets one of these. Any beyond them share the last. */
+#define EIGHT(each, high) \
+    each(high##0) each(high##1) each(high##2) each(high##3) \
+    each(high##4) each(high##5) each(high##6) each(high##7)
+#define ALL_OCTAL(each) EIGHT(each, 00) EIGHT(each, 01) EIGHT(each, 02) EIGHT(each, 03) EIGHT(each, 04)
+#define DEFINE(number)                      \
+    static void placeholder_##number(void)  \
+    {                                       \
+        vs_virtual_unsimulated(names[number]); \
+    }
+#define LIST(number) placeholder_##number,
 
-static void call_missing(void)
+static char names[050][64];
+
+ALL_OCTAL(DEFINE)
+
+static void placeholder_for_the_rest(void)
 {
-    vs_virtual_unsimulated(vs_buffer_text(&missing_names));
+    vs_virtual_unsimulated("a driver call that was looked up by name");
 }
 
 void *vs_virtual_placeholder(const char *name)
 {
+    static void (*const placeholders[])(void) = {ALL_OCTAL(LIST) placeholder_for_the_rest};
+    static size_t used;
     vs_virtual_enter();
-    vs_buffer_printf(&missing_names, "%s%s", missing_names.count ? ", " : "one of these: ", name);
+    size_t index = used;
+    if (used < VS_COUNT_OF(names))
+        (void)vs_copy_text(names[used++], sizeof names[0], name);
     (void)vs_virtual_leave(CUDA_SUCCESS);
-    return (void *)call_missing;
+    return (void *)placeholders[index];
 }

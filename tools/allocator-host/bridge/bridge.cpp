@@ -15,13 +15,16 @@
 
 #include "bridge.h"
 
-#if HAS_PRIMARY_CONTEXT_HOOK
-// libtorch_cuda, which is not loaded, would call this.
+// libtorch_cuda, which is not loaded, would call these where they exist.
 namespace c10::cuda::_internal
 {
 void setHasPrimaryContext(bool (*hook)(DeviceIndex));
 }
-#endif
+
+namespace c10::cuda::detail
+{
+void init_p2p_access_cache(int64_t device_count);
+}
 
 namespace
 {
@@ -258,6 +261,9 @@ const char *start(const vs_bridge_setup *setup)
 #if HAS_PRIMARY_CONTEXT_HOOK
         c10::cuda::_internal::setHasPrimaryContext([](c10::DeviceIndex) { return true; });
 #endif
+#if HAS_PEER_CACHE
+        c10::cuda::detail::init_p2p_access_cache(1);
+#endif
 #if HAS_INIT
         torch::init(1);
 #endif
@@ -385,9 +391,11 @@ const char *read_stats(vs_bridge_stats *stats)
 
 extern "C" __attribute__((visibility("default"))) const vs_bridge vs_torch_bridge = {
     .version = RELEASE,
-    .cuda_version = CUDA_VERSION,
+    .cuda_version = BUILT_FOR_CUDA,
     .reads_settings = READS_SETTINGS,
     .flush_waits = !HAS_THC_ALLOCATOR,
+    .has_pools =
+        (HAS_POOL_FILTERS || HAS_POOL_STREAMS || HAS_CAPTURE_NOTICES) && BUILT_FOR_CUDA >= 11000,
     .empties_one_pool = HAS_EMPTY_ONE_POOL,
     .start = start,
     .set_memory_fraction = set_memory_fraction,

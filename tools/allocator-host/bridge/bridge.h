@@ -44,10 +44,11 @@ typedef struct vs_bridge_setup {
 /* Each call gives NULL, or the text of what PyTorch threw, valid until the next call. A release
  * without private pools serves every request from the default one. */
 typedef struct vs_bridge {
-    const char *version;   /* "" if the install does not say */
-    int cuda_version;      /* such as 12080 */
-    bool reads_settings;   /* from PYTORCH_CUDA_ALLOC_CONF */
-    bool flush_waits;      /* for pending frees */
+    const char *version; /* "" if the install does not say */
+    int cuda_version;    /* such as 12080 */
+    bool reads_settings; /* from PYTORCH_CUDA_ALLOC_CONF */
+    bool flush_waits;    /* for pending frees */
+    bool has_pools;
     bool empties_one_pool; /* if not, `empty_cache` does nothing for a pool above 0 */
 
     const char *(*start)(const vs_bridge_setup *setup);

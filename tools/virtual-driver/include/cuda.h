@@ -42,6 +42,8 @@ VS_CUDA_API CUresult cuGetProcAddress(const char *name, void **function, int ver
                                       unsigned long long flags);
 VS_CUDA_API CUresult cuGetProcAddress_v2(const char *name, void **function, int version,
                                          unsigned long long flags, int *missing);
+VS_CUDA_API CUresult cuLogsRegisterCallback(void *callback, void *context, void **handle);
+VS_CUDA_API CUresult cuLogsUnregisterCallback(void *handle);
 
 VS_CUDA_API CUresult cuDeviceGetCount(int *count);
 VS_CUDA_API CUresult cuDeviceGet(CUdevice *device, int ordinal);
