@@ -48,6 +48,19 @@ static const char *missing_field(const vs_policy *table)
     return NULL;
 }
 
+static vs_status check_options(const vs_option *options, vs_error *error)
+{
+    for (size_t i = 0; options && options[i].name; i++) {
+        if (i == VS_OPTION_LIMIT)
+            return vs_fail(error, VS_BAD_INPUT, "it declares more than %d options",
+                           VS_OPTION_LIMIT);
+        if ((unsigned)options[i].type > VS_OPTION_TEXT)
+            return vs_fail(error, VS_BAD_INPUT, "its option %s has a type that this vramsim lacks",
+                           options[i].name);
+    }
+    return VS_OK;
+}
+
 static vs_status take_table(vs_choice *choice, const vs_policy *exported, vs_error *error)
 {
     if (exported->abi != VS_POLICY_ABI)
@@ -62,12 +75,7 @@ static vs_status take_table(vs_choice *choice, const vs_policy *exported, vs_err
     const char *missing = missing_field(&choice->table);
     if (missing)
         return vs_fail(error, VS_BAD_INPUT, "its table lacks `%s`, which is required", missing);
-    for (size_t i = 0; choice->table.options && choice->table.options[i].name; i++) {
-        if (i == VS_OPTION_LIMIT)
-            return vs_fail(error, VS_BAD_INPUT, "it declares more than %d options",
-                           VS_OPTION_LIMIT);
-    }
-    return VS_OK;
+    return check_options(choice->table.options, error);
 }
 
 vs_status vs_plugin_load(vs_choice *choice, const char *path, vs_error *error)

@@ -5,9 +5,6 @@
 
 #include <vramsim/policy.h>
 
-#ifndef NAME
-#define NAME "faulty"
-#endif
 #ifndef ABI
 #define ABI VS_POLICY_ABI
 #endif
@@ -23,7 +20,8 @@ enum {
     PADDING
 };
 enum {
-    FAULTY_REQUEST = 3
+    FAULTY_REQUEST = 3,
+    MOST_REQUESTS = 8
 };
 
 static const vs_option options[] = {
@@ -35,7 +33,7 @@ static const vs_option options[] = {
 typedef struct faulty {
     vs_policy_config config;
     unsigned requests;
-    uint64_t first_address;
+    vs_placement blocks[MOST_REQUESTS];
 } faulty;
 
 static bool commits(const faulty *self, const char *fault)
@@ -57,7 +55,7 @@ static vs_status misuse_the_device(const faulty *self, uint64_t address)
 {
     vs_device *device = self->config.device;
     if (commits(self, "frees-live-memory"))
-        return device->free(device, self->first_address);
+        return device->free(device, self->blocks[0].address);
     if (commits(self, "frees-a-stranger"))
         return device->free(device, address + VS_KIB);
     if (commits(self, "maps-unreserved"))
@@ -73,14 +71,15 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
     vs_device *device = self->config.device;
     uint64_t size = request->size + self->config.values[PADDING].number;
     uint64_t address = 0;
+    if (self->requests == MOST_REQUESTS)
+        return VS_DEVICE_FULL;
     VS_TRY(device->allocate(device, size, &address));
-    if (++self->requests == 1)
-        self->first_address = address;
-
     *placement = (vs_placement){address, size, {.number = address}};
+    self->blocks[self->requests++] = *placement;
+
     if (commits(self, "overlaps"))
-        placement->address = self->first_address;
-    if (commits(self, "too-small"))
+        placement->address = self->blocks[0].address;
+    if (commits(self, "falls-short"))
         placement->size = request->size - 1;
     if (commits(self, "overruns"))
         placement->size = size + 4 * VS_MIB;
@@ -96,9 +95,37 @@ static vs_status free_block(void *state, vs_handle block, vs_stream stream)
     return self->config.device->free(self->config.device, block.number);
 }
 
+/* The callbacks below are used only where OVERRIDE names them. */
+
+/* For traces that free nothing. */
+__attribute__((unused)) static void walk(void *state, const vs_walker *walker)
+{
+    const faulty *self = state;
+    for (unsigned i = commits(self, "hides-a-segment"); i < self->requests; i++) {
+        const vs_placement *held = &self->blocks[i];
+        walker->segment(walker->context, &(vs_segment_info){held->address, held->size});
+        vs_block_info block = {held->address, held->size - commits(self, "leaves-a-gap"), 0,
+                               commits(self, "loses-a-block") ? VS_BLOCK_FREE : VS_BLOCK_LIVE};
+        walker->block(walker->context, &block);
+    }
+}
+
+__attribute__((unused)) static vs_status free_too_soon(void *state, vs_handle block, vs_stream user,
+                                                       vs_event_id event)
+{
+    (void)event;
+    return free_block(state, block, user);
+}
+
+__attribute__((unused)) static vs_status complete_nothing(void *state, vs_handle block)
+{
+    (void)state, (void)block;
+    return VS_OK;
+}
+
 VS_PLUGIN = {.abi = ABI,
              .size = SIZE,
-             .name = NAME,
+             .name = "faulty",
              .summary = "breaks rules on request",
              .options = options,
              .create = create,

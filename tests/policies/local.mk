@@ -1,12 +1,20 @@
+policy_scripts = \
+	tests/policies/async_peaks.sh \
+	tests/policies/example.sh \
+	tests/policies/plugins.sh \
+	tests/policies/rules.sh
+
 check_PROGRAMS += tests/policies/real_answers.test tests/policies/recent_set.test
 tests_policies_real_answers_test_SOURCES = tests/policies/real_answers.c
 tests_policies_recent_set_test_SOURCES = tests/policies/recent_set.c
 
 TESTS += \
+	$(policy_scripts) \
 	tests/policies/real_answers.test \
 	tests/policies/recent_set.test
 
 EXTRA_DIST += \
+	$(policy_scripts) \
 	tests/policies/answers \
 	tests/policies/faulty_plugin.c \
 	tools/probes
