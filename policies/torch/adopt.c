@@ -57,7 +57,8 @@ static void cache_gap(vs_torch *torch, vs_block *gap)
 
 static vs_status carve(vs_torch *torch, vs_block *rest, vs_placement *blocks, size_t count)
 {
-    for (vs_placement *used = blocks; rest && used < blocks + count; used++) {
+    for (size_t i = 0; rest && i < count; i++) {
+        vs_placement *used = &blocks[i];
         if (used->address > rest->address) {
             vs_block *gap = take_front(torch, &rest, used->address - rest->address);
             if (!gap || !rest)

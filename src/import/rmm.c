@@ -227,7 +227,8 @@ static vs_status read_line(rmm_log *log)
         return VS_OK;
     }
     vs_csv_split(line->items, log->header.delimiter, &log->row);
-    if (log->row.count == 0 || log->row.cells[0][0] == '#' ||
+    bool is_comment = *vs_csv_cell(&log->row, 0) == '#' && log->row.count < log->header.width;
+    if (log->row.count == 0 || is_comment ||
         names_column(cell(log, ACTION), column_names[ACTION]))
         return VS_OK;
 

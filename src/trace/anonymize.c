@@ -11,6 +11,7 @@ typedef struct aliases {
 
 typedef struct anonymizer {
     vs_stack_copier copier;
+    vs_site_finder *find_site;
     aliases files;
     aliases functions;
     aliases marks;
@@ -45,10 +46,12 @@ static uint32_t alias_stack(anonymizer *a, uint32_t stack)
     uint32_t id = vs_map_get(&a->copier.copied, stack);
     if (id != VS_NONE)
         return id;
-    size_t depth = vs_stacks_depth(a->copier.from, stack);
+    uint32_t site = a->find_site(a->copier.from, stack);
+    size_t first = site == VS_NONE ? 0 : site;
+    size_t depth = vs_stacks_depth(a->copier.from, stack) - first;
     uint32_t *frames = vs_zeroed(depth, sizeof *frames);
     for (size_t level = 0; frames && level < depth; level++) {
-        vs_frame frame = *vs_stacks_frame(a->copier.from, stack, level);
+        vs_frame frame = *vs_stacks_frame(a->copier.from, stack, first + level);
         frame.file = alias(a, &a->files, frame.file);
         frame.function = alias(a, &a->functions, frame.function);
         frames[level] = checked(a, vs_stacks_add_frame(a->copier.to, frame));
@@ -77,11 +80,12 @@ static void anonymize_gpu(anonymizer *a, vs_gpu *gpu)
         *time -= origin;
 }
 
-vs_status vs_trace_anonymize(vs_trace *trace, vs_error *error)
+vs_status vs_trace_anonymize(vs_trace *trace, vs_site_finder *find_site, vs_error *error)
 {
     vs_stacks old = trace->stacks;
     anonymizer a = {.copier = {.from = &old, .to = &trace->stacks},
-                    .files = {"file"},
+                    .find_site = find_site,
+.files = {"file"},
                     .functions = {"function"},
                     .marks = {"mark"}};
     a.out_of_memory = !vs_stacks_init(&trace->stacks);
@@ -103,4 +107,18 @@ vs_status vs_trace_anonymize(vs_trace *trace, vs_error *error)
     return vs_trace_add_note(trace, error,
                              "The trace was anonymized: its names are made up, and its notes were "
                              "dropped.");
+}
+
+void vs_trace_keep_gpu(vs_trace *trace, int number)
+{
+    size_t kept = 0;
+    VS_EACH (gpu, &trace->gpus) {
+        if ((*gpu)->number == number) {
+            trace->gpus.items[kept++] = *gpu;
+        } else {
+            vs_gpu_clear(*gpu);
+            free(*gpu);
+        }
+    }
+    trace->gpus.count = kept;
 }

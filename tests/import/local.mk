@@ -1,6 +1,14 @@
 check_PROGRAMS += tests/import/text.test
 tests_import_text_test_SOURCES = tests/import/text.c
-TESTS += tests/import/text.test
+import_scripts = \
+	tests/import/convert.sh \
+	tests/import/json.sh \
+	tests/import/nsight.sh \
+	tests/import/profiler.sh \
+	tests/import/refusals.sh \
+	tests/import/rmm.sh \
+	tests/import/simulated.py
+TESTS += tests/import/text.test $(import_scripts)
 
 # Built only by tests/import/fuzz/run, since it needs clang.
 EXTRA_PROGRAMS += tests/import/fuzz/fuzzer
@@ -9,6 +17,7 @@ tests_import_fuzz_fuzzer_LDADD = libinternal.la
 tests_import_fuzz_fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 EXTRA_DIST += \
+	$(import_scripts) \
 	tests/import/fuzz/run \
 	tests/import/fuzz/words.dict \
 	tests/import/samples

@@ -127,25 +127,22 @@ static void write_origin(vs_pickler *pickler, const vs_choice *choice)
     vs_pickle_close_dict(pickler);
 }
 
-static void write_document(const vs_export *request, const simulation *runs, vs_buffer *out)
+static void write_document(const vs_trace *trace, const simulation *runs, vs_buffer *out)
 {
-    vs_pickler pickler = {.out = out, .stacks = &request->trace->stacks};
+    vs_pickler pickler = {.out = out, .stacks = &trace->stacks};
     vs_pickle_start(&pickler);
     vs_pickle_open_dict(&pickler);
-    write_segments(&pickler, runs, request->gpu_count);
-    write_histories(&pickler, runs, request->gpu_count);
-    if (request->gpu_count > 0)
+    write_segments(&pickler, runs, trace->gpus.count);
+    write_histories(&pickler, runs, trace->gpus.count);
+    if (trace->gpus.count > 0)
         write_origin(&pickler, runs[0].plan.choice);
     vs_pickle_close_dict(&pickler);
     vs_pickle_finish(&pickler);
 }
 
-static vs_status simulate(const vs_export *request, size_t gpu_index, simulation *run,
-                          vs_error *error)
+static vs_status simulate(const vs_trace *trace, const vs_replay_options *options, simulation *run, vs_error *error)
 {
-    vs_replay_options options = {
-        .policy = request->policy, .gpu_index = gpu_index, .conditions = request->conditions};
-    VS_TRY(vs_plan_open(request->trace, &options, &run->plan, error));
+    VS_TRY(vs_plan_open(trace, options, &run->plan, error));
     run->plan.pass.keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS | VS_KEEP_LAYOUT;
     VS_TRY(vs_pass_run(&run->plan.pass, &run->result, error));
     if (run->result.placements.count != run->plan.pass.gpu->allocations.count)
@@ -154,20 +151,21 @@ static vs_status simulate(const vs_export *request, size_t gpu_index, simulation
     return VS_OK;
 }
 
-vs_status vs_export_snapshot(const vs_export *request, vs_buffer *out, bool *oom, vs_error *error)
+vs_status vs_export_snapshot(const vs_trace *trace, vs_replay_options options, vs_buffer *out, bool *oom, vs_error *error)
 {
-    simulation *runs = vs_zeroed(request->gpu_count, sizeof *runs);
+    simulation *runs = vs_zeroed(trace->gpus.count, sizeof *runs);
     if (!runs)
         return vs_fail_no_memory(error);
     vs_status status = VS_OK;
     *oom = false;
-    for (size_t i = 0; i < request->gpu_count && status == VS_OK; i++) {
-        status = simulate(request, request->gpu_indexes[i], &runs[i], error);
+    for (size_t i = 0; i < trace->gpus.count && status == VS_OK; i++) {
+        options.gpu_index = i;
+        status = simulate(trace, &options, &runs[i], error);
         *oom |= runs[i].result.oom;
     }
     if (status == VS_OK)
-        write_document(request, runs, out);
-    for (size_t i = 0; i < request->gpu_count; i++) {
+        write_document(trace, runs, out);
+    for (size_t i = 0; i < trace->gpus.count; i++) {
         vs_pass_result_clear(&runs[i].result);
         vs_plan_close(&runs[i].plan);
     }

@@ -6,16 +6,8 @@
 
 #include "base/buffer.h"
 
-typedef struct vs_export {
-    const vs_trace *trace;
-    const char *policy;
-    vs_conditions conditions;
-    const size_t *gpu_indexes; /* ascending */
-    size_t gpu_count;
-} vs_export;
-
-/* Replays the trace and appends the pickle to `out`. A run that ends out of memory gives the
+/* Replays every GPU of the trace and appends the pickle to `out`. A run that ends out of memory gives the
  * snapshot of that moment, and sets `*oom`. */
-vs_status vs_export_snapshot(const vs_export *request, vs_buffer *out, bool *oom, vs_error *error);
+vs_status vs_export_snapshot(const vs_trace *trace, vs_replay_options options, vs_buffer *out, bool *oom, vs_error *error);
 
 #endif

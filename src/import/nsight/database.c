@@ -1,6 +1,7 @@
 #include "import/nsight/database.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -55,8 +56,11 @@ static vs_status open_path(vs_database *database, const char *path)
     int code =
         sqlite3_open_v2(uri, &database->handle, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, NULL);
     free(uri);
-    if (code != SQLITE_OK)
-        return fail(database);
+    return code == SQLITE_OK ? VS_OK : fail(database);
+}
+
+static vs_status distrust(vs_database *database)
+{
     sqlite3_set_authorizer(database->handle, forbid_programs, NULL);
     sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, (int)(16 * VS_MIB));
 #if SQLITE_VERSION_NUMBER >= 3031000
@@ -65,7 +69,7 @@ static vs_status open_path(vs_database *database, const char *path)
     sqlite3_db_config(database->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_drop_modules(database->handle, NULL);
 #endif
-    code = sqlite3_exec(database->handle, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
+    int code = sqlite3_exec(database->handle, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
     return code == SQLITE_OK ? VS_OK : fail(database);
 }
 
@@ -87,7 +91,7 @@ static vs_status copy_input(vs_reader *reader, int descriptor, const char *folde
     return reader->status;
 }
 
-/* The copy has no name while it is written, so nothing is left behind if the process is killed. */
+/* The copy loses its name as soon as it is open, and its space when the database is closed. */
 static vs_status open_copy(vs_database *database, vs_reader *reader)
 {
     const char *folder = getenv("TMPDIR");
@@ -95,24 +99,24 @@ static vs_status open_copy(vs_database *database, vs_reader *reader)
     char *path = vs_format("%s/vramsim-XXXXXX", folder);
     if (!path)
         return vs_fail_no_memory(database->error);
-    int descriptor = mkstemp(path);
-    vs_status status =
-        descriptor < 0 ? refuse_copy(database->error, folder, errno) : open_path(database, path);
-    if (descriptor >= 0)
-        (void)unlink(path);
-    free(path);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    vs_status status = descriptor < 0 ? refuse_copy(database->error, folder, errno)
+                                      : copy_input(reader, descriptor, folder);
     if (status == VS_OK)
-        status = copy_input(reader, descriptor, folder);
-    database->size = vs_reader_offset(reader);
-    if (descriptor >= 0)
+        status = open_path(database, path);
+    if (descriptor >= 0) {
+        (void)unlink(path);
         (void)close(descriptor);
+    }
+    free(path);
     return status;
 }
 
 vs_status vs_database_open(vs_database *database, vs_reader *reader)
 {
     *database = (vs_database){.error = reader->error};
-    return reader->path ? open_path(database, reader->path) : open_copy(database, reader);
+    VS_TRY(reader->path ? open_path(database, reader->path) : open_copy(database, reader));
+    return distrust(database);
 }
 
 void vs_database_close(vs_database *database)

@@ -53,6 +53,15 @@ static void touch(start *s, vs_span block)
     include(s, &s->interiors, (vs_span){block.address + 1, block.size - 1});
 }
 
+/* A request takes the low end of a free block, so free memory just below it belongs to another
+ * segment. Where that does not settle it, a trace that grows is taken to have been short of large
+ * free blocks, and one that does not to have had them. */
+static bool seems_to_start_segment(const start *s, uint64_t address)
+{
+    bool grows = s->totals->peak_reserved > s->totals->initial_reserved;
+    return address % VS_SEGMENT_STEP == 0 && (grows || !vs_spans_at(&s->live, address - 1).size);
+}
+
 static void observe_allocation(start *s, vs_span block, uint64_t grown)
 {
     if (grown > 0) {
@@ -62,9 +71,7 @@ static void observe_allocation(start *s, vs_span block, uint64_t grown)
             s->smallest_growth = block.size;
     } else if (!vs_spans_overlap(&s->created, block)) {
         touch(s, block);
-        /* A request takes the low end of a free block, so free memory just below it belongs to
-         * another segment. */
-        if (block.address % VS_SEGMENT_STEP == 0 && !vs_spans_at(&s->live, block.address - 1).size)
+        if (seems_to_start_segment(s, block.address))
             include(s, &s->segment_starts, (vs_span){block.address, 1});
     }
     include(s, &s->live, block);

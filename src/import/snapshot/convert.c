@@ -1,6 +1,7 @@
 /* From the values of a snapshot to a trace, GPU by GPU. */
 #include "base/arith.h"
 #include "base/text.h"
+#include "import/simulation.h"
 #include "import/snapshot/extras.h"
 
 static void survey_entries(vs_recording *recording)
@@ -197,6 +198,7 @@ vs_status vs_snapshot_convert(vs_snapshot *snapshot, vs_value root, vs_trace *tr
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_FORMAT, "pytorch-snapshot", error));
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_ALLOCATOR, "torch", error));
     VS_TRY(vs_read_settings(snapshot, root, segments, &settings, trace));
+    VS_TRY(vs_read_simulation(snapshot, root, trace));
     VS_TRY(add_used_gpus(snapshot, segments, traces, trace));
 
     vs_stack_copier copier = {&snapshot->stacks, &trace->stacks};

@@ -138,8 +138,6 @@ static vs_status read_fail(vs_text_parser *parser)
     VS_TRY(take_request(parser, 0, &allocation));
     if (allocation.size == 0)
         return excuse(parser, &parser->lapses.empty_requests);
-    if (allocation.address != 0)
-        return vs_text_fail(parser, "a request that failed has no address");
     VS_TRY(vs_gpu_add_request(parser->current->gpu, VS_EVENT_FAILED, allocation, parser->error));
     return stamp(parser);
 }
@@ -246,8 +244,6 @@ static vs_status add_pool_event(vs_text_parser *parser, vs_event_kind kind, uint
     const char *name;
     VS_TRY(vs_words_text(&parser->words, "the name of the pool", &name));
     VS_TRY(vs_text_pool(parser, name, pool));
-    if (*pool == 0)
-        return vs_text_fail(parser, "this statement is for private pools, not the default one");
     return add_event(parser, kind, *pool, 0);
 }
 

@@ -7,6 +7,7 @@
 
 #include <vramsim.h>
 
+#include "analyze/export/snapshot.h"
 #include "base/arith.h"
 #include "base/text.h"
 #include "import/format.h"
@@ -109,6 +110,17 @@ static void check_copy(const vs_trace *trace, bool as_text, uint64_t digest)
     vs_buffer_clear(&bytes);
 }
 
+static void check_export(const vs_trace *trace, const char *policy)
+{
+    vs_error error = {0};
+    vs_buffer bytes = {0};
+    bool oom;
+    vs_status status =
+        vs_export_snapshot(trace, (vs_replay_options){.policy = policy}, &bytes, &oom, &error);
+    require(status == VS_OK || status == VS_BAD_INPUT, "writing a snapshot", &error);
+    vs_buffer_clear(&bytes);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     vs_error error = {0};
@@ -117,8 +129,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         require(error.message[0] != '\0', "a failure has no message", &error);
         return 0;
     }
-    static const char *const others[] = {"torch", "torch,expandable_segments:True", "cuda-malloc"};
+    static const char *const others[] = {
+        "torch@1.0", "torch,expandable_segments:True", "torch,max_split_size_mb:32", "cuda-malloc", "cuda-async", "bfc", "rmm-pool"};
     replay(trace, others[size % VS_COUNT_OF(others)]);
+    if (size % 5 == 0)
+        check_export(trace, others[size % VS_COUNT_OF(others)]);
     check_copy(trace, size % 8 != 0, replay(trace, "recorded"));
     vs_trace_free(trace);
     return 0;

@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# The convert command.
+# shellcheck source=tests/support/tap.sh
+source "$SOURCE_DIR/tests/support/tap.sh"
+sample=$SOURCE_DIR/tests/import/samples/everything.trace
+
+# What two policies make of a trace; fails the comparison if it cannot be replayed.
+outcome() {
+    query '[.runs[] | [.gpu, .digest, .fidelity, .peak_reserved]]' replay "$1" -p recorded \
+        -p torch,expandable_segments:True || echo "$1 is unreadable"
+}
+
+for trace in "$sample" "$SOURCE_DIR"/tests/import/samples/{snapshot.json,profiler.json,rmm.csv}; do
+    name=$(basename "$trace")
+    vramsim convert "$trace" a.trace >/dev/null
+    vramsim convert a.trace b.vst >/dev/null
+    vramsim convert "$trace" c.vst --anonymize >/dev/null
+    original=$(outcome "$trace")
+    is "$name replays the same as text" "$(outcome a.trace)" "$original"
+    is "$name replays the same through text to binary" "$(outcome b.vst)" "$original"
+    is "$name replays the same anonymized" "$(outcome c.vst)" "$original"
+done
+
+is "the name chooses the format" "$(query '.converted[0].to' convert "$sample" d.bin)" binary
+is "--to overrules it" "$(vramsim convert "$sample" e.vst --to text >/dev/null && head -n 1 e.vst)" \
+    "vramsim-trace 1"
+is "--gpu keeps one GPU" "$(vramsim convert "$sample" - --gpu 3 | query '[.gpus[].gpu]' info -)" "[3]"
+
+anonymous=$(vramsim convert "$sample" - --anonymize)
+vramsim convert "$sample" f.vst --anonymize >/dev/null
+anonymous+=$(tail -c +10 f.vst | zstd -dq | tr -d '\0')
+anonymous+=$(vramsim convert "$sample" - --anonymize -p recorded | tr -d '\0')
+for name in model.py 'My Code' forward data.py 'step 1' quoted; do
+    lacks "--anonymize drops '$name'" "$anonymous" "$name"
+done
+contains "an anonymous stack starts at the program's own line" "$(vramsim convert - - --anonymize <<'END'
+frame inner site-packages/torch/nn/modules/linear.py 125 forward
+frame own net.py 7 step
+stack s inner own
+alloc x 1 stack=s
+END
+)" $'frame f0 file1 7 function1\nstack s1 f0\n'
+
+echo "precious" >kept.trace
+exits "bad input is an error" 2 "it is empty" vramsim convert /dev/null kept.trace
+is "which leaves the output alone" "$(cat kept.trace)" precious
+ln -s a.trace alias.trace
+exits "the input is never overwritten" 2 "it is the input too" vramsim convert a.trace alias.trace
+exits "a snapshot needs a policy" 2 "such as -p recorded" vramsim convert a.trace out.pickle
+exits "a policy needs a snapshot" 2 "--policy is for the snapshot" \
+    vramsim convert a.trace out.trace -p torch
+exits "other formats are not written" 2 "convert writes text" vramsim convert a.trace out.json
+exits "a full disk is reported" 3 "cannot write" vramsim convert a.trace /dev/full
+
+finish

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Files that are no trace, and files beyond the limits.
+# shellcheck source=tests/support/tap.sh
+source "$SOURCE_DIR/tests/support/tap.sh"
+
+# seems PART FORMAT: the message for the bytes that printf makes of FORMAT.
+seems() {
+    # shellcheck disable=SC2059
+    exits "it says: $1" 2 "$1" vramsim info - < <(printf "$2")
+}
+seems "it is empty" ''
+seems "white space" ' \r\n'
+seems "zero bytes" '\0\0\0\0'
+seems "model checkpoint" 'PK\3\4\0\0\10\10archive/data.pkl'
+seems "written by torch.save" '\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19.'
+# The length of this header starts as a pickle does.
+seems "safetensors" '\x80\x04\0\0\0\0\0\0{"weight":{}}'
+seems "Excel" 'PK\3\4 xl/workbook.xml'
+seems "error page" '<!DOCTYPE html><html><title>403 Forbidden</title></html>'
+seems "download failed" '404: Not Found'
+seems "git lfs pull" 'version https://git-lfs.github.com/spec/v1\n'
+seems "nsys export" 'NVIDIA Tegra Profiler Report 2025@1'
+seems "out-of-memory error" 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB'
+seems "text in no format" '[12:00:01] epoch 1\n'
+seems "binary data" '\1\2\0\3'
+seems "'\x1b[2J' is not a statement" 'mark a\n\033[2J\n'
+
+echo "alloc a 1MiB" >small.trace
+vramsim replay small.trace --db runs.db >/dev/null 2>&1
+exits "a database of runs is named" 2 "vramsim database" vramsim info runs.db
+exits "a folder is named" 2 "it is a folder" vramsim info .
+exits "so is double compression" 2 "compressed twice" vramsim info - < <(gzip -c small.trace | gzip)
+for tool in gzip zstd; do
+    exits "cut-off $tool is named" 2 "cut-off" vramsim info - < <("$tool" -c small.trace | head -c -3)
+done
+
+# The sanitizers reserve more address space than any limit worth testing.
+confined() {
+    (
+        [[ -n $SANITIZER_FLAGS ]] || ulimit -v 400000
+        vramsim info -
+    )
+}
+
+endless() {
+    tr '\0' "$1" </dev/zero
+}
+
+exits "deep JSON is refused" 2 "nests deeper" confined < <(endless '[')
+exits "an endless string is refused" 2 "larger than the limit" confined \
+    < <(printf '{"segments": "' && endless x)
+exits "an endless line is refused" 2 "longer than the limit" confined < <(printf 'mark ' && endless x)
+exits "deep repeats are refused" 2 "nest deeper" confined < <(yes 'repeat 1')
+exits "a huge repeat is refused" 2 "expand to more" confined <<<$'repeat 9000000000\nalloc _ 1\nend'
+exits "too many streams are refused" 2 "limit of 65,000 streams" confined < <(seq -f 'stream %g' 70000)
+
+for tool in gzip zstd; do
+    endless ' ' | head -c $((16 * MIB)) | "$tool" -c >blank
+    exits "a $tool bomb is refused" 2 "compression bomb" confined \
+        < <(echo '{"traceEvents": [' | "$tool" -c && while cat blank; do :; done)
+done
+
+if [[ -z $SANITIZER_FLAGS ]]; then
+    exits "running out of memory is reported" 3 "out of host memory" \
+        bash -c 'ulimit -v 100000 && "$VRAMSIM" info -' <<<$'repeat 100000000\nalloc _ 1\nend'
+else
+    skip "running out of memory is reported" "the sanitizers do not run under ulimit -v"
+fi
+
+finish
