@@ -1,7 +1,10 @@
 include_HEADERS = src/include/vramsim.h
 pkginclude_HEADERS = \
+	src/include/vramsim/compare.h \
 	src/include/vramsim/device.h \
 	src/include/vramsim/error.h \
+	src/include/vramsim/gate.h \
+	src/include/vramsim/history.h \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/replay.h \
 	src/include/vramsim/site.h \

@@ -13,8 +13,11 @@
 #ifndef VRAMSIM_H
 #define VRAMSIM_H
 
+#include <vramsim/compare.h>
 #include <vramsim/device.h>
 #include <vramsim/error.h>
+#include <vramsim/gate.h>
+#include <vramsim/history.h>
 #include <vramsim/policy.h>
 #include <vramsim/replay.h>
 #include <vramsim/store.h>
