@@ -29,7 +29,8 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .clang-format README.md docs traces
+LINT_FLAGS =
+EXTRA_DIST = .clang-format README.md docs traces tools/packages.txt tools/setup
 
 include src/include/local.mk
 include src/base/local.mk
@@ -51,3 +52,10 @@ include tools/record/local.mk
 include tools/bench/local.mk
 
 include tests/local.mk
+
+# For .ci/lint, which runs clang-tidy from the top of the source tree.
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo -std=c11 -D_GNU_SOURCE -Isrc/include -Isrc -Ipolicies -Itests \
+		-I$(abs_builddir)/generated $(DEPENDENCIES_CFLAGS) $(LINT_FLAGS) \
+		'-DPACKAGE_VERSION="0"' '-DVS_PLUGIN_DIR="."' '-DVS_HELPER_FOLDER="."'

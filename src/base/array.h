@@ -25,9 +25,11 @@
     (VS_RESERVE(array, 1) && ((array)->items[(array)->count++] = (__VA_ARGS__), true))
 
 /* Declares `item` as a pointer to each item in turn. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared */
 #define VS_EACH(item, array)                                 \
     for (__typeof__(*(array)->items) *item = (array)->items; \
          item && item != (array)->items + (array)->count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define VS_LAST(array) ((array)->items[(array)->count - 1])
 
