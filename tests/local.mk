@@ -38,3 +38,6 @@ include tests/cli/local.mk
 include tests/policies/local.mk
 include tests/binaries/local.mk
 include tests/gpu/local.mk
+
+TESTS += tests/docs.sh
+EXTRA_DIST += tests/docs.sh
