@@ -24,7 +24,7 @@ tests_support_libsupport_la_SOURCES = \
 
 # A C test names only its sources; LDADD is the default for every program.
 LDADD = tests/support/libsupport.la libinternal.la
-EXTRA_DIST += tests/support/tap.sh
+EXTRA_DIST += tests/support/cases.sh tests/support/tap.sh
 
 include tests/base/local.mk
 include tests/trace/local.mk
@@ -35,9 +35,11 @@ include tests/analyze/local.mk
 include tests/store/local.mk
 include tests/report/local.mk
 include tests/cli/local.mk
+include tests/torch/local.mk
 include tests/policies/local.mk
 include tests/binaries/local.mk
 include tests/gpu/local.mk
+include tests/faults/local.mk
 
 TESTS += tests/docs.sh
 EXTRA_DIST += tests/docs.sh

@@ -1,4 +1,5 @@
 #include <string.h>
+#include <unistd.h>
 
 #include "base/arith.h"
 #include "base/text.h"
@@ -65,8 +66,21 @@ static vs_status dispatch(vs_cli *cli, char **arguments)
     return cli->command->run(cli);
 }
 
+/* jansson's parser ignores some failures to allocate, and then misreads its input or aborts. Dying
+ * is safe at any point: a stored run is one transaction, and files are replaced atomically. */
+static void *allocate_or_die(size_t size)
+{
+    void *block = malloc(size);
+    if (!block) {
+        vs_cli_note("out of host memory");
+        _exit(VS_EXIT_ENVIRONMENT);
+    }
+    return block;
+}
+
 int main(int count, char **arguments)
 {
+    json_set_alloc_funcs(allocate_or_die, free);
     vs_cli cli = {.program = arguments[0], .gpu = -1};
     vs_status status = dispatch(&cli, arguments + (count > 0));
     if (status != VS_OK)

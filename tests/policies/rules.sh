@@ -2,22 +2,8 @@
 # The bundled policies other than torch, on traces small enough to work out by hand.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
-
-# outcome 'STATEMENT; ...' POLICY [FLAG...]: the status, then peak and final reserved in MiB.
-outcome() {
-    tr ';' '\n' <<<"$1" >case.trace
-    query ".runs[0] | [.status, .peak_reserved / $MIB, .final_reserved / $MIB] | join(\" \")" \
-        replay case.trace --check -p "${@:2}"
-}
-
-# field KEY POLICY [FLAG...]: of the last trace.
-field() {
-    query ".runs[0].$1" replay case.trace -p "${@:2}"
-}
-
-rejects() {
-    exits "$1 is refused" 2 "$2" vramsim replay case.trace --no-db -p "$1"
-}
+# shellcheck source=tests/support/cases.sh
+source "$SOURCE_DIR/tests/support/cases.sh"
 
 # bfc
 three='alloc a 2MiB; alloc b 2MiB; alloc c 5MiB'

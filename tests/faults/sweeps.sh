@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Every command and every format, with each allocation and each write failing in turn.
+# shellcheck source=tests/support/tap.sh
+source "$SOURCE_DIR/tests/support/tap.sh"
+
+# sweep memory|disk ARGUMENT...
+sweep() {
+    succeeds "$* survives every fault" "$BUILD_DIR/tests/faults/sweep" "$@" -j 1
+}
+
+cp "$SOURCE_DIR"/tests/import/samples/* .
+cp "$TRACES/pinned-segment.cap8192.pickle.zst" pinned.zst
+sqlite3 nsight.sqlite <nsight.sql
+vramsim convert everything.trace binary --to binary
+vramsim replay pinned.zst -p recorded -p cuda-malloc --label seed --db seed.db >/dev/null
+vramsim replay everything.trace --gpu 0 -p recorded --label other --db other.db >/dev/null
+
+for file in pinned.zst everything.trace binary snapshot.json profiler.json rmm.csv nsight.sqlite; do
+    sweep memory info $file
+done
+for policy in torch,expandable_segments:True cuda-async bfc rmm-pool cuda-malloc; do
+    sweep memory replay everything.trace --gpu 0 -p $policy --check --no-db
+done
+sweep memory replay pinned.zst -p recorded --no-db --format json
+sweep memory replay pinned.zst -p recorded --no-db --format csv
+sweep memory validate pinned.zst --format markdown
+sweep memory policies torch
+sweep memory runs
+sweep memory convert pinned.zst out -p recorded
+sweep memory convert pinned.zst out --to text --anonymize
+
+for fault in memory disk; do
+    sweep $fault replay everything.trace --gpu 0 -p torch
+    sweep $fault merge other.db
+    sweep $fault convert pinned.zst out --to binary
+done
+sweep disk replay pinned.zst -p recorded --label seed -o out
+
+finish
