@@ -40,9 +40,11 @@ include src/device/local.mk
 include src/replay/local.mk
 include src/replay/runners/local.mk
 include src/analyze/local.mk
+include src/analyze/explain/local.mk
 include src/analyze/export/local.mk
 include src/store/local.mk
 include src/report/local.mk
+include src/report/answers/local.mk
 include src/cli/local.mk
 include policies/local.mk
 

@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	src/analyze/demand.c \
+	src/analyze/demand.h \
 	src/analyze/sites.c \
 	src/analyze/sites.h \
 	src/analyze/validate.c

@@ -53,7 +53,9 @@ static vs_status read_format(vs_cli *cli)
 static vs_status read_edits(vs_cli *cli)
 {
     /* In the order of the VS_EDIT_ bits. */
-    static const char *const names[] = {"merge-streams", "immediate-frees", "no-empty-cache", NULL};
+    const char *const names[] = {vs_edit_name(VS_EDIT_MERGE_STREAMS),
+                                 vs_edit_name(VS_EDIT_IMMEDIATE_FREES),
+                                 vs_edit_name(VS_EDIT_NO_EMPTY_CACHE), NULL};
     const char *word;
     for (size_t i = 0; (word = vs_cli_value_at(cli, &vs_flag_what_if, i)); i++) {
         size_t bit;

@@ -6,6 +6,7 @@ vramsim_SOURCES = \
 	src/cli/calibrate.c \
 	src/cli/cli.h \
 	src/cli/convert.c \
+	src/cli/explain.c \
 	src/cli/filter.c \
 	src/cli/filter.h \
 	src/cli/flags.c \

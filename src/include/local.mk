@@ -3,6 +3,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/compare.h \
 	src/include/vramsim/device.h \
 	src/include/vramsim/error.h \
+	src/include/vramsim/explain.h \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
 	src/include/vramsim/policy.h \

@@ -16,6 +16,7 @@
 #include <vramsim/compare.h>
 #include <vramsim/device.h>
 #include <vramsim/error.h>
+#include <vramsim/explain.h>
 #include <vramsim/gate.h>
 #include <vramsim/history.h>
 #include <vramsim/policy.h>

@@ -12,6 +12,20 @@ typedef struct editor {
     vs_error *error;
 } editor;
 
+const char *vs_edit_name(unsigned edit)
+{
+    switch (edit) {
+    case VS_EDIT_MERGE_STREAMS:
+        return "merge-streams";
+    case VS_EDIT_IMMEDIATE_FREES:
+        return "immediate-frees";
+    case VS_EDIT_NO_EMPTY_CACHE:
+        return "no-empty-cache";
+    default:
+        return NULL;
+    }
+}
+
 static uint16_t edited_stream(const editor *editing, uint16_t stream)
 {
     return editing->edits & VS_EDIT_MERGE_STREAMS && stream != VS_ALL_STREAMS ? 0 : stream;

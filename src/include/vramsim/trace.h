@@ -69,6 +69,9 @@ enum {
     VS_EDIT_NO_EMPTY_CACHE = 4   /* the program never calls empty_cache */
 };
 
+/* "merge-streams", "immediate-frees" or "no-empty-cache" for one flag; NULL for anything else. */
+VS_API const char *vs_edit_name(unsigned edit);
+
 /* Makes a copy of `trace` with the VS_EDIT_ flags applied. */
 VS_API vs_status vs_trace_edit(const vs_trace *trace, unsigned edits, vs_trace **edited,
                                vs_error *error);

@@ -1,0 +1,11 @@
+libinternal_la_SOURCES += \
+	src/analyze/explain/breakdown.c \
+	src/analyze/explain/diagnosis.c \
+	src/analyze/explain/explain.c \
+	src/analyze/explain/growth.c \
+	src/analyze/explain/holders.c \
+	src/analyze/explain/inquiry.h \
+	src/analyze/explain/moment.c \
+	src/analyze/explain/names.c \
+	src/analyze/explain/purpose.c \
+	src/analyze/explain/steps.c

@@ -1,0 +1,119 @@
+/* Tells the workspaces of cuBLAS and cuDNN from tensors.
+ *
+ * A C++ stack names them. A Python stack does not, but one operator makes all its requests under
+ * one stack, its outputs first and its workspaces last. cuBLAS then keeps its workspace for good,
+ * and cuDNN frees its own before the operator returns.
+ */
+#include "analyze/explain/inquiry.h"
+#include "base/text.h"
+
+#define HOPPER_CUBLAS_WORKSPACE (32 * VS_MIB)
+#define OLDER_CUBLAS_WORKSPACE UINT64_C(8519680)
+#define CUBLASLT_WORKSPACE VS_MIB
+#define SMALLEST_CUDNN_WORKSPACE VS_MIB /* that is worth naming */
+
+enum {
+    NATIVE_FRAMES_SEARCHED = 24
+};
+
+static vs_purpose purpose_by_frames(const vs_stacks *stacks, uint32_t stack)
+{
+    size_t depth = vs_min(vs_stacks_depth(stacks, stack), NATIVE_FRAMES_SEARCHED);
+    for (size_t level = 0; level < depth; level++) {
+        const char *name =
+            vs_stacks_string(stacks, vs_stacks_frame(stacks, stack, level)->function);
+        if (strstr(name, "getCurrentCUDABlasHandle") || strstr(name, "getCUDABlasLtWorkspace"))
+            return VS_PURPOSE_CUBLAS_WORKSPACE;
+        if (strstr(name, "at::native::run_conv_plan") ||
+            strstr(name, "at::native::allocate_workspace"))
+            return VS_PURPOSE_CUDNN_WORKSPACE;
+    }
+    return VS_PURPOSE_TENSOR;
+}
+
+/* Whether the event just before the allocation's own is a request under the same stack. */
+static bool follows_in_call(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    if (allocation == 0 || allocation >= inquiry->gpu->allocations.count)
+        return false;
+    const vs_allocation *own = &inquiry->gpu->allocations.items[allocation];
+    const vs_lifetime *life = &inquiry->lifetimes[allocation];
+    return life[-1].born != VS_NONE && life[-1].born + 1 == life->born &&
+           own[-1].stack == own->stack;
+}
+
+static bool is_kept(const vs_inquiry *inquiry, uint32_t allocation, uint64_t size)
+{
+    return inquiry->gpu->allocations.items[allocation].size == size &&
+           inquiry->lifetimes[allocation].died == VS_NONE;
+}
+
+/* 32 MiB is also a common size for a tensor, so such a block must follow a passing output. */
+static bool looks_like_hopper_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    return is_kept(inquiry, allocation, HOPPER_CUBLAS_WORKSPACE) &&
+           follows_in_call(inquiry, allocation) &&
+           inquiry->lifetimes[allocation - 1].died != VS_NONE;
+}
+
+/* Each stream has one for the program's thread, and one for autograd's, which has no stack. */
+static bool is_first_of_its_thread(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    const vs_allocation *all = inquiry->gpu->allocations.items;
+    for (uint32_t earlier = allocation; earlier-- > 0;) {
+        if (looks_like_hopper_workspace(inquiry, earlier) &&
+            all[earlier].stream == all[allocation].stream &&
+            (all[earlier].stack == VS_EMPTY) == (all[allocation].stack == VS_EMPTY))
+            return false;
+    }
+    return true;
+}
+
+static bool is_cublas_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    bool has_stacks = vs_stacks_count(&inquiry->trace->stacks) > 1;
+    return is_kept(inquiry, allocation, OLDER_CUBLAS_WORKSPACE) ||
+           (has_stacks && looks_like_hopper_workspace(inquiry, allocation) &&
+            is_first_of_its_thread(inquiry, allocation));
+}
+
+static bool is_cublaslt_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    return is_kept(inquiry, allocation, CUBLASLT_WORKSPACE) &&
+           follows_in_call(inquiry, allocation) && is_cublas_workspace(inquiry, allocation - 1);
+}
+
+/* How many of an operator's last requests are cuDNN's own: a recurrent layer has a reserve too. */
+static uint32_t cudnn_requests(const vs_stacks *stacks, uint32_t stack)
+{
+    if (vs_stacks_depth(stacks, stack) == 0)
+        return 0;
+    const char *path = vs_stacks_string(stacks, vs_stacks_frame(stacks, stack, 0)->file);
+    if (!strstr(path, "torch") || !strstr(path, "modules"))
+        return 0;
+    const char *name = vs_base_name(path);
+    return vs_equal(name, "conv.py") ? 1 : vs_equal(name, "rnn.py") ? 2 : 0;
+}
+
+static bool is_cudnn_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    const vs_allocation *own = &inquiry->gpu->allocations.items[allocation];
+    uint32_t count = cudnn_requests(&inquiry->trace->stacks, own->stack);
+    if (count == 0 || own->size < SMALLEST_CUDNN_WORKSPACE || !follows_in_call(inquiry, allocation))
+        return false;
+    uint32_t last = allocation;
+    while (last - allocation < count && follows_in_call(inquiry, last + 1))
+        last++;
+    return last - allocation < count &&
+           inquiry->lifetimes[allocation].died <= inquiry->lifetimes[last].born + count;
+}
+
+vs_purpose vs_purpose_of(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    if (is_cublas_workspace(inquiry, allocation) || is_cublaslt_workspace(inquiry, allocation))
+        return VS_PURPOSE_CUBLAS_WORKSPACE;
+    if (is_cudnn_workspace(inquiry, allocation))
+        return VS_PURPOSE_CUDNN_WORKSPACE;
+    return purpose_by_frames(&inquiry->trace->stacks,
+                             inquiry->gpu->allocations.items[allocation].stack);
+}

@@ -1,0 +1,70 @@
+#include "base/text.h"
+#include "cli/cli.h"
+#include "report/answers/answers.h"
+
+enum {
+    DEFAULT_TOP = 5,
+    MOST_TOP = 1000000
+};
+
+static const vs_flag at_flag = {"at", 0, "MOMENT", "oom, peak, end, an event's number or a mark"};
+static const vs_flag top_flag = {"top", 0, "N", "how many source lines to list; default 5"};
+static const vs_flag stacks_flag = {"stacks", 0, NULL, "show the whole stack of each line listed"};
+static const vs_flag no_advice_flag = {"no-advice", 0, NULL, "do not replay changes to advise on"};
+
+/* "mark:" reaches a mark whose name reads like another moment. */
+static void read_moment(const char *word, vs_explain_options *options)
+{
+    for (vs_moment moment = VS_AT_OOM; moment <= VS_AT_END; moment++) {
+        if (vs_equal(word, vs_moment_name(moment))) {
+            options->at = moment;
+            return;
+        }
+    }
+    options->at = vs_parse_integer(word, &options->event) ? VS_AT_EVENT : VS_AT_MARK;
+    options->mark = vs_starts_with(word, "mark:") ? word + strlen("mark:") : word;
+}
+
+static vs_status explain_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_options replay,
+                             vs_document *document)
+{
+    vs_explain_options options = {.replay = replay,
+                                  .with_stacks = vs_cli_has(cli, &stacks_flag),
+                                  .skips_advice = vs_cli_has(cli, &no_advice_flag),
+                                  .workers = cli->workers};
+    if (vs_cli_has(cli, &at_flag))
+        read_moment(vs_cli_value(cli, &at_flag), &options);
+    uint64_t top = DEFAULT_TOP;
+    VS_TRY(vs_cli_integer(cli, &top_flag, MOST_TOP, &top));
+
+    vs_explanation *explanation;
+    VS_TRY(vs_explain(trace, &options, &explanation, &cli->error));
+    vs_view_explanation(document, explanation, top);
+    vs_explanation_free(explanation);
+    return VS_OK;
+}
+
+static vs_status run(vs_cli *cli)
+{
+    if (vs_cli_count(cli, &vs_flag_policy) > 1)
+        return vs_cli_usage(cli, "explain takes one policy; `vramsim replay` compares several");
+    return vs_cli_for_each_gpu(cli, "gpus", explain_gpu);
+}
+
+const vs_command vs_explain_command = {
+    .name = "explain",
+    .summary = "say where the memory is, and why a request failed",
+    .operands = "TRACE [--at MOMENT]",
+    .description = "Looks at each GPU at its out-of-memory error, or else at its peak: what the\n"
+                   "reserved bytes are used for, which source lines hold them, and whether they\n"
+                   "grow from step to step. It advises only what a replay has confirmed. With\n"
+                   "--capacity or -p it explains what would happen on another card or setting.",
+    .example = "vramsim explain snapshot.pickle\n"
+               "vramsim explain snapshot.pickle --at end --stacks",
+    .flags = (const vs_flag *const[]){&at_flag, &top_flag, &stacks_flag, &no_advice_flag,
+                                      &vs_flag_policy, VS_ROOM_FLAGS, &vs_flag_what_if,
+                                      &vs_flag_profile, &vs_flag_output, NULL},
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,189 @@
+/* The screen of `explain`, and its two tables. */
+#include "base/arith.h"
+#include "report/answers/answers.h"
+
+enum {
+    PINNERS_SHOWN = 3,
+    SEGMENTS_SHOWN = 3,
+    NOTABLE_SHARE = 50,   /* pinned bytes are shown from one part in this many of the reserved */
+    SMALL_BLOCK_SHARE = 4 /* blocks are small if they fill at most one part in this many */
+};
+
+static void add_total(vs_document *document, const char *label, uint64_t size)
+{
+    vs_cell(document, "%s", label);
+    vs_cell_size(document, size);
+    vs_cell(document, "%s", "");
+}
+
+static void say_breakdown(vs_document *document, const vs_explanation *explanation)
+{
+    if (explanation->reserved == 0 && explanation->outside == 0)
+        return;
+    vs_table(document, "Where the memory is|>Size|>Share");
+    for (vs_share share = 0; share < VS_SHARE_COUNT; share++) {
+        if (explanation->breakdown[share] == 0 && share != VS_SHARE_LIVE)
+            continue;
+        vs_cell(document, "%s", vs_share_label(share));
+        vs_cell_size(document, explanation->breakdown[share]);
+        vs_cell(document, "%s",
+                vs_share_text(explanation->breakdown[share], explanation->reserved).text);
+    }
+    add_total(document, "Reserved by the allocator", explanation->reserved);
+    if (explanation->outside == 0)
+        return;
+    add_total(document, "Outside it: context, libraries, other processes", explanation->outside);
+    add_total(document, "In use on the card, as in nvidia-smi",
+              vs_add_saturating(explanation->reserved, explanation->outside));
+}
+
+static void say_holder(vs_document *document, const vs_holder *holder)
+{
+    if (holder->purpose != VS_PURPOSE_TENSOR)
+        vs_say_more(document, "%s, from ", vs_purpose_name(holder->purpose));
+    vs_say_site(document, &holder->site);
+}
+
+static bool is_notable(const vs_explanation *explanation, uint64_t pinned)
+{
+    return pinned > explanation->reserved / NOTABLE_SHARE;
+}
+
+/* The `top` that hold the most, and the few that pin the most. */
+static bool is_shown(const vs_explanation *explanation, size_t index, size_t top)
+{
+    uint64_t pinned = explanation->holders[index].pinned;
+    if (index < top || !is_notable(explanation, pinned))
+        return index < top;
+    size_t ahead = 0;
+    for (size_t i = 0; i < explanation->holder_count; i++)
+        ahead += explanation->holders[i].pinned > pinned ||
+                 (explanation->holders[i].pinned == pinned && i < index);
+    return ahead < PINNERS_SHOWN;
+}
+
+static void add_figures(vs_document *document, const vs_holder *holder)
+{
+    vs_cell_size(document, holder->bytes);
+    vs_cell_count(document, holder->blocks);
+    vs_cell(document, "%s", holder->pinned ? VS_SIZE(holder->pinned) : "");
+}
+
+static void say_holders(vs_document *document, const vs_explanation *explanation, size_t top)
+{
+    if (explanation->holder_count == 0 || top == 0)
+        return;
+    vs_holder rest = {0};
+    size_t rest_count = 0;
+    vs_table(document, ">Holds|>Blocks|>Pins|Allocated by");
+    for (size_t i = 0; i < explanation->holder_count; i++) {
+        const vs_holder *holder = &explanation->holders[i];
+        if (is_shown(explanation, i, top)) {
+            add_figures(document, holder);
+            vs_cell(document, "%s", "");
+            say_holder(document, holder);
+            continue;
+        }
+        rest.bytes += holder->bytes;
+        rest.blocks += holder->blocks;
+        rest.pinned += holder->pinned;
+        rest_count++;
+    }
+    if (rest_count > 0) {
+        add_figures(document, &rest);
+        vs_cell(document, "%s other line%s", VS_COUNT(rest_count), vs_plural(rest_count));
+    }
+}
+
+/* Among those held by small blocks, the segment that pins the most after `previous`; or NULL. */
+static const vs_map_segment *next_pinned(const vs_explanation *explanation,
+                                         const vs_map_segment *previous)
+{
+    const vs_map_segment *best = NULL;
+    for (size_t i = 0; i < explanation->segment_count; i++) {
+        const vs_map_segment *segment = &explanation->segments[i];
+        bool comes_later = !previous || segment->pinned < previous->pinned ||
+                           (segment->pinned == previous->pinned && segment > previous);
+        if (comes_later && segment->holder != VS_NO_HOLDER &&
+            segment->in_use <= segment->info.size / SMALL_BLOCK_SHARE &&
+            is_notable(explanation, segment->pinned) && (!best || segment->pinned > best->pinned))
+            best = segment;
+    }
+    return best;
+}
+
+static void say_pinned_segments(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_map_segment *segment = next_pinned(explanation, NULL);
+    for (int shown = 0; segment && shown < SEGMENTS_SHOWN; shown++) {
+        size_t used = 0;
+        for (size_t i = 0; i < segment->block_count; i++)
+            used += explanation->blocks[segment->first_block + i].state != VS_BLOCK_FREE;
+        vs_say(document, VS_PART_BULLET, "A segment of %s is pinned by ",
+               VS_SIZE(segment->info.size));
+        if (used == 1)
+            vs_say_more(document, "one block of %s: ", VS_SIZE(segment->in_use));
+        else
+            vs_say_more(document, "%s blocks of %s in all; the largest: ", VS_COUNT(used),
+                        VS_SIZE(segment->in_use));
+        say_holder(document, &explanation->holders[segment->holder]);
+        vs_say_more(document, ".");
+        segment = next_pinned(explanation, segment);
+    }
+}
+
+/* Outermost frame first, as in a Python traceback. */
+static void say_stack(vs_document *document, const char *title, uint64_t size, const vs_site *site)
+{
+    if (site->depth == 0)
+        return;
+    vs_say(document, VS_PART_TEXT, "%s %s, innermost call last:", title, VS_SIZE(size));
+    for (size_t level = site->depth; level-- > 0;) {
+        const vs_code_line *frame = &site->stack[level];
+        vs_say(document, VS_PART_CODE, "%s:%u (%s)", *frame->file ? frame->file : "??", frame->line,
+               frame->function);
+    }
+}
+
+static void say_stacks(vs_document *document, const vs_explanation *explanation, size_t top)
+{
+    say_stack(document, "The failed request for", explanation->failure.size,
+              &explanation->failure.site);
+    say_stack(document, "The line that adds, at every step,", explanation->growth.site_per_step,
+              &explanation->growth.site);
+    for (size_t i = 0; i < explanation->holder_count; i++) {
+        if (is_shown(explanation, i, top))
+            say_stack(document, "The line that holds", explanation->holders[i].bytes,
+                      &explanation->holders[i].site);
+    }
+}
+
+static void say_notes(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_run *run = explanation->run;
+    uint64_t live = explanation->breakdown[VS_SHARE_LIVE];
+    if (explanation->at == VS_AT_PEAK &&
+        is_notable(explanation, explanation->floor - vs_min(live, explanation->floor)))
+        vs_say(document, VS_PART_BULLET, "The tensors' own peak is %s: see --at %llu.",
+               VS_SIZE(explanation->floor), (unsigned long long)explanation->floor_event);
+    if (explanation->outside == 0 && explanation->diagnosis == VS_DIAGNOSIS_OK)
+        vs_say(document, VS_PART_BULLET,
+               "nvidia-smi also counts the CUDA context, which this trace does not show: %s or so.",
+               VS_SIZE(vs_round_up(explanation->usual_context, 10 * VS_MIB)));
+    vs_say_trust(document, run->fidelity, run->allocator);
+    for (size_t i = 0; i < run->note_count; i++)
+        vs_say(document, VS_PART_BULLET, "%s", run->notes[i]);
+}
+
+void vs_view_explanation(vs_document *document, const vs_explanation *explanation, size_t top)
+{
+    vs_put_explanation(document, explanation);
+    vs_say_explain_finding(document, explanation);
+    say_breakdown(document, explanation);
+    say_holders(document, explanation, top);
+    say_pinned_segments(document, explanation);
+    vs_say_growth(document, explanation);
+    vs_say_advice(document, explanation);
+    say_stacks(document, explanation, top);
+    say_notes(document, explanation);
+}

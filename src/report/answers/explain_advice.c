@@ -1,0 +1,71 @@
+/* The changes that a replay has confirmed. */
+#include "report/answers/answers.h"
+
+static const char *deed_for(unsigned edit)
+{
+    if (edit == VS_EDIT_MERGE_STREAMS)
+        return "Allocating everything on one stream";
+    if (edit == VS_EDIT_IMMEDIATE_FREES)
+        return "Ordering the streams with events instead of record_stream";
+    return "Dropping the empty_cache calls";
+}
+
+static void say_gain(vs_document *document, const vs_advice *advice)
+{
+    const vs_outcome *before = &advice->before;
+    const vs_outcome *after = &advice->after;
+    if (before->oom) {
+        vs_say_more(document, " gets through the trace");
+        if (before->min_capacity > after->min_capacity && after->min_capacity)
+            vs_say_more(document, ", which then fits in %s instead of %s",
+                        VS_SIZE(after->min_capacity), VS_SIZE(before->min_capacity));
+    } else if (after->peak_reserved == before->peak_reserved) {
+        vs_say_more(document, " leaves peak reserved at %s", VS_SIZE(after->peak_reserved));
+    } else {
+        vs_say_more(document, " takes peak reserved from %s to %s (%s)",
+                    VS_SIZE(before->peak_reserved), VS_SIZE(after->peak_reserved),
+                    vs_percent_change_text(before->peak_reserved, after->peak_reserved).text);
+    }
+}
+
+/* A run that failed part of the way has no count of syncs to compare with. */
+static void say_cost(vs_document *document, const vs_advice *advice)
+{
+    uint64_t before = advice->before.syncs;
+    uint64_t after = advice->after.syncs;
+    if (advice->before.oom)
+        vs_say_more(document, ", with %s sync%s", after ? VS_COUNT(after) : "no", vs_plural(after));
+    else if (after == before)
+        vs_say_more(document, ", with no extra syncs");
+    else
+        vs_say_more(document, ", with %s sync%s instead of %s", after ? VS_COUNT(after) : "no",
+                    vs_plural(after), VS_COUNT(before));
+}
+
+static void say_one(vs_document *document, const vs_advice *advice, bool is_first)
+{
+    vs_say(document, VS_PART_TEXT, "%s", is_first ? "Advice, confirmed by replay: " : "");
+    if (advice->edit)
+        vs_say_more(document, "%s (--what-if %s)", deed_for(advice->edit),
+                    vs_edit_name(advice->edit));
+    else
+        vs_say_more(document, "%s", *advice->conf ? "This setting" : "Going back to the defaults");
+    say_gain(document, advice);
+    say_cost(document, advice);
+    vs_say_more(document, advice->conf ? ":" : ".");
+    if (advice->conf)
+        vs_say_export(document, advice->conf);
+}
+
+void vs_say_advice(vs_document *document, const vs_explanation *explanation)
+{
+    for (size_t i = 0; i < explanation->advice_count; i++)
+        say_one(document, &explanation->advice[i], i == 0);
+    size_t tried = explanation->changes_tried;
+    if (explanation->advice_count > 0 || tried == 0)
+        return;
+    vs_say(document, VS_PART_TEXT, "No advice: of %s change%s replayed, none %s.", VS_COUNT(tried),
+           vs_plural(tried),
+           explanation->run->oom ? "gets through the trace; `vramsim tune` searches further"
+                                 : "lowers the peak by much");
+}

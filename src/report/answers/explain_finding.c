@@ -1,0 +1,201 @@
+/* The conclusion that an explanation opens with, and the figures behind it. */
+#include "report/answers/answers.h"
+
+enum {
+    NOTABLE_SHARE = 10 /* one part in this many */
+};
+
+/* With no failure */
+
+static void say_moment(vs_document *document, const vs_explanation *explanation)
+{
+    if (explanation->run->events == 0)
+        vs_say_more(document, "In this snapshot");
+    else if (explanation->at == VS_AT_PEAK)
+        vs_say_more(document, "At its peak");
+    else if (explanation->at == VS_AT_END)
+        vs_say_more(document, "At the end");
+    else
+        vs_say_more(document, "%s event %s",
+                    explanation->at == VS_AT_MARK ? "At the mark at" : "After",
+                    VS_COUNT(explanation->event));
+}
+
+static void say_largest_waste(vs_document *document, const vs_explanation *explanation)
+{
+    static const char *const fates[] = {
+        [VS_SHARE_ROUNDING] = "went into rounding their sizes up",
+        [VS_SHARE_PENDING] = "has been freed, but waits for another stream",
+        [VS_SHARE_PINNED] = "is free, but in partly used segments, which empty_cache cannot return",
+        [VS_SHARE_CACHE] = "is cache, which PyTorch keeps for reuse and empty_cache would return",
+        [VS_SHARE_OTHER_STREAMS] = "is cached for other streams, so the one at work cannot use it",
+        [VS_SHARE_PRIVATE_POOLS] = "is free inside private pools, which only their owners can use",
+    };
+    vs_share largest = VS_SHARE_ROUNDING;
+    for (vs_share share = largest; share < VS_SHARE_COUNT; share++)
+        largest = explanation->breakdown[share] > explanation->breakdown[largest] ? share : largest;
+    if (explanation->breakdown[largest] > explanation->reserved / NOTABLE_SHARE)
+        vs_say_more(document, " Another %s %s.", VS_SIZE(explanation->breakdown[largest]),
+                    fates[largest]);
+}
+
+/* A leak, or a cache that keeps growing, belongs in the conclusion. */
+static void say_alarm(vs_document *document, const vs_growth *growth)
+{
+    if (growth->cache == VS_CACHE_FRAGMENTING)
+        vs_say_more(document,
+                    " The cache is fragmenting: it keeps growing, faster than the tensors.");
+    else if (growth->tensors == VS_TENSORS_LEAKING && !growth->freed_later)
+        vs_say_more(document, " Every step leaves %s more behind, which looks like a leak.",
+                    VS_SIZE(growth->live_per_step));
+}
+
+static void say_state(vs_document *document, const vs_explanation *explanation)
+{
+    uint64_t live = explanation->breakdown[VS_SHARE_LIVE];
+    vs_say(document, VS_PART_FINDING, "%s", "");
+    say_moment(document, explanation);
+    if (explanation->reserved == 0)
+        vs_say_more(document, ", the allocator holds nothing on GPU %d.", explanation->run->gpu);
+    else
+        vs_say_more(document, ", GPU %d has %s reserved, of which live tensors hold %s (%s).",
+                    explanation->run->gpu, VS_SIZE(explanation->reserved), VS_SIZE(live),
+                    vs_share_text(live, explanation->reserved).text);
+    say_largest_waste(document, explanation);
+    say_alarm(document, &explanation->growth);
+    if (explanation->run->oom)
+        vs_say_more(document, " It runs out of memory at event %s.",
+                    VS_COUNT(explanation->run->oom_event));
+}
+
+/* With one */
+
+static void say_room(vs_document *document, const vs_failure *failure)
+{
+    vs_say_more(document, "the %s of ", failure->room_is_limit ? "limit" : "capacity");
+    if (failure->room_low < failure->room_high)
+        vs_say_more(document, "between %s and ", VS_SIZE(failure->room_low));
+    vs_say_more(document, "%s", VS_SIZE(failure->room_high));
+}
+
+static void say_headline(vs_document *document, const vs_explanation *explanation)
+{
+    static const char *const reasons[] = {
+        [VS_DIAGNOSIS_FULL] = "because it is full: no allocator setting can help",
+        [VS_DIAGNOSIS_FRAGMENTED] = "because of fragmentation: the tensors would have fitted",
+        [VS_DIAGNOSIS_HELD_ELSEWHERE] = "because the room is held elsewhere",
+        [VS_DIAGNOSIS_UNEXPLAINED] = "for no reason that the trace shows",
+    };
+    static const char *const keepers[] = {
+        [VS_KEEPER_NONE] = "",
+        [VS_KEEPER_PRIVATE_POOL] = ", by a private pool's cache",
+        [VS_KEEPER_PENDING_FREE] = ", by freed blocks that wait for another stream",
+        [VS_KEEPER_UNFLUSHED_CACHE] = ", by a cache that could not be flushed",
+        [VS_KEEPER_OUTSIDE] = ", outside the allocator",
+    };
+    const vs_failure *failure = &explanation->failure;
+    bool happened = explanation->run->fidelity == VS_FIDELITY_EXACT || failure->was_recorded;
+    vs_say(document, VS_PART_FINDING, "GPU %d %s out of memory%s %s%s.", explanation->run->gpu,
+           happened ? "ran" : "would run", failure->certain ? "" : ", most likely",
+           reasons[explanation->diagnosis], keepers[failure->keeper]);
+}
+
+static void say_request(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_failure *failure = &explanation->failure;
+    if (failure->at_start) {
+        vs_say(document, VS_PART_TEXT, "The tensors that the recording starts with take");
+        return;
+    }
+    vs_say(document, VS_PART_TEXT, "At event %s, ", VS_COUNT(explanation->event));
+    vs_say_site(document, &failure->site);
+    vs_say_more(document, " asked for %s. With the %s of live tensors that makes",
+                VS_SIZE(failure->size), VS_SIZE(explanation->breakdown[VS_SHARE_LIVE]));
+}
+
+static void say_balance(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_failure *failure = &explanation->failure;
+    vs_say_more(document, " %s", VS_SIZE(failure->needed));
+    if (failure->room_high > 0) {
+        vs_say_more(document, ", %s ",
+                    !failure->certain                      ? "against"
+                    : failure->needed > failure->room_high ? "which exceeds"
+                                                           : "which is within");
+        say_room(document, failure);
+    }
+    vs_say_more(document, ".");
+}
+
+static void say_keeper(vs_document *document, const vs_failure *failure)
+{
+    static const char *const fates[] = {
+        [VS_KEEPER_PRIVATE_POOL] =
+            "lies unused in private pools (CUDA graphs or MemPool), which keep "
+            "their cache until they are deleted",
+        [VS_KEEPER_PENDING_FREE] = "had been freed while another stream still used it, as after "
+                                   "record_stream",
+        [VS_KEEPER_UNFLUSHED_CACHE] =
+            "is cache that was not returned: PyTorch cannot flush during a "
+            "graph capture or inside use_mem_pool",
+        [VS_KEEPER_OUTSIDE] = "of the card is taken by the context, libraries and other processes, "
+                              "far more than a context needs",
+    };
+    vs_say_more(document, " But %s %s.", VS_SIZE(failure->kept), fates[failure->keeper]);
+}
+
+static void say_cause(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_failure *failure = &explanation->failure;
+    const uint64_t *shares = explanation->breakdown;
+    uint64_t holes = shares[VS_SHARE_PINNED] + shares[VS_SHARE_PRIVATE_POOLS];
+    if (explanation->diagnosis == VS_DIAGNOSIS_HELD_ELSEWHERE)
+        say_keeper(document, failure);
+    else if (explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED)
+        vs_say_more(document,
+                    " The replay grants the request. Another process may have taken the "
+                    "memory, or a memory fraction may have been set; if you know how much "
+                    "room there was, give it as --capacity or --limit.");
+    else if (explanation->diagnosis == VS_DIAGNOSIS_FULL)
+        vs_say_more(document, " The program has to hold less at once, or be given more memory.");
+    else if (holes >= shares[VS_SHARE_ROUNDING] && holes > 0)
+        vs_say_more(
+            document,
+            " But %s of free space is pinned inside partly used segments, where the largest "
+            "hole for this request is %s.",
+            VS_SIZE(holes), VS_SIZE(failure->largest_hole));
+    else
+        vs_say_more(document, " But rounding has taken %s, and the request needs whole pages too.",
+                    VS_SIZE(shares[VS_SHARE_ROUNDING]));
+}
+
+static void say_doubts(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_failure *failure = &explanation->failure;
+    bool is_full = explanation->diagnosis == VS_DIAGNOSIS_FULL;
+    if (!failure->certain)
+        vs_say_more(document, " If the %s was %s %s, then %s; give --%s to settle it.",
+                    failure->room_is_limit ? "limit" : "capacity", is_full ? "at least" : "below",
+                    VS_SIZE(failure->needed),
+                    is_full ? "the tensors would have fitted" : "it was simply full",
+                    failure->room_is_limit ? "limit" : "capacity");
+    if (failure->survived)
+        vs_say_more(document, " The program caught this error and went on.");
+    else if (!is_full && failure->room_high > 0 && explanation->floor > failure->room_high &&
+             explanation->floor > failure->needed)
+        vs_say_more(document, " Later the tensors alone need %s, so no setting can finish the run.",
+                    VS_SIZE(explanation->floor));
+}
+
+void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation)
+{
+    if (explanation->diagnosis == VS_DIAGNOSIS_OK) {
+        say_state(document, explanation);
+        return;
+    }
+    say_headline(document, explanation);
+    say_request(document, explanation);
+    say_balance(document, explanation);
+    say_cause(document, explanation);
+    say_doubts(document, explanation);
+}

@@ -1,0 +1,58 @@
+/* What happens from step to step. */
+#include "report/answers/answers.h"
+
+static void say_tensors(vs_document *document, const vs_growth *growth)
+{
+    if (growth->tensors == VS_TENSORS_STEADY) {
+        vs_say_more(document, " No leak: no line leaves more behind at every step.");
+        return;
+    }
+    bool leaks = growth->tensors == VS_TENSORS_LEAKING;
+    vs_say_more(document, " Live tensors rise by %s a step, ", VS_SIZE(growth->live_per_step));
+    if (growth->site_per_step == growth->live_per_step)
+        vs_say_more(document, "all from ");
+    else
+        vs_say_more(document, "%s of it from ", VS_SIZE(growth->site_per_step));
+    vs_say_site(document, &growth->site);
+    if (!leaks)
+        vs_say_more(document, ": no leak, but the same tensors getting larger.");
+    else if (growth->freed_later)
+        vs_say_more(document, "; they pile up, but are freed later in the trace.");
+    else
+        vs_say_more(document, ": a leak, unless the program means to keep them.");
+}
+
+static void say_cache(vs_document *document, const vs_growth *growth)
+{
+    if (growth->last_growing_step == 0) {
+        vs_say_more(document, " Reserved memory does not rise after the first step.");
+        return;
+    }
+    vs_say_more(document, " After the first step, peak reserved goes from %s to %s",
+                VS_SIZE(growth->first_reserved), VS_SIZE(growth->last_reserved));
+    if (growth->cache == VS_CACHE_STEADY) {
+        vs_say_more(document, ", in line with the tensors.");
+        return;
+    }
+    if (growth->last_live > growth->first_live)
+        vs_say_more(document, " and the tensors' peak only from %s to %s",
+                    VS_SIZE(growth->first_live), VS_SIZE(growth->last_live));
+    else
+        vs_say_more(document, " while the tensors' peak stays at %s", VS_SIZE(growth->last_live));
+    if (growth->cache == VS_CACHE_FRAGMENTING)
+        vs_say_more(document, ": new requests keep missing the cached blocks, as late as step %s.",
+                    VS_COUNT(growth->last_growing_step));
+    else
+        vs_say_more(document, ": the cache warmed up, then settled.");
+}
+
+void vs_say_growth(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_growth *growth = &explanation->growth;
+    if (growth->steps == 0)
+        return;
+    vs_say(document, VS_PART_TEXT, "Growth: the trace repeats a step %s times.",
+           VS_COUNT(growth->steps));
+    say_tensors(document, growth);
+    say_cache(document, growth);
+}

@@ -1,0 +1,111 @@
+#include "report/answers/answers.h"
+
+static void put_failure(vs_document *document, json_t *parent, const vs_explanation *explanation)
+{
+    static const char *const keepers[] = {NULL, "private-pool", "pending-free", "unflushed-cache",
+                                          "outside"};
+    const vs_failure *failure = &explanation->failure;
+    bool failed = explanation->diagnosis != VS_DIAGNOSIS_OK;
+    json_t *item = vs_put(document, parent, "failure", failed ? json_object() : json_null());
+    if (!failed)
+        return;
+    vs_put_number(document, item, "size", failure->size);
+    vs_put_site(document, item, "site", &failure->site);
+    vs_put(document, item, "survived", json_boolean(failure->survived));
+    json_t *room = vs_put(document, item, "room", failure->room_high ? json_array() : json_null());
+    if (failure->room_high) {
+        vs_put_number(document, room, NULL, failure->room_low);
+        vs_put_number(document, room, NULL, failure->room_high);
+    }
+    vs_put(document, item, "room_is_limit", json_boolean(failure->room_is_limit));
+    vs_put(document, item, "room_is_inferred", json_boolean(failure->room_is_inferred));
+    vs_put(document, item, "certain", json_boolean(failure->certain));
+    vs_put_number(document, item, "largest_hole", failure->largest_hole);
+    vs_put_text(document, item, "held_by", keepers[failure->keeper]);
+    vs_put_optional(document, item, "held", failure->kept);
+}
+
+static void put_holders(vs_document *document, json_t *parent, const vs_explanation *explanation)
+{
+    json_t *sites = vs_put(document, parent, "sites", json_array());
+    for (size_t i = 0; i < explanation->holder_count; i++) {
+        const vs_holder *holder = &explanation->holders[i];
+        json_t *item = vs_put_site(document, sites, NULL, &holder->site);
+        vs_put_number(document, item, "bytes", holder->bytes);
+        vs_put_number(document, item, "blocks", holder->blocks);
+        vs_put_number(document, item, "pinned", holder->pinned);
+        vs_put_text(document, item, "purpose", vs_purpose_name(holder->purpose));
+    }
+}
+
+static void put_growth(vs_document *document, json_t *parent, const vs_growth *growth)
+{
+    static const char *const tensors[] = {"steady", "leaking", "enlarging"};
+    static const char *const caches[] = {"steady", "warming-up", "fragmenting"};
+    json_t *item = vs_put(document, parent, "growth", growth->steps ? json_object() : json_null());
+    if (growth->steps == 0)
+        return;
+    vs_put_number(document, item, "steps", growth->steps);
+    vs_put_number(document, item, "events_per_step", growth->events_per_step);
+    vs_put_text(document, item, "tensors", tensors[growth->tensors]);
+    vs_put_text(document, item, "cache", caches[growth->cache]);
+    vs_put_number(document, item, "live_per_step", growth->live_per_step);
+    vs_put_number(document, item, "first_reserved", growth->first_reserved);
+    vs_put_number(document, item, "last_reserved", growth->last_reserved);
+    vs_put_number(document, item, "first_live", growth->first_live);
+    vs_put_number(document, item, "last_live", growth->last_live);
+    if (growth->tensors == VS_TENSORS_STEADY) {
+        vs_put(document, item, "site", json_null());
+        return;
+    }
+    json_t *site = vs_put_site(document, item, "site", &growth->site);
+    vs_put_number(document, site, "bytes_per_step", growth->site_per_step);
+    vs_put(document, site, "freed_later", json_boolean(growth->freed_later));
+}
+
+static void put_outcome(vs_document *document, json_t *parent, const char *key,
+                        const vs_outcome *outcome)
+{
+    json_t *item = vs_put(document, parent, key, json_object());
+    vs_put_text(document, item, "status", outcome->oom ? "oom" : "ok");
+    vs_put_number(document, item, "peak_reserved", outcome->peak_reserved);
+    vs_put_number(document, item, "syncs", outcome->syncs);
+    vs_put_optional(document, item, "min_capacity", outcome->min_capacity);
+}
+
+static void put_advice(vs_document *document, json_t *parent, const vs_explanation *explanation)
+{
+    json_t *list = vs_put(document, parent, "advice", json_array());
+    for (size_t i = 0; i < explanation->advice_count; i++) {
+        const vs_advice *advice = &explanation->advice[i];
+        json_t *item = vs_put(document, list, NULL, json_object());
+        vs_put_text(document, item, "conf", advice->conf);
+        vs_put_text(document, item, "what_if", vs_edit_name(advice->edit));
+        put_outcome(document, item, "before", &advice->before);
+        put_outcome(document, item, "after", &advice->after);
+    }
+}
+
+void vs_put_explanation(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_run *run = explanation->run;
+    json_t *item = vs_put(document, document->list, NULL, json_object());
+    vs_put_number(document, item, "gpu", (uint64_t)run->gpu);
+    vs_put_text(document, item, "policy", run->policy);
+    vs_put_text(document, item, "allocator", run->allocator);
+    vs_put_text(document, item, "at", vs_moment_name(explanation->at));
+    vs_put(document, item, "event",
+           explanation->has_event ? json_integer((json_int_t)explanation->event) : json_null());
+    vs_put_text(document, item, "verdict", vs_diagnosis_name(explanation->diagnosis));
+    vs_put_number(document, item, "reserved", explanation->reserved);
+    json_t *breakdown = vs_put(document, item, "breakdown", json_object());
+    for (vs_share share = 0; share < VS_SHARE_COUNT; share++)
+        vs_put_number(document, breakdown, vs_share_name(share), explanation->breakdown[share]);
+    vs_put_optional(document, item, "outside", explanation->outside);
+    vs_put_number(document, item, "floor", explanation->floor);
+    put_failure(document, item, explanation);
+    put_holders(document, item, explanation);
+    put_growth(document, item, &explanation->growth);
+    put_advice(document, item, explanation);
+    vs_put_trust(document, item, run->fidelity, run->notes, run->note_count);
+}

@@ -1,0 +1,8 @@
+libinternal_la_SOURCES += \
+	src/report/answers/answers.h \
+	src/report/answers/explain.c \
+	src/report/answers/explain_advice.c \
+	src/report/answers/explain_finding.c \
+	src/report/answers/explain_growth.c \
+	src/report/answers/explain_json.c \
+	src/report/answers/phrases.c
