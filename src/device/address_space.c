@@ -108,7 +108,8 @@ static vs_status take_pages_at(vs_address_space *space, vs_span pages)
     if (pages.address == 0 || vs_span_end(pages) > REAL_END ||
         vs_spans_overlap(&space->ranges, pages))
         return VS_DEVICE_FULL;
-    vs_span claimed = between(pages.address, vs_max(vs_span_end(pages), space->lowest_given));
+    vs_span claimed =
+        pages_around(between(pages.address, vs_max(vs_span_end(pages), space->lowest_given)));
     space->lowest_given = vs_min(space->lowest_given, pages.address);
     return host(vs_spans_remove(&space->unused, claimed) && add_apart(&space->ranges, pages));
 }
@@ -156,11 +157,18 @@ vs_status vs_space_take(vs_address_space *space, uint64_t size, uint64_t *addres
     return host(vs_spans_remove(&space->slots, (vs_span){slot.address, size}));
 }
 
+/* Other drivers align less, so that neighbours share a page. Such a place takes only its own bytes,
+ * and the model never uses its pages afterwards. */
+static bool is_off_page(vs_span span)
+{
+    return span.address % VS_PAGE_SIZE != 0;
+}
+
 vs_status vs_space_take_at(vs_address_space *space, vs_span span, uint64_t *pages)
 {
     if (span.size > LARGEST_SHARED) {
         *pages = vs_round_up(span.size, VS_PAGE_SIZE);
-        return take_pages_at(space, pages_around(span));
+        return take_pages_at(space, is_off_page(span) ? span : pages_around(span));
     }
     vs_span slot = slot_for(span);
     vs_span page = pages_around(slot);
@@ -180,7 +188,8 @@ vs_status vs_space_give(vs_address_space *space, vs_span span, uint64_t *pages)
 {
     if (span.size > LARGEST_SHARED) {
         *pages = vs_round_up(span.size, VS_PAGE_SIZE);
-        return give_pages(space, pages_around(span));
+        return is_off_page(span) ? host(vs_spans_remove(&space->ranges, span))
+                                 : give_pages(space, pages_around(span));
     }
     vs_span page = pages_around(slot_for(span));
     VS_TRY(host(vs_spans_add_within(&space->slots, slot_for(span), page)));

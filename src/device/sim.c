@@ -12,6 +12,7 @@ typedef struct simulator {
     uint64_t used;
     const vs_scripted_call *next; /* equal to `end` once the policy has left the script */
     const vs_scripted_call *end;
+    bool only_scripted;
     vs_error *error;
 } simulator;
 
@@ -36,6 +37,13 @@ static void leave_script(simulator *sim)
     sim->next = sim->end;
 }
 
+static bool script_refuses(const simulator *sim, const vs_call *call)
+{
+    return sim->only_scripted &&
+           (!script_expects(sim, call->kind) || sim->next->size != call->size ||
+            sim->used + call->size > sim->next->held_after);
+}
+
 /* VS_DEVICE_FULL if the script has no usable answer. */
 static vs_status allocate_as_scripted(simulator *sim, vs_call *call)
 {
@@ -48,6 +56,8 @@ static vs_status allocate_as_scripted(simulator *sim, vs_call *call)
 static vs_status allocate(simulator *sim, vs_call *call)
 {
     if (sim->backend.properties.capacity && !has_room(sim, vs_space_cost(&sim->space, call->size)))
+        return VS_DEVICE_FULL;
+    if (script_refuses(sim, call))
         return VS_DEVICE_FULL;
     vs_status status = allocate_as_scripted(sim, call);
     if (status != VS_DEVICE_FULL)
@@ -73,7 +83,7 @@ static vs_status reserve(simulator *sim, vs_call *call)
 static vs_status map(simulator *sim, vs_call *call)
 {
     call->pages = call->size;
-    if (!has_room(sim, call->pages))
+    if (!has_room(sim, call->pages) || script_refuses(sim, call))
         return VS_DEVICE_FULL;
     if (script_expects(sim, VS_CALL_MAP) && sim->next->address == call->address &&
         sim->next->size == call->size)
@@ -166,6 +176,7 @@ vs_status vs_sim_open(const vs_sim_options *options, vs_backend **backend, vs_er
     *sim = (simulator){
         .backend = {options->properties, sim_call, sim_available, sim_close, sim_adopt},
         .profile = options->profile,
+        .only_scripted = options->only_scripted,
         .error = error,
     };
     if (options->script && options->script->count) {

@@ -30,6 +30,7 @@ libinternal_la_SOURCES += \
 	src/import/simulation.h \
 	src/import/snapshot/convert.c \
 	src/import/snapshot/early_blocks.c \
+	src/import/snapshot/evidence.c \
 	src/import/snapshot/extras.c \
 	src/import/snapshot/extras.h \
 	src/import/snapshot/final_state.c \

@@ -45,7 +45,13 @@ static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result
     if (plan->assumed_allocator)
         ok &= vs_run_add_note(run, "The trace does not name its allocator, so `recorded` is %s.",
                               plan->choice->name);
-    if (plan->inferred_room)
+    if (pass->room_varies)
+        ok &= vs_run_add_note(run,
+                              "The recording ran short of memory, but no one capacity explains it: "
+                              "memory outside the allocator came and went. `recorded` is refused "
+                              "where the recording was, and has at most %s.",
+                              VS_SIZE(pass->capacity));
+    else if (plan->inferred_room)
         ok &= vs_run_add_note(
             run, "The recording ran short of memory between %s and %s; `recorded` uses a %s of %s.",
             VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), VS_SIZE(facts[VS_FACT_CAPACITY_HIGH]),

@@ -63,10 +63,15 @@ static bool script_reservations(vs_script *script, const vs_gpu *gpu)
 
 static bool script_observations(vs_script *script, const vs_gpu *gpu)
 {
+    uint64_t held = 0;
+    VS_EACH (segment, &gpu->initial_segments)
+        held = vs_add_saturating(held, segment->size);
     VS_EACH (seen, &gpu->observations) {
         vs_call_kind kind = seen->kind == VS_SEEN_MAP ? VS_CALL_MAP : VS_CALL_ALLOCATE;
         bool grants = seen->kind == VS_SEEN_MAP || seen->kind == VS_SEEN_ALLOCATE;
-        if (grants && !add_call(script, kind, seen->address, seen->size))
+        held =
+            grants ? vs_add_saturating(held, seen->size) : vs_subtract_saturating(held, seen->size);
+        if (grants && !VS_PUSH(script, (vs_scripted_call){kind, seen->address, seen->size, held}))
             return false;
     }
     return true;
@@ -98,6 +103,8 @@ static vs_status run_simulated(const vs_pass *pass, const vs_script *script, vs_
                                vs_error *error)
 {
     vs_sim_options options = {vs_pass_properties(pass), pass->profile, pass->order, script};
+    options.only_scripted = pass->room_varies && pass->order == VS_ORDER_MODEL && !pass->script &&
+                            pass->capacity == pass->gpu->facts[VS_FACT_CAPACITY_LOW];
     vs_backend *backend;
     VS_TRY(vs_sim_open(&options, &backend, error));
     return vs_pass_run_on(pass, &pass->choice->table, backend, result, error);

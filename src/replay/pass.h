@@ -35,6 +35,7 @@ typedef struct vs_pass {
     vs_order order;
     const vs_script *script; /* addresses for VS_ORDER_MODEL to hand out; NULL is the trace's own */
     bool adopt;              /* start from the recorded layout, not only from its live blocks */
+    bool room_varies;        /* at the inferred capacity, refuse whatever the recorded driver did */
     bool check;
     bool touch;
     bool stops_early;

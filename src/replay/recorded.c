@@ -1,8 +1,11 @@
 /* Working out what `recorded` stands for, by trying what the file leaves open.
  *
  * A snapshot names neither its release nor its capacity. Each candidate is replayed, and the one
- * that follows the recorded addresses furthest wins. The usual file needs a single trial.
+ * that follows the recorded addresses furthest wins. The usual file needs a single trial. If none
+ * reproduces the recording, bolder guesses are tried, of which only one that does is accepted.
  */
+#include <inttypes.h>
+
 #include "base/arith.h"
 #include "base/text.h"
 #include "replay/plan.h"
@@ -19,6 +22,9 @@ typedef struct contest {
     vs_plan *plan;
     vs_pass start;
     uint64_t best_score; /* 0 before the first trial */
+    bool guessing;       /* only a perfect trial can win */
+    bool room_varies;
+    uint64_t max_split_mb; /* 0 is as the trace says */
     vs_error *error;
 } contest;
 
@@ -49,7 +55,8 @@ static vs_status try_pass(contest *trials, vs_pass candidate, uint64_t *points)
         candidate.adopt = false;
         status = score(&candidate, points, trials->error);
     }
-    if (status == VS_OK && *points > trials->best_score) {
+    if (status == VS_OK && *points > trials->best_score &&
+        (*points == PERFECT || !trials->guessing)) {
         trials->best_score = *points;
         trials->plan->pass = candidate;
     }
@@ -84,6 +91,9 @@ static vs_status try_rooms(contest *trials, vs_pass candidate)
     vs_pass as_capacity = candidate;
     vs_pass as_limit = candidate;
     as_capacity.capacity = as_limit.limit = low;
+    as_capacity.room_varies = trials->room_varies;
+    if (trials->guessing)
+        return try_pass(trials, as_capacity, &points);
     VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_limit : as_capacity, &points));
     VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_capacity : as_limit, &points));
 
@@ -116,7 +126,10 @@ static vs_status try_choice(contest *trials, vs_choice *choice)
 static vs_status try_version(contest *trials, const char *allocator, const char *version)
 {
     const char *settings = vs_trace_property(trials->start.trace, VS_PROPERTY_SETTINGS);
-    char *text = vs_format("%s%s%s,%s", allocator, *version ? "@" : "", version, settings);
+    char guess[48] = "";
+    if (trials->max_split_mb)
+        (void)snprintf(guess, sizeof guess, ",max_split_size_mb:%" PRIu64, trials->max_split_mb);
+    char *text = vs_format("%s%s%s%s,%s", allocator, *version ? "@" : "", version, guess, settings);
     if (!text)
         return vs_fail_no_memory(trials->error);
     vs_choice *choice;
@@ -156,6 +169,35 @@ static vs_status try_releases(contest *trials, const vs_policy *table, bool any_
     return VS_OK;
 }
 
+/* Snapshots name their settings from 2.3 on; profiler traces never do. */
+static bool hides_max_split(const vs_trace *trace)
+{
+    const char *oldest = vs_trace_property(trace, VS_PROPERTY_OLDEST_VERSION);
+    return vs_equal(vs_trace_property(trace, VS_PROPERTY_ALLOCATOR), "torch") && *oldest &&
+           vs_compare_versions(oldest, "2.3") < 0 && !(trace->flags & VS_TRACE_LOSSY) &&
+           !strstr(vs_trace_property(trace, VS_PROPERTY_SETTINGS), "max_split_size_mb");
+}
+
+/* Other processes and libraries take memory and give it back while a program runs. And of the
+ * settings that an older file leaves out, max_split_size_mb is the one that sizes do not betray. */
+static vs_status try_guesses(contest *trials, const vs_policy *table)
+{
+    static const uint64_t usual_max_splits[] = {128, 512, 256, 64,  32,  1024, 2048, 4096,
+                                                24,  50,  100, 200, 500, 1000, 8192};
+    trials->guessing = true;
+    if (trials->plan->inferred_room) {
+        trials->room_varies = true;
+        VS_TRY(try_releases(trials, table, false));
+        trials->room_varies = false;
+    }
+    for (size_t i = 0; hides_max_split(trials->start.trace) && i < VS_COUNT_OF(usual_max_splits);
+         i++) {
+        trials->max_split_mb = usual_max_splits[i];
+        VS_TRY(try_releases(trials, table, false));
+    }
+    return VS_OK;
+}
+
 vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
 {
     vs_pass *pass = &plan->pass;
@@ -175,6 +217,8 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
         VS_TRY(try_releases(&trials, table, false));
         if (!plan->choice)
             VS_TRY(try_releases(&trials, table, true));
+        if (plan->choice && !plan->given_room && !(pass->trace->flags & VS_TRACE_EDITED))
+            VS_TRY(try_guesses(&trials, table));
     }
     if (!plan->choice)
         VS_TRY(try_version(&trials, allocator, ""));

@@ -31,8 +31,7 @@ same "writing integers as reals" < <(sed -E 's/("size": [0-9]+)/\1.0/g' "$sample
 same "an unknown key with NaN in it" < <(sed '1s/^{/{"loss": [NaN], /' "$sample")
 same "an integer of 64 bits" < <(sed 's/: -1,/: 18446744073709551615,/' "$sample")
 same "a string longer than the window" < <(
-    printf '{"pad": "' && yes '\"[' | head -n 100000 | tr -d '\n' && printf '",' &&
-        tail -c +2 "$sample"
+    printf '{"pad": "' && printf '\\"[%.0s' {1..100000} && printf '",' && tail -c +2 "$sample"
 )
 contains "text that is not UTF-8 is kept as far as it can be" \
     "$(jq . "$sample" | iconv -f UTF-8 -t LATIN1 | as_text -)" 'mod�le.py'

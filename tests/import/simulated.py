@@ -104,8 +104,11 @@ empty_cache
 """
 for policy in ("torch@2.11", "torch,expandable_segments:True", "cuda-malloc", "cuda-async", "bfc"):
     written = vramsim("convert", "-", "-", "-p", policy, given=PREFETCH)
-    peak = replay("-", "-p", policy, given=PREFETCH)["peak_reserved"]
-    check(f"{policy}: the entries undo to nothing", undo(pickle.loads(written)), (peak, 0))
+    run = replay("-", "-p", policy, given=PREFETCH)
+    peak = run["peak_reserved"]
+    # A cudaMalloc is a segment of the size asked for, while reserved bytes count whole pages.
+    in_segments = run["peak_active"] if policy == "cuda-malloc" else peak
+    check(f"{policy}: the entries undo to nothing", undo(pickle.loads(written)), (in_segments, 0))
     again = replay("-", "-p", "recorded", given=written)
     check(f"{policy}: the snapshot replays to its own peak", again["peak_reserved"], peak)
 

@@ -12,6 +12,8 @@ static void survey_entries(vs_recording *recording)
         recording->has_stacks |= entry->stack != VS_EMPTY;
         recording->has_release_stacks |= entry->stack != VS_EMPTY && vs_entry_releases(entry);
     }
+    /* Before 2.3 a release has the stack that last used its memory, which says nothing. */
+    recording->has_release_stacks &= recording->settings->are_named;
 }
 
 /* Works back from the final reserved bytes. If the file shows more growth than it ends with, the
@@ -199,6 +201,7 @@ vs_status vs_snapshot_convert(vs_snapshot *snapshot, vs_value root, vs_trace *tr
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_ALLOCATOR, "torch", error));
     VS_TRY(vs_read_settings(snapshot, root, segments, &settings, trace));
     VS_TRY(vs_read_simulation(snapshot, root, trace));
+    settings.is_torch = vs_equal(vs_trace_property(trace, VS_PROPERTY_ALLOCATOR), "torch");
     VS_TRY(add_used_gpus(snapshot, segments, traces, trace));
 
     vs_stack_copier copier = {&snapshot->stacks, &trace->stacks};

@@ -25,6 +25,8 @@ typedef struct vs_recorded_settings {
     uint64_t divisions[VS_DIVISION_SLOTS];
     double collection_threshold;
     bool has_fraction;
+    bool are_named; /* from 2.3; before, only what the sizes show is known */
+    bool is_torch;  /* not so in the snapshot of a simulated run under another policy */
 } vs_recorded_settings;
 
 /* A block in use, at the end or at the start. */
@@ -55,7 +57,7 @@ typedef struct vs_recording {
     size_t entry_count;
     unsigned actions_seen; /* a bit per vs_action */
     bool has_stacks;
-    bool has_release_stacks;
+    bool has_release_stacks;        /* that are those of the call that released */
     vs_segment_list final_segments; /* these two ascend by address */
     vs_block_list final_blocks;
 } vs_recording;
@@ -79,7 +81,16 @@ static inline bool vs_recording_saw(const vs_recording *recording, vs_action act
 vs_status vs_read_settings(vs_snapshot *snapshot, vs_value root, vs_value segments,
                            vs_recorded_settings *settings, vs_trace *trace);
 
-/* What the allocator rounds a request to, and the segment that it would make for it. */
+/* evidence.c. What the entries and segments show of the settings. */
+
+/* Whether most growth was by pages; `stated` if the file shows no growth and no segment. `mixed` is
+ * set if the default pool grew in both ways. */
+bool vs_shows_expandable(const vs_snapshot *snapshot, vs_value segments, bool stated, bool *mixed);
+
+/* The one value of roundup_power2_divisions that explains every segment's size, or 0. */
+uint64_t vs_shown_divisions(const vs_snapshot *snapshot, const vs_recorded_settings *settings);
+
+/* settings.c. What the allocator rounds a request to, and the segment that it would make for it. */
 uint64_t vs_recorded_rounding(const vs_recorded_settings *settings, uint64_t size);
 uint64_t vs_recorded_segment_size(const vs_recorded_settings *settings, uint64_t rounded);
 

@@ -4,6 +4,9 @@
  * its own releases carry the stack of the growth or `oom` entry that follows. An empty_cache call
  * has a stack of its own. Without stacks there is only a weaker sign: the growth would have taken
  * the allocator past the most that it ever held.
+ *
+ * A library can call empty_cache inside an operator, as cuDNN does after timing its algorithms, and
+ * then share a Python stack with the request after it. So the sizes must allow for pressure too.
  */
 #include "base/arith.h"
 #include "import/snapshot/recording.h"
@@ -69,6 +72,38 @@ static size_t find_suspects(const vs_recording *recording, const vs_step *step, 
     return from;
 }
 
+/* Had the request been made before the releases, it would have taken one of those segments rather
+ * than run short. That is not sure while some were pending, or if oversize blocks are set apart. */
+static bool cache_could_serve(const vs_recording *recording, const vs_step *step, size_t from)
+{
+    const vs_recorded_settings *settings = recording->settings;
+    if (step->end == recording->entry_count)
+        return false;
+    const vs_entry *request = &recording->entries[step->end];
+    uint64_t rounded = vs_recorded_rounding(settings, request->size);
+    uint64_t max_split = settings->are_named ? settings->max_split : settings->large_segment + 1;
+    bool small = rounded <= VS_LARGEST_SMALL;
+    for (size_t i = step->first; i < step->end; i++) {
+        const vs_entry *entry = &recording->entries[i];
+        if (entry->action == VS_ACTION_FREE_COMPLETED)
+            return false;
+        bool same_cache = entry->stream == request->stream && entry->pool == request->pool &&
+                          (entry->size == SMALL_SEGMENT) == small;
+        if (i >= from && entry->action == VS_ACTION_SEGMENT_FREE && same_cache &&
+            entry->size >= rounded && entry->size < max_split)
+            return true;
+    }
+    return false;
+}
+
+static bool looks_forced(const vs_recording *recording, uint64_t reserved, uint64_t wanted)
+{
+    uint64_t peak = recording->gpu->facts[VS_FACT_PEAK_RESERVED];
+    double threshold = recording->settings->collection_threshold;
+    return vs_add_saturating(reserved, wanted) > peak ||
+           (threshold > 0 && (double)reserved > threshold * (double)peak);
+}
+
 static size_t find_own_releases(const vs_recording *recording, const vs_step *step,
                                 const vs_entry *cause, uint64_t reserved)
 {
@@ -76,10 +111,14 @@ static size_t find_own_releases(const vs_recording *recording, const vs_step *st
     size_t from = find_suspects(recording, step, cause->stack, &mixed);
     bool stacks_decide =
         recording->has_release_stacks ? !mixed : recording->has_stacks && cause->stack == VS_EMPTY;
-    uint64_t wanted = vs_add_saturating(reserved_before(recording, step->first, from, reserved),
-                                        demand(recording, step, cause));
-    bool looks_forced = wanted > recording->gpu->facts[VS_FACT_PEAK_RESERVED];
-    return stacks_decide || looks_forced ? from : step->end;
+    reserved = reserved_before(recording, step->first, from, reserved);
+    uint64_t wanted = demand(recording, step, cause);
+    /* Others can take some of the card during a run; more than a quarter needs a failure as proof.
+     */
+    bool plausible = cause->action == VS_ACTION_OOM ||
+                     looks_forced(recording, reserved, wanted + (reserved + wanted) / 3);
+    bool own = stacks_decide ? plausible : looks_forced(recording, reserved, wanted);
+    return own && !cache_could_serve(recording, step, from) ? from : step->end;
 }
 
 /* Completions come from the poll before the lookup, or from a flush after it. Those of a flush must
@@ -87,6 +126,8 @@ static size_t find_own_releases(const vs_recording *recording, const vs_step *st
  * ones too does no harm, as long as a flush really follows. */
 static size_t find_late_completions(const vs_recording *recording, const vs_step *step, bool failed)
 {
+    if (!vs_recording_saw(recording, VS_ACTION_FREE_REQUESTED))
+        return step->own_from; /* skip_actions left completions as the only sign of a free */
     bool flushed = failed;
     if (step->own_from < step->end)
         flushed |= recording->settings->collection_threshold == 0 &&
@@ -123,7 +164,7 @@ vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reser
         step.end++;
     step.own_from = step.late_from = step.end;
     const vs_entry *cause = find_cause(recording, &step);
-    if (!cause)
+    if (!cause || (!recording->settings->is_torch && cause->action != VS_ACTION_OOM))
         return step;
 
     bool failed =

@@ -15,6 +15,7 @@ typedef struct converter {
     vs_interjections interjections;
     size_t next_interjection;
     bool missed_frees;
+    bool assumed_completions;
 } converter;
 
 static vs_status add_event(converter *converting, vs_event_kind kind, uint32_t subject,
@@ -67,7 +68,9 @@ static vs_status request_free(converter *converting, size_t *index)
     bool at_once = next && next->action == VS_ACTION_FREE_COMPLETED &&
                    next->address == entry->address && next->stack == entry->stack;
     *index += at_once;
-    if (at_once || (next && !vs_recording_saw(recording, VS_ACTION_FREE_COMPLETED)))
+    bool assumed = next && !vs_recording_saw(recording, VS_ACTION_FREE_COMPLETED);
+    converting->assumed_completions |= assumed;
+    if (at_once || assumed)
         return complete_free(converting, entry);
 
     uint32_t held = vs_map_get(&converting->in_use, entry->address);
@@ -295,6 +298,12 @@ static vs_status add_entries(converter *converting)
     return interject(converting, recording->entry_count, &unused);
 }
 
+static vs_status note_loss(vs_recording *recording, const char *what)
+{
+    recording->trace->flags |= VS_TRACE_LOSSY;
+    return vs_trace_add_note(recording->trace, recording->error, "%s", what);
+}
+
 static vs_status convert(converter *converting)
 {
     vs_recording *recording = converting->recording;
@@ -306,12 +315,13 @@ static vs_status convert(converter *converting)
     }
     VS_TRY(vs_read_interjections(recording, &converting->interjections));
     VS_TRY(add_entries(converting));
-    if (!converting->missed_frees)
-        return VS_OK;
-    recording->trace->flags |= VS_TRACE_LOSSY;
-    return vs_trace_add_note(recording->trace, recording->error,
-                             "Some frees are missing from the recording; each such block is freed "
-                             "when its address is next used.");
+    if (converting->missed_frees)
+        VS_TRY(note_loss(recording, "Some frees are missing from the recording; each such block is "
+                                    "freed when its address is next used."));
+    if (converting->assumed_completions)
+        VS_TRY(note_loss(recording, "The recording has no free_completed entries, so frees that "
+                                    "waited for another stream count as immediate."));
+    return VS_OK;
 }
 
 vs_status vs_add_requests(vs_recording *recording, uint64_t reserved)

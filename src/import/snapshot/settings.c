@@ -34,9 +34,11 @@ static uint64_t mib_in_string(const char *text, const char *key)
     return vs_min(strtoull(found + strspn(found, ": \t"), NULL, 10), UINT32_MAX);
 }
 
-static void read_divisions(const vs_snapshot *snapshot, vs_value table, uint64_t *divisions,
-                           vs_buffer *text)
+static void read_divisions(const vs_snapshot *snapshot, vs_value table,
+                           vs_recorded_settings *settings, vs_buffer *text)
 {
+    uint64_t *divisions = settings->divisions;
+    uint64_t shown = settings->are_named ? 0 : vs_shown_divisions(snapshot, settings);
     bool any = false;
     bool all_equal = true;
     for (unsigned slot = 0; slot < VS_DIVISION_SLOTS; slot++) {
@@ -44,7 +46,7 @@ static void read_divisions(const vs_snapshot *snapshot, vs_value table, uint64_t
         (void)snprintf(key, sizeof key, "%u", 1U << slot);
         if (!vs_value_number(vs_snapshot_get(snapshot, table, key), &divisions[slot]) ||
             !vs_is_power_of_two(divisions[slot]))
-            divisions[slot] = 0;
+            divisions[slot] = shown;
         any |= divisions[slot] != 0;
         all_equal &= divisions[slot] == divisions[0];
     }
@@ -58,35 +60,20 @@ static void read_divisions(const vs_snapshot *snapshot, vs_value table, uint64_t
     vs_buffer_putc(text, ']');
 }
 
-static bool shows_expandable(const vs_snapshot *snapshot, vs_value segments)
-{
-    for (size_t i = 0; i < vs_snapshot_length(snapshot, segments); i++) {
-        vs_value segment = vs_snapshot_item(snapshot, segments, i);
-        vs_value flag = vs_snapshot_get(snapshot, segment, "is_expandable");
-        if (flag.tag == VS_VALUE_BOOL && flag.integer)
-            return true;
-    }
-    VS_EACH (entry, &snapshot->entries) {
-        if (entry->action == VS_ACTION_SEGMENT_MAP)
-            return true;
-    }
-    return false;
-}
-
 /* The structured values are the state; the string is only the last one that was parsed. */
-static void read_values(const vs_snapshot *snapshot, vs_value dict, vs_value segments,
+static void read_values(const vs_snapshot *snapshot, vs_value dict, bool expandable,
                         vs_recorded_settings *settings, vs_buffer *text)
 {
     const char *string =
         vs_snapshot_text(snapshot, vs_snapshot_get(snapshot, dict, "PYTORCH_CUDA_ALLOC_CONF"), "");
-    vs_value expandable = vs_snapshot_get(snapshot, dict, "expandable_segments");
     vs_value threshold = vs_snapshot_get(snapshot, dict, "garbage_collection_threshold");
     uint64_t large_mib = mib_in_string(string, "large_segment_size_mb");
     uint64_t rounding_mib = mib_in_string(string, "max_non_split_rounding_mb");
 
     *settings = (vs_recorded_settings){.large_segment = (large_mib ? large_mib : 20) * VS_MIB,
-                                       .has_fraction = strstr(string, "memory_fraction") != NULL};
-    if (expandable.tag == VS_VALUE_BOOL ? expandable.integer : shows_expandable(snapshot, segments))
+                                       .has_fraction = strstr(string, "memory_fraction") != NULL,
+                                       .are_named = dict.tag == VS_VALUE_DICT};
+    if (expandable)
         vs_buffer_puts(text, ",expandable_segments:True");
     if (threshold.tag == VS_VALUE_REAL && threshold.real > 0 && threshold.real < 1) {
         settings->collection_threshold = threshold.real;
@@ -102,8 +89,8 @@ static void read_values(const vs_snapshot *snapshot, vs_value dict, vs_value seg
         vs_buffer_printf(text, ",max_split_size_mb:%" PRIu64, settings->max_split / VS_MIB);
     else
         settings->max_split = UINT64_MAX;
-    read_divisions(snapshot, vs_snapshot_get(snapshot, dict, "roundup_power2_divisions"),
-                   settings->divisions, text);
+    read_divisions(snapshot, vs_snapshot_get(snapshot, dict, "roundup_power2_divisions"), settings,
+                   text);
 }
 
 /* Releases */
@@ -164,9 +151,17 @@ static vs_status bound_release(const vs_snapshot *snapshot, vs_value root, vs_va
 vs_status vs_read_settings(vs_snapshot *snapshot, vs_value root, vs_value segments,
                            vs_recorded_settings *settings, vs_trace *trace)
 {
+    vs_value dict = vs_snapshot_get(snapshot, root, "allocator_settings");
+    vs_value flag = vs_snapshot_get(snapshot, dict, "expandable_segments");
+    bool mixed;
+    bool expandable =
+        vs_shows_expandable(snapshot, segments, flag.tag == VS_VALUE_BOOL && flag.integer, &mixed);
+    if (mixed)
+        VS_TRY(vs_trace_add_note(trace, snapshot->error,
+                                 "Expandable segments were switched on or off during the run; a "
+                                 "replay keeps one setting throughout."));
     vs_buffer text = {0};
-    read_values(snapshot, vs_snapshot_get(snapshot, root, "allocator_settings"), segments, settings,
-                &text);
+    read_values(snapshot, dict, expandable, settings, &text);
     vs_status status =
         text.failed ? vs_fail_no_memory(snapshot->error)
                     : vs_trace_set(trace, VS_PROPERTY_SETTINGS,

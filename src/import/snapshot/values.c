@@ -19,6 +19,7 @@ enum word {
     KEY_FILENAME,
     KEY_LINE,
     KEY_NAME,
+    KEY_SEGMENTS,
     KEY_END,
     FIRST_ACTION = KEY_END /* then the actions, in the order of vs_action */
 };
@@ -38,6 +39,7 @@ static const char *const WORDS[] = {
     "filename",
     "line",
     "name",
+    "segments",
     "alloc",
     "free_requested",
     "free_completed",
@@ -271,9 +273,11 @@ vs_status vs_snapshot_set_items(vs_snapshot *snapshot, vs_value *dict, const vs_
                 known.values[items[i].id] = &items[i + 1];
             }
         }
-        if (field(&known, KEY_ACTION).tag == VS_VALUE_STRING)
+        /* Users add keys of their own to the outermost dict. */
+        bool is_root = known.present >> KEY_SEGMENTS & 1;
+        if (!is_root && field(&known, KEY_ACTION).tag == VS_VALUE_STRING)
             return make_entry(snapshot, &known, dict);
-        if (field(&known, KEY_FILENAME).tag == VS_VALUE_STRING)
+        if (!is_root && field(&known, KEY_FILENAME).tag == VS_VALUE_STRING)
             return make_frame(snapshot, &known, dict);
         VS_TRY(make_container(snapshot, dict, VS_VALUE_DICT));
     }
