@@ -116,7 +116,7 @@ static vs_status add_start(conversion *c)
     return note(profiler, "Profiling began with %s reserved and %s allocated on GPU %d. %s",
                 VS_SIZE(totals->initial_reserved), VS_SIZE(totals->initial_allocated), gpu->number,
                 gpu->initial_segments.count
-                    ? "That layout is not recorded; it was estimated from the addresses used later."
+                    ? "That layout is not recorded; it was estimated from the events that follow."
                     : "That layout is not recorded, so a replay starts from the live bytes alone.");
 }
 

@@ -12,6 +12,8 @@ enum {
     SPARE_SEGMENT_LIMIT = 65536
 };
 
+#define MADE_UP_RESERVATION (UINT64_C(1) << 44)
+
 typedef struct start {
     const vs_totals *totals;
     vs_gpu *gpu;
@@ -110,6 +112,7 @@ static uint64_t bytes_in(const vs_spans *set)
 static void add_segment(start *s, uint64_t address, uint64_t size, uint32_t flags)
 {
     vs_segment_info segment = {.address = address, .size = size, .flags = flags};
+    segment.reservation = flags & VS_SEGMENT_EXPANDABLE ? address : 0;
     s->out_of_memory |= !VS_PUSH(&s->gpu->initial_segments, segment);
     s->unplaced_reserved -= size;
 }
@@ -154,6 +157,11 @@ static vs_status add_unseen_block(start *s, vs_span block)
                               (vs_initial_block){.block_size = block.size}, s->error);
 }
 
+static vs_status add_unplaced_block(start *s)
+{
+    return s->unplaced_live > 0 ? add_unseen_block(s, (vs_span){0, s->unplaced_live}) : VS_OK;
+}
+
 /* Makes untouched parts of a segment live: those below a block, or the one at its end. */
 static vs_status fill_gaps(start *s, const vs_segment_info *segment, bool at_end)
 {
@@ -193,13 +201,41 @@ static vs_status lay_out(start *s)
     return VS_OK;
 }
 
-/* Whether the evidence can be turned into ordinary segments that the reserved total covers. */
-static bool can_lay_out(start *s)
+/* Where a reservation starts does not show, so the two runs of pages are at made-up addresses, and
+ * the early blocks go wherever the policy puts them. */
+static vs_status lay_out_pages(start *s)
 {
-    if (s->totals->expandable || s->totals->log.items[0].address == 0)
-        return false;
+    uint64_t small = vs_min(bytes_in(&s->small_pages), s->unplaced_reserved);
+    uint64_t large = vs_round_down(s->unplaced_reserved - small, VS_LARGE_PAGE);
+    small = vs_round_down(s->unplaced_reserved - large, VS_SEGMENT_STEP);
+    if (large > 0)
+        add_segment(s, MADE_UP_RESERVATION, large, VS_SEGMENT_EXPANDABLE);
+    if (small > 0)
+        add_segment(s, 2 * MADE_UP_RESERVATION, small, VS_SEGMENT_EXPANDABLE | VS_SEGMENT_SMALL);
+    uint64_t live = vs_min(s->unplaced_live, large);
+    if (live > 0)
+        VS_TRY(add_unseen_block(s, (vs_span){MADE_UP_RESERVATION, live}));
+    return add_unplaced_block(s);
+}
+
+static bool has_addresses(vs_log log)
+{
+    for (size_t i = 0; i < log.count; i++) {
+        if (log.items[i].kind != VS_EVENT_FAILED && log.items[i].address == 0)
+            return false;
+    }
+    return true;
+}
+
+static vs_status rebuild(start *s)
+{
+    if (!has_addresses(s->totals->log))
+        return add_unplaced_block(s);
     gather_evidence(s);
-    return bytes_in(&s->small_pages) + bytes_in(&s->large_pages) <= s->unplaced_reserved;
+    if (s->totals->expandable)
+        return lay_out_pages(s);
+    bool covered = bytes_in(&s->small_pages) + bytes_in(&s->large_pages) <= s->unplaced_reserved;
+    return covered ? lay_out(s) : add_unplaced_block(s);
 }
 
 vs_status vs_totals_rebuild_start(const vs_totals *totals, vs_gpu *gpu, vs_error *error)
@@ -212,12 +248,7 @@ vs_status vs_totals_rebuild_start(const vs_totals *totals, vs_gpu *gpu, vs_error
     VS_EACH (early, &gpu->allocations)
         s.unplaced_live = vs_subtract_saturating(s.unplaced_live, early->size);
 
-    vs_status status = VS_OK;
-    if (can_lay_out(&s))
-        status = lay_out(&s);
-    else if (s.unplaced_live > 0)
-        status = add_unseen_block(&s, (vs_span){0, s.unplaced_live});
-
+    vs_status status = rebuild(&s);
     vs_spans *sets[] = {&s.created,     &s.live,        &s.touched,       &s.interiors,
                         &s.small_pages, &s.large_pages, &s.segment_starts};
     for (size_t i = 0; i < VS_COUNT_OF(sets); i++)

@@ -4,20 +4,18 @@
 
 #include "base/arith.h"
 
-#define SHARED_SEGMENT_SIZE (20 * VS_MIB) /* also the page of a large expandable segment */
 #define OWN_SEGMENT_FROM (10 * VS_MIB)
 
 uint64_t vs_segment_size_for(uint64_t block_size)
 {
     if (block_size <= VS_LARGEST_SMALL_BLOCK)
         return VS_SEGMENT_STEP;
-    return block_size < OWN_SEGMENT_FROM ? SHARED_SEGMENT_SIZE
-                                         : vs_round_up(block_size, VS_SEGMENT_STEP);
+    return block_size < OWN_SEGMENT_FROM ? VS_LARGE_PAGE : vs_round_up(block_size, VS_SEGMENT_STEP);
 }
 
 static uint64_t page_size_for(uint64_t block_size)
 {
-    return block_size <= VS_LARGEST_SMALL_BLOCK ? VS_SEGMENT_STEP : SHARED_SEGMENT_SIZE;
+    return block_size <= VS_LARGEST_SMALL_BLOCK ? VS_SEGMENT_STEP : VS_LARGE_PAGE;
 }
 
 static uint64_t allocated_before(const vs_record *record)

@@ -9,6 +9,9 @@
 #define VS_SEGMENT_STEP (2 * VS_MIB)
 #define VS_LARGEST_SMALL_BLOCK VS_MIB
 
+/* The page of a large expandable segment, and the size of a segment that large blocks share. */
+#define VS_LARGE_PAGE (20 * VS_MIB)
+
 /* How reserved bytes changed between the previous record and this one. */
 typedef struct vs_change {
     uint64_t released; /* first */

@@ -16,6 +16,7 @@ typedef struct converter {
     size_t next_interjection;
     bool missed_frees;
     bool assumed_completions;
+    bool guessed_pressure;
 } converter;
 
 static vs_status add_event(converter *converting, vs_event_kind kind, uint32_t subject,
@@ -225,6 +226,8 @@ static vs_status add_program_flush(converter *converting, const vs_step *step, s
 
 static void note_pressure(converter *converting, const vs_step *step)
 {
+    converting->guessed_pressure |=
+        step->own_from < step->end && !converting->recording->has_release_stacks;
     uint64_t *facts = converting->gpu->facts;
     uint64_t peak = facts[VS_FACT_PEAK_RESERVED];
     uint64_t high = vs_min(vs_max(step->shortfall - 1, peak), VS_SIZE_LIMIT - 1);
@@ -321,7 +324,13 @@ static vs_status convert(converter *converting)
     if (converting->assumed_completions)
         VS_TRY(note_loss(recording, "The recording has no free_completed entries, so frees that "
                                     "waited for another stream count as immediate."));
-    return VS_OK;
+    if (!converting->guessed_pressure)
+        return VS_OK;
+    return vs_trace_add_note(
+        recording->trace, recording->error,
+        "No stack says who released memory. Releases count as forced where the "
+        "next request would have passed the peak; an empty_cache call there "
+        "would look the same.");
 }
 
 vs_status vs_add_requests(vs_recording *recording, uint64_t reserved)
