@@ -10,18 +10,19 @@
 
 /* Past the allowance, output that is this many times its input is taken for a bomb. With gzip only
  * a pattern of a few bytes, repeated, gets so far. With zstd a snapshot saved as JSON, which is
- * mostly the same stacks over and over, shrinks some thousands of times. */
+ * mostly the same stacks over and over, shrinks some thousands of times, and a short
+ * pattern about ten thousand times. */
 #define BOMB_ALLOWANCE (256 * VS_MIB)
 #define GZIP_BOMB_RATIO 400
-#define ZSTD_BOMB_RATIO 20000
+#define ZSTD_BOMB_RATIO 8000
 
 static vs_status check_for_bomb(vs_reader *input, uint64_t produced, unsigned ratio)
 {
     if (produced <= BOMB_ALLOWANCE || produced / ratio <= vs_reader_offset(input))
         return VS_OK;
     return vs_reader_fail(input,
-                          "it expands more than %u times, which no recording does; it looks like "
-                          "a compression bomb",
+                          "it expands more than %u times, so it looks like a compression bomb; if "
+                          "you trust it, decompress it first",
                           ratio);
 }
 

@@ -2,9 +2,11 @@
 #ifndef VS_IMPORT_FORMAT_H
 #define VS_IMPORT_FORMAT_H
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/reader.h"
+#include "base/text.h"
 #include "trace/trace.h"
 
 /* How much of a file `recognizes` is shown, if the file is that long. */
@@ -26,6 +28,14 @@ extern const vs_file_format vs_nsight_format;
 extern const vs_file_format vs_pickle_format;
 extern const vs_file_format vs_rmm_format;
 extern const vs_file_format vs_text_format;
+
+/* Adds the offset to a message about the input that came from outside the reader. */
+static inline vs_status vs_reader_locate(const vs_reader *reader, vs_status status)
+{
+    if (status == VS_BAD_INPUT)
+        vs_error_prefix(reader->error, "at byte offset %" PRIu64 ": ", vs_reader_offset(reader));
+    return status;
+}
 
 static inline bool vs_head_contains(const uint8_t *head, size_t size, const char *text)
 {

@@ -3,8 +3,6 @@
  * It is the pickle machine without the opcodes that import or call, so it executes nothing. It has
  * no recursion: nesting costs only entries on its own stack.
  */
-#include <inttypes.h>
-
 #include "base/arith.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -35,8 +33,9 @@ enum {
     LONGEST_FIXED_OPCODE = 16 /* with its argument, and some to spare */
 };
 
-/* PyTorch's C++ writer puts a whole trace on the stack before it appends it. */
-#define STACK_LIMIT VS_VALUE_ID_LIMIT
+/* Besides trace entries: PyTorch's C++ writer puts a whole list on the stack before it appends it.
+ */
+#define STACK_LIMIT (1U << 22)
 
 /* A value's `origin` is its memo slot plus one, so that the slot can follow it as it is filled. */
 typedef struct machine {
@@ -58,15 +57,6 @@ static vs_status malformed(const machine *vm, const char *what)
     return vs_reader_fail(vm->reader, "the pickle is damaged: %s", what);
 }
 
-/* Adds the offset to a message from the snapshot. */
-static vs_status locate(const machine *vm, vs_status status)
-{
-    if (status == VS_BAD_INPUT)
-        vs_error_prefix(vm->reader->error, "at byte offset %" PRIu64 ": ",
-                        vs_reader_offset(vm->reader));
-    return status;
-}
-
 static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
 {
     uint64_t value = 0;
@@ -75,7 +65,13 @@ static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
     return value;
 }
 
-static vs_status read_number(machine *vm, size_t size, uint64_t *value)
+/* Spelt out, so that compilers make it one load. */
+static inline uint32_t word_at(const uint8_t *bytes)
+{
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static inline vs_status read_number(machine *vm, size_t size, uint64_t *value)
 {
     if (!vs_reader_need(vm->reader, size))
         return vs_reader_cut_short(vm->reader, "the pickle");
@@ -86,12 +82,20 @@ static vs_status read_number(machine *vm, size_t size, uint64_t *value)
 
 /* The stack */
 
-static vs_status push(machine *vm, vs_value value)
+static vs_status grow_stack(machine *vm)
 {
-    if (vm->stack.count >= STACK_LIMIT)
+    if (vm->stack.count >= STACK_LIMIT + vm->snapshot.entries.count)
         return vs_reader_fail(vm->reader, "it has more than the limit of %s values in one list",
                               VS_COUNT(STACK_LIMIT));
-    return VS_PUSH(&vm->stack, value) ? VS_OK : no_memory(vm);
+    return VS_RESERVE(&vm->stack, 1) ? VS_OK : no_memory(vm);
+}
+
+static inline vs_status push(machine *vm, vs_value value)
+{
+    if (vm->stack.count == vm->stack.capacity)
+        VS_TRY(grow_stack(vm));
+    vm->stack.items[vm->stack.count++] = value;
+    return VS_OK;
 }
 
 static vs_status push_integer(machine *vm, int64_t integer)
@@ -173,8 +177,9 @@ static vs_status fill(machine *vm, size_t count, bool dict)
     VS_TRY(require_values(vm, count + 1));
     vm->stack.count -= count;
     vs_value *target = &VS_LAST(&vm->stack);
-    VS_TRY(locate(vm, dict ? vs_snapshot_set_items(&vm->snapshot, target, target + 1, count)
-                           : vs_snapshot_append(&vm->snapshot, target, target + 1, count)));
+    VS_TRY(vs_reader_locate(vm->reader,
+                            dict ? vs_snapshot_set_items(&vm->snapshot, target, target + 1, count)
+                                 : vs_snapshot_append(&vm->snapshot, target, target + 1, count)));
     if (target->origin)
         vm->memo.items[target->origin - 1] = pack(*target);
     return VS_OK;
@@ -193,8 +198,9 @@ static vs_status make_tuple(machine *vm, size_t count)
     vm->stack.count -= count;
     vs_value tuple = {.tag = VS_VALUE_EMPTY_LIST};
     if (count)
-        VS_TRY(locate(vm, vs_snapshot_append(&vm->snapshot, &tuple,
-                                             vm->stack.items + vm->stack.count, count)));
+        VS_TRY(vs_reader_locate(
+            vm->reader,
+            vs_snapshot_append(&vm->snapshot, &tuple, vm->stack.items + vm->stack.count, count)));
     return push(vm, tuple);
 }
 
@@ -230,8 +236,9 @@ static vs_status read_string(machine *vm, size_t length_size)
     uint64_t length = 0;
     vs_value string = {0};
     VS_TRY(read_length(vm, length_size, &length));
-    VS_TRY(locate(
-        vm, vs_snapshot_string(&vm->snapshot, (const char *)vm->reader->next, length, &string)));
+    VS_TRY(vs_reader_locate(
+        vm->reader,
+        vs_snapshot_string(&vm->snapshot, (const char *)vm->reader->next, length, &string)));
     vm->reader->next += length;
     return push(vm, string);
 }
@@ -404,12 +411,12 @@ static void push_run(machine *vm)
     size_t memo_count = vm->memo.count;
     vs_value *stack = vm->stack.items;
     size_t count = vm->stack.count;
-    size_t room = vs_min(vm->stack.capacity, STACK_LIMIT);
+    size_t room = vm->stack.capacity;
 
     for (; end - next >= LONGEST_FIXED_OPCODE && count < room; count++) {
         uint8_t opcode = *next;
         if (opcode == LONG_BINGET || opcode == BINGET) {
-            size_t slot = opcode == BINGET ? next[1] : little_endian(next + 1, 4);
+            size_t slot = opcode == BINGET ? next[1] : word_at(next + 1);
             if (slot >= memo_count || memo[slot] == 0)
                 break;
             stack[count] = unpack(memo[slot], slot);
@@ -417,6 +424,10 @@ static void push_run(machine *vm)
         } else if (opcode == BININT1) {
             stack[count] = (vs_value){.tag = VS_VALUE_INTEGER, .integer = next[1]};
             next += 2;
+        } else if (opcode == BININT) {
+            stack[count] =
+                (vs_value){.tag = VS_VALUE_INTEGER, .integer = (int32_t)word_at(next + 1)};
+            next += 5;
         } else {
             break;
         }
@@ -435,7 +446,8 @@ static vs_status run(machine *vm)
         if (opcode == STOP)
             return require_values(vm, 1);
         uint64_t argument = 0;
-        VS_TRY(read_number(vm, argument_size(opcode), &argument));
+        if (argument_size(opcode) > 0)
+            VS_TRY(read_number(vm, argument_size(opcode), &argument));
         VS_TRY(execute(vm, opcode, argument));
     }
 }

@@ -227,9 +227,10 @@ static vs_status read_line(rmm_log *log)
         return VS_OK;
     }
     vs_csv_split(line->items, log->header.delimiter, &log->row);
-    bool is_comment = *vs_csv_cell(&log->row, 0) == '#' && log->row.count < log->header.width;
-    if (log->row.count == 0 || is_comment ||
-        names_column(cell(log, ACTION), column_names[ACTION]))
+    const char *first = vs_csv_cell(&log->row, 0);
+    bool is_comment =
+        (*first == '#' || vs_starts_with(first, "```")) && log->row.count < log->header.width;
+    if (log->row.count == 0 || is_comment || names_column(cell(log, ACTION), column_names[ACTION]))
         return VS_OK;
 
     /* RMM buffers its log, so a program that was killed leaves part of a row. */

@@ -64,6 +64,8 @@ static const signature hints[] = {
     {0, "/", "{", "it starts with a comment, which JSON does not allow"},
     {0, "", "\033[", "it is terminal output with colour codes in it, not a trace"},
     {0, "40", "Not Found", "it is a web server's error message; the download failed"},
+    {0, "Thread", "allocate",
+     "it looks like an RMM log that has lost one of the columns Action, Pointer and Size"},
     {0, "", ",allocate,0x",
      "it looks like an RMM log without its first line, Thread,Time,Action,Pointer,Size,Stream"},
     {0, "(", "segments",

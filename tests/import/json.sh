@@ -60,7 +60,7 @@ page() {
     echo '<!DOCTYPE html><html><body><script type="module">'
     printf 'const local_files = [{"name": "snapshot.pickle", "base64": "%s"}]\n' "$(base64 -w0)"
 }
-vramsim convert "$sample" run.pickle -p recorded 2>/dev/null
+vramsim convert "$sample" run.pickle -p recorded >/dev/null
 for padding in 1 2 3; do
     is "a page holds its pickle, padded with $padding NUL" \
         "$({ cat run.pickle && head -c "$padding" /dev/zero; } | page | as_text -)" \

@@ -2,8 +2,12 @@ check_PROGRAMS += tests/import/text.test
 tests_import_text_test_SOURCES = tests/import/text.c
 import_scripts = \
 	tests/import/convert.sh \
+	tests/import/damaged.py \
 	tests/import/json.sh \
+	tests/import/layouts.py \
 	tests/import/nsight.sh \
+	tests/import/partial.py \
+	tests/import/pressure.py \
 	tests/import/profiler.sh \
 	tests/import/refusals.sh \
 	tests/import/rmm.sh \
@@ -20,4 +24,5 @@ EXTRA_DIST += \
 	$(import_scripts) \
 	tests/import/fuzz/run \
 	tests/import/fuzz/words.dict \
+	tests/import/harness.py \
 	tests/import/samples

@@ -17,6 +17,7 @@ seems "written by torch.save" '\x80\x02\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\
 seems "safetensors" '\x80\x04\0\0\0\0\0\0{"weight":{}}'
 seems "Excel" 'PK\3\4 xl/workbook.xml'
 seems "error page" '<!DOCTYPE html><html><title>403 Forbidden</title></html>'
+seems "lost one of the columns" 'Thread,Time,Action,Size\n1,10:00:00,allocate,8\n'
 seems "download failed" '404: Not Found'
 seems "git lfs pull" 'version https://git-lfs.github.com/spec/v1\n'
 seems "nsys export" 'NVIDIA Tegra Profiler Report 2025@1'
@@ -37,7 +38,7 @@ done
 # The sanitizers reserve more address space than any limit worth testing.
 confined() {
     (
-        [[ -n $SANITIZER_FLAGS ]] || ulimit -v 400000
+        [[ -n $SANITIZER_FLAGS ]] || ulimit -v 600000
         vramsim info -
     )
 }
@@ -53,6 +54,15 @@ exits "an endless line is refused" 2 "longer than the limit" confined < <(printf
 exits "deep repeats are refused" 2 "nest deeper" confined < <(yes 'repeat 1')
 exits "a huge repeat is refused" 2 "expand to more" confined <<<$'repeat 9000000000\nalloc _ 1\nend'
 exits "too many streams are refused" 2 "limit of 65,000 streams" confined < <(seq -f 'stream %g' 70000)
+
+exits "an endless object is refused" 2 "limit of 10000 keys" confined < <(echo '{' && yes '"a": 1,')
+exits "an endless list in a pickle is refused" 2 "values in one list" confined \
+    < <(printf '\x80\x04](' && endless N)
+batch=$(printf '(%1000se' '' | tr ' ' N)
+exits "so is one that comes in batches" 2 "besides trace entries" confined \
+    < <(printf '\x80\x04]' && yes "$batch" | tr -d '\n')
+exits "a zstd bomb of empty events is refused" 2 "compression bomb" confined \
+    < <({ printf '{"traceEvents": [' && yes "{$(printf '%200s' '')},"; } | zstd -c)
 
 for tool in gzip zstd; do
     endless ' ' | head -c $((16 * MIB)) | "$tool" -c >blank

@@ -1,29 +1,8 @@
 """Simulated snapshots, read by Python's pickle and walked the way PyTorch's viewer walks them."""
 
-import json
-import os
 import pickle
-import subprocess
 
-MIB = 1 << 20
-results = []
-
-
-def vramsim(*arguments, given=None):
-    command = [os.environ["VRAMSIM"], *map(str, arguments)]
-    return subprocess.run(command, input=given, capture_output=True, check=True).stdout
-
-
-def replay(trace, *flags, given=None):
-    output = vramsim("replay", trace, *flags, "--format", "json", "--no-db", given=given)
-    return json.loads(output)["runs"][0]
-
-
-def check(name, got, want):
-    results.append(got == want)
-    print(f"{'ok' if got == want else 'not ok'} {len(results)} - {name}")
-    if got != want:
-        print(f"# got:  {got}\n# want: {want}")
+from harness import MIB, check, finish, replay, vramsim
 
 
 def undo(snapshot):
@@ -58,7 +37,7 @@ alloc c 40MiB
 complete a
 alloc d 50MiB
 """
-written = vramsim("convert", "-", "-", "-p", "torch", "--capacity", "64MiB", given=SCENARIO)
+written = vramsim(SCENARIO, "convert", "-", "-", "-p", "torch", "--capacity", "64MiB")
 snapshot = pickle.loads(written)
 entries = snapshot["device_traces"][0]
 check(
@@ -85,7 +64,7 @@ check(
     [(block["size"], block["requested_size"], block["state"]) for block in small["blocks"]],
     [(1024, 1000, "active_allocated"), (2 * MIB - 1024, 0, "inactive")],
 )
-check("it admits to being simulated", b"simulated" in vramsim("info", "-", given=written), True)
+check("it admits to being simulated", b"simulated" in vramsim(written, "info", "-"), True)
 
 PREFETCH = b"""
 alloc weights 100MiB
@@ -103,13 +82,13 @@ end
 empty_cache
 """
 for policy in ("torch@2.11", "torch,expandable_segments:True", "cuda-malloc", "cuda-async", "bfc"):
-    written = vramsim("convert", "-", "-", "-p", policy, given=PREFETCH)
-    run = replay("-", "-p", policy, given=PREFETCH)
+    written = vramsim(PREFETCH, "convert", "-", "-", "-p", policy)
+    run = replay(PREFETCH, policy)
     peak = run["peak_reserved"]
     # A cudaMalloc is a segment of the size asked for, while reserved bytes count whole pages.
     in_segments = run["peak_active"] if policy == "cuda-malloc" else peak
     check(f"{policy}: the entries undo to nothing", undo(pickle.loads(written)), (in_segments, 0))
-    again = replay("-", "-p", "recorded", given=written)
+    again = replay(written)
     check(f"{policy}: the snapshot replays to its own peak", again["peak_reserved"], peak)
 
-print(f"1..{len(results)}")
+finish()

@@ -118,6 +118,7 @@ static void mistakes_name_their_line_and_cause(void)
         {"mark a\nrepeat 2\nmark b", "line 2: this 'repeat' has no 'end'"},
         {"mark a\nend", "closes no 'repeat'"},
         {"repeat 100000\nrepeat 100000\nalloc _ 1\nend\nend", "expand to more than the limit"},
+        {"pool p id=0,0 no-split", "only a private pool"},
         {"vramsim-trace 2", "use a newer vramsim"},
         {"fact peak-reserve 1", "did you mean 'peak-reserved'?"},
     };

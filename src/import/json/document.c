@@ -7,6 +7,8 @@
 #include "import/json/values.h"
 #include "import/profiler/profiler.h"
 
+#define MEMBER_LIMIT 10000
+
 typedef struct document {
     vs_reader *reader;
     vs_snapshot snapshot;
@@ -49,6 +51,10 @@ static vs_status read_object(document *doc)
         VS_TRY(vs_json_next_key(doc->reader, index, key, &found));
         if (!found)
             break;
+        if (index >= MEMBER_LIMIT)
+            return vs_reader_fail(doc->reader,
+                                  "its outermost object has more than the limit of %d keys",
+                                  MEMBER_LIMIT);
         VS_TRY(read_member(doc, key));
     }
     doc->root = (vs_value){.tag = VS_VALUE_EMPTY_DICT};

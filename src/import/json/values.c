@@ -1,6 +1,7 @@
 #include "import/json/values.h"
 
 #include "base/text.h"
+#include "import/format.h"
 #include "import/json/splitter.h"
 
 #define STACK_KEY "frames"
@@ -87,7 +88,7 @@ static vs_status parse_piece(vs_json_values *values, const vs_buffer *piece, vs_
         return values->lenient && status == VS_BAD_INPUT ? values->reader->status : status;
     status = convert(values, json, value);
     json_decref(json);
-    return status;
+    return vs_reader_locate(values->reader, status);
 }
 
 /* Stacks */
@@ -175,7 +176,8 @@ static vs_status read_value(vs_json_values *values, int levels, vs_value *value)
             return VS_OK;
         vs_value item;
         VS_TRY(read_value(values, levels - 1, &item));
-        VS_TRY(vs_snapshot_append(values->snapshot, value, &item, 1));
+        VS_TRY(vs_reader_locate(values->reader,
+                                vs_snapshot_append(values->snapshot, value, &item, 1)));
     }
 }
 

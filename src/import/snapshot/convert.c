@@ -66,6 +66,16 @@ static uint64_t skip_cut_flush(vs_recording *recording)
     return reserved;
 }
 
+/* Nor does a free that it cut in two count as pending: during a capture it would never complete. */
+static void skip_cut_free(vs_recording *recording, uint64_t reserved)
+{
+    if (recording->entry_count == 0 || recording->entries[0].action != VS_ACTION_FREE_COMPLETED ||
+        vs_read_step(recording, 0, reserved).late_from == 0)
+        return;
+    recording->entries++;
+    recording->entry_count--;
+}
+
 static vs_status add_initial_segments(vs_recording *recording, const vs_segment_list *segments)
 {
     VS_EACH (segment, segments) {
@@ -99,6 +109,7 @@ static vs_status convert_recording(vs_recording *recording, vs_value segments)
     VS_TRY(total_reserved(recording));
     VS_TRY(vs_assign_pools(recording));
     uint64_t reserved = skip_cut_flush(recording);
+    skip_cut_free(recording, reserved);
     VS_TRY(add_start(recording));
     VS_TRY(vs_add_requests(recording, reserved));
     return vs_read_extras(recording);
@@ -187,15 +198,36 @@ static bool is_snapshot(const vs_snapshot *snapshot, vs_value root, vs_value seg
            VS_VALUE_ABSENT;
 }
 
+/* As a program leaves them that gathers one from each rank, or one at each step. */
+static bool wraps_snapshots(const vs_snapshot *snapshot, vs_value root)
+{
+    for (size_t i = 0; i < vs_min(vs_snapshot_length(snapshot, root), 100); i++) {
+        vs_value inner = root.tag == VS_VALUE_DICT
+                             ? snapshot->containers.items[root.id].values.items[2 * i + 1]
+                             : vs_snapshot_item(snapshot, root, i);
+        if (is_list(vs_snapshot_get(snapshot, inner, "segments")))
+            return true;
+    }
+    return false;
+}
+
+static vs_status refuse_other_data(const vs_snapshot *snapshot, vs_value root)
+{
+    if (wraps_snapshots(snapshot, root))
+        return vs_fail(snapshot->error, VS_BAD_INPUT,
+                       "it holds snapshots inside a list or dict of its own; save each in a file");
+    return vs_fail(snapshot->error, VS_BAD_INPUT,
+                   "it holds other data, not a memory snapshot: there is no list `segments` or "
+                   "`device_traces`");
+}
+
 vs_status vs_snapshot_convert(vs_snapshot *snapshot, vs_value root, vs_trace *trace)
 {
     vs_error *error = snapshot->error;
     vs_value segments = is_list(root) ? root : vs_snapshot_get(snapshot, root, "segments");
     vs_value traces = vs_snapshot_get(snapshot, root, "device_traces");
     if (!is_snapshot(snapshot, root, segments, traces))
-        return vs_fail(error, VS_BAD_INPUT,
-                       "it holds other data, not a memory snapshot: there is no list `segments` "
-                       "or `device_traces`");
+        return refuse_other_data(snapshot, root);
     vs_recorded_settings settings;
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_FORMAT, "pytorch-snapshot", error));
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_ALLOCATOR, "torch", error));

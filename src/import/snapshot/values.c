@@ -111,8 +111,19 @@ vs_status vs_snapshot_string(vs_snapshot *snapshot, const char *text, size_t siz
 
 /* Generic containers */
 
+static vs_status count_values(vs_snapshot *snapshot, size_t count)
+{
+    snapshot->value_count += count;
+    if (snapshot->value_count <= VS_TREE_LIMIT + VS_TREE_VALUES_PER_ENTRY * snapshot->entries.count)
+        return VS_OK;
+    return vs_fail(snapshot->error, VS_BAD_INPUT,
+                   "it has more than the limit of %s values besides trace entries",
+                   VS_COUNT(VS_TREE_LIMIT));
+}
+
 static vs_status make_container(vs_snapshot *snapshot, vs_value *value, vs_value_tag tag)
 {
+    VS_TRY(count_values(snapshot, sizeof(vs_container) / sizeof(vs_value)));
     if (!VS_PUSH(&snapshot->containers, (vs_container){0}))
         return vs_fail_no_memory(snapshot->error);
     return become(snapshot, value, tag, snapshot->containers.count - 1);
@@ -121,6 +132,7 @@ static vs_status make_container(vs_snapshot *snapshot, vs_value *value, vs_value
 static vs_status add_values(vs_snapshot *snapshot, vs_container *container, const vs_value *items,
                             size_t count)
 {
+    VS_TRY(count_values(snapshot, count));
     if (!VS_RESERVE(&container->values, container->entry_count + count))
         return vs_fail_no_memory(snapshot->error);
     for (; container->entry_count > 0; container->entry_count--)

@@ -14,6 +14,11 @@
 #define VS_VALUE_ID_BITS 28
 #define VS_VALUE_ID_LIMIT (1U << VS_VALUE_ID_BITS)
 
+/* Bounds the generic tree, which is mostly the blocks of the final state, at ten values each, and
+ * annotations, which come with entries. */
+#define VS_TREE_LIMIT (1U << 24)
+#define VS_TREE_VALUES_PER_ENTRY 16
+
 typedef enum vs_value_tag {
     VS_VALUE_ABSENT, /* no such key; a zeroed value */
     VS_VALUE_NULL,   /* None, and whatever no snapshot needs, such as bytes */
@@ -78,6 +83,7 @@ typedef struct vs_snapshot {
     VS_ARRAY(vs_entry) entries;
     VS_ARRAY(vs_container) containers;
     VS_ARRAY(uint32_t) frames; /* scratch */
+    size_t value_count;        /* in all containers */
     uint64_t entry_keys;       /* which of the known keys any entry had; see vs_snapshot_saw */
 } vs_snapshot;
 

@@ -189,6 +189,9 @@ static vs_status read_pool(vs_text_parser *parser)
         VS_TRY(name_pool_by_id(parser, text, id));
     uint16_t pool;
     VS_TRY(vs_text_pool(parser, text, &pool));
+    if (pool == 0)
+        return vs_text_fail(parser, "only a private pool can be described; `default`, or id=0,0, "
+                                    "is the default pool");
     return vs_words_flags(&parser->words, vs_pool_flag_terms,
                           &parser->current->gpu->pools.items[pool].flags);
 }

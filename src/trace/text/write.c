@@ -257,10 +257,8 @@ static void write_streams_and_pools(writer *w)
         put_stream(w, "stream ", (uint32_t)stream);
         end_line(w);
     }
-    for (uint32_t pool = 0; pool < w->gpu->pools.count; pool++) {
+    for (uint32_t pool = 1; pool < w->gpu->pools.count; pool++) {
         const vs_pool_info *info = &w->gpu->pools.items[pool];
-        if (pool == 0 && info->flags == 0)
-            continue;
         put_pool(w, "pool ", pool);
         vs_buffer_printf(w->out, " id=%" PRIu64 ",%" PRIu64, info->id[0], info->id[1]);
         put_flags(w, vs_pool_flag_terms, info->flags);
