@@ -159,7 +159,7 @@ static vs_status reserve_addresses(async_pool *self, uint64_t size)
 /* Maps `size` bytes as a new free block. It does not merge with a free block before it. */
 static vs_status map_block(async_pool *self, uint64_t size, vs_block **block)
 {
-    if (size > self->device->available(self->device))
+    if (self->device->properties.capacity && size > self->device->available(self->device))
         return VS_DEVICE_FULL;
     if (!vs_free_set_best_fit(&self->unmapped, size))
         VS_TRY(reserve_addresses(self, size));

@@ -79,8 +79,7 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
     if (pass->trace->flags & VS_TRACE_BLOCK_SIZES)
         ok &= vs_run_add_note(run, "The trace holds block sizes, not the sizes requested.");
     if (plan->choice->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
-        ok &=
-            vs_run_add_note(run, "%s is a model fitted to measurements.", plan->choice->table.name);
+        ok &= vs_run_add_note(run, "This policy is a model fitted to measurements.");
     if (*result->caveat)
         ok &= vs_run_add_note(run, "%s", result->caveat);
     return ok;

@@ -5,16 +5,18 @@ trial_sources = \
 	tests/binaries/workload.c \
 	tests/binaries/workload.h
 
-check_PROGRAMS += tests/binaries/digests.test tests/binaries/differential
+binaries_scripts = tests/binaries/pluggable.sh tests/binaries/torch_binary.sh
+binaries_programs = tests/binaries/digests.test tests/binaries/virtual_driver.test
+
+check_PROGRAMS += $(binaries_programs) tests/binaries/differential
 tests_binaries_digests_test_SOURCES = tests/binaries/digests.c $(trial_sources)
 tests_binaries_differential_SOURCES = tests/binaries/differential.c $(trial_sources)
-
-check_PROGRAMS += tests/binaries/virtual_driver.test
 tests_binaries_virtual_driver_test_SOURCES = tests/binaries/virtual_driver.c
-TESTS += tests/binaries/virtual_driver.test
+
+TESTS += $(binaries_programs) $(binaries_scripts)
 
 EXTRA_DIST += \
-	tests/binaries/pluggable.sh \
+	$(binaries_scripts) \
+	tests/binaries/digests.txt \
 	tests/binaries/sample_allocators.c \
-	tests/binaries/torch_binary.sh \
 	tests/binaries/verify

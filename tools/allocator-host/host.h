@@ -59,7 +59,8 @@ extern const vs_policy vs_pluggable_guest;
 /* torch.c: adds the allocator's own statistics to the result of the pass. */
 vs_status vs_torch_report(vs_pass_result *result, vs_error *error);
 
-/* timing.c: measures the allocator alone, in place of a pass. */
+/* timing.c: measures the allocator alone, in place of a pass. Of the metrics it sets only peak and
+ * final allocated, and peak reserved. */
 vs_status vs_torch_time(vs_pass_result *result, vs_error *error);
 
 #endif

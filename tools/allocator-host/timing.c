@@ -12,6 +12,7 @@ typedef struct loop {
 } loop;
 
 static uint64_t elapsed_ns;
+static vs_bridge_stats final_stats;
 
 /* Less the driver's share so far. */
 static uint64_t now(void)
@@ -94,6 +95,7 @@ static vs_status time_and_cancel(const vs_policy_config *config, void **state)
     uint64_t start = now();
     replay(&timed);
     elapsed_ns = now() - start;
+    (void)timed.bridge->read_stats(&final_stats);
     return vs_fail(config->error, VS_CANCELLED, "the timed loop is over");
 }
 
@@ -106,6 +108,9 @@ vs_status vs_torch_time(vs_pass_result *result, vs_error *error)
     if (status != VS_CANCELLED)
         return status;
     vs_pass_result_clear(result);
+    result->metrics.peak_allocated = final_stats.peak_allocated;
+    result->metrics.final_allocated = final_stats.allocated;
+    result->metrics.peak_reserved = final_stats.peak_reserved;
     vs_measurement figure = {.name = "replay_loop_ns", .number = elapsed_ns};
     return VS_PUSH(&result->measurements, figure) ? VS_OK : vs_fail_no_memory(error);
 }

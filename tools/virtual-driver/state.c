@@ -18,6 +18,7 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static unsigned depth;
 static bool is_timed;
 static uint64_t entered_at;
+static uint64_t unseen_ns; /* of each call: the lock, and the clock itself */
 
 static uint64_t now(void)
 {
@@ -71,7 +72,7 @@ vs_device *vs_virtual_enter(void)
 CUresult vs_virtual_leave(CUresult result)
 {
     if (--depth == 0 && is_timed)
-        vs_virtual.counts.nanoseconds += now() - entered_at;
+        vs_virtual.counts.nanoseconds += now() - entered_at + unseen_ns;
     (void)pthread_mutex_unlock(&lock);
     return result;
 }
@@ -105,10 +106,28 @@ void vs_virtual_unsimulated(const char *name)
     _exit(VS_VIRTUAL_EXIT_UNSIMULATED);
 }
 
+/* What a call costs its caller outside the two readings of the clock: the least of many batches. */
+static uint64_t measure_unseen_ns(void)
+{
+    const uint64_t calls = 100;
+    uint64_t least = UINT64_MAX;
+    for (int batch = 0; batch < 50; batch++) {
+        uint64_t start = now() - vs_virtual.counts.nanoseconds;
+        for (uint64_t call = 0; call < calls; call++) {
+            vs_virtual_enter();
+            (void)vs_virtual_leave(CUDA_SUCCESS);
+        }
+        least = vs_min(least, now() - vs_virtual.counts.nanoseconds - start);
+    }
+    return least / calls;
+}
+
 static void attach(vs_device *device, bool timed)
 {
     vs_virtual.device = device;
     is_timed = timed;
+    if (timed)
+        unseen_ns = measure_unseen_ns();
 }
 
 static vs_status settle(void)

@@ -132,6 +132,12 @@ static vs_status prepare(vs_choice *choice, vs_error *error)
     return vs_torch_install_bridge(&install, choice->binary_hash, bridge, error);
 }
 
+static bool did_the_same(const vs_metrics *a, const vs_metrics *b)
+{
+    return a->peak_allocated == b->peak_allocated && a->final_allocated == b->final_allocated &&
+           a->peak_reserved == b->peak_reserved;
+}
+
 /* PyTorch's allocator cannot be reset, so the timed loop needs a process of its own. */
 static vs_status add_timing(vs_guest *guest, uint64_t timeout, const vs_pass *pass,
                             vs_pass_result *result, vs_error *error)
@@ -139,6 +145,8 @@ static vs_status add_timing(vs_guest *guest, uint64_t timeout, const vs_pass *pa
     vs_pass_result timing;
     guest->timed = true;
     vs_status status = vs_hosted_run(guest, timeout, pass, &timing, error);
+    if (status == VS_OK && !did_the_same(&timing.metrics, &result->metrics))
+        status = vs_fail(error, VS_POLICY_FAULT, "the timed loop did other work than the replay");
     VS_EACH (measurement, &timing.measurements)
         if (status == VS_OK && !VS_PUSH(&result->measurements, *measurement))
             status = vs_fail_no_memory(error);
@@ -157,7 +165,10 @@ static vs_status run(const vs_pass *pass, vs_pass_result *result, vs_error *erro
     memcpy(guest.allocator, install.allocator, sizeof guest.allocator);
     memcpy(guest.settings, parsed.torch, sizeof guest.settings);
     VS_TRY(vs_hosted_run(&guest, parsed.timeout, pass, result, error));
-    return parsed.timed ? add_timing(&guest, parsed.timeout, pass, result, error) : VS_OK;
+    bool is_main_pass = pass->keep & VS_KEEP_SAMPLES;
+    if (!parsed.timed || !is_main_pass)
+        return VS_OK;
+    return add_timing(&guest, parsed.timeout, pass, result, error);
 }
 
 const vs_runner vs_torch_binary_runner = {&description, prepare, run};
