@@ -22,6 +22,7 @@ typedef struct comparison {
     const char *suite; /* whose digest is being gathered */
     uint64_t digest;
     uint64_t trials;
+    uint64_t cut_short; /* by rejected settings, or by an assertion of PyTorch's own */
     uint64_t requests;
     uint64_t allocations;
     uint64_t retries;
@@ -167,6 +168,7 @@ static uint64_t compare(comparison *comparing, const trial *which, const vs_trac
                       comparing->release, which->suite, which->settings, which->shape.seed,
                       VS_SIZE(which->capacity), VS_SIZE(which->limit), vs_buffer_text(&why));
     }
+    comparing->cut_short += binary.error.status != VS_OK;
     count_requests(comparing, gpu, &binary.result);
     uint64_t digest = trial_digest(which, comparing->release, &binary);
     vs_buffer_clear(&why);
@@ -252,10 +254,10 @@ int main(int count, char **arguments)
     for (int i = 4; i < count; i++)
         compare_file(&comparing, arguments[i]);
     (void)fprintf(stderr,
-                  "%s: %" PRIu64 " replays, %" PRIu64 " requests, %" PRIu64 " allocations, %" PRIu64
-                  " retries, %" PRIu64 " mismatches\n",
-                  comparing.release, comparing.trials, comparing.requests, comparing.allocations,
-                  comparing.retries, comparing.mismatches);
+                  "%s: %" PRIu64 " replays (%" PRIu64 " cut short), %" PRIu64 " requests, %" PRIu64
+                  " allocations, %" PRIu64 " retries, %" PRIu64 " mismatches\n",
+                  comparing.release, comparing.trials, comparing.cut_short, comparing.requests,
+                  comparing.allocations, comparing.retries, comparing.mismatches);
     free(comparing.model);
     free(comparing.binary);
     return comparing.mismatches > 0;

@@ -218,4 +218,6 @@ void trials_visit(const char *release, unsigned round, trial_visitor *visit, voi
         offer_pools(&walking, "graphs", flags & ~(unsigned)WORKLOAD_POOL_FLUSH);
     if (since(&walking, "2.5"))
         offer_pools(&walking, "mem-pools", flags | WORKLOAD_MEM_POOLS);
+    if (since(&walking, "2.8"))
+        offer_pools(&walking, "lenders", flags | WORKLOAD_MEM_POOLS | WORKLOAD_ONLY_LENDERS);
 }

@@ -56,6 +56,8 @@ CXX=no-such-compiler succeeds "the bridge is compiled once" replay -p "$binary"
 exits "PyTorch judges its options" 2 no_such_option replay -p "$binary,no_such_option:1"
 exits "the asynchronous pool is not simulated" 1 "does not simulate" \
     replay -p "$binary,backend:cudaMallocAsync"
+exits "a limit cannot be the whole card" 2 "must be below 1" \
+    replay -p "$binary" --total-memory 1GiB --limit 1GiB
 is "two runs print the same" "$(query . replay small.trace -p "$binary")" \
     "$(query . replay small.trace -p "$binary")"
 contains "its loop is timed on request" "$(query . replay small.trace -p "$binary,timed:True")" \

@@ -128,6 +128,8 @@ static uint16_t *pick_pool(maker *making)
 {
     static const uint32_t flags[] = {0, 0, VS_POOL_NO_SPLIT, VS_POOL_USE_ON_OOM};
     size_t kind = has(making, WORKLOAD_MEM_POOLS) ? below(making, VS_COUNT_OF(flags)) : 0;
+    if (has(making, WORKLOAD_ONLY_LENDERS))
+        kind = VS_COUNT_OF(flags) - 1;
     uint16_t *pool = &making->pools[kind];
     if (*pool == 0) {
         uint64_t id[2] = {0, 0};

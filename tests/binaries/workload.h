@@ -19,7 +19,8 @@ enum {
     WORKLOAD_SCOPE_PRESSURE = 16, /* doomed requests also come inside scopes */
     WORKLOAD_SCOPE_FLUSH = 32,    /* so does empty_cache */
     WORKLOAD_SCOPE_PENDING = 64,  /* and so do pending frees */
-    WORKLOAD_LENDERS_END = 128    /* use_on_oom pools are abandoned like the rest */
+    WORKLOAD_LENDERS_END = 128,   /* use_on_oom pools are abandoned like the rest */
+    WORKLOAD_ONLY_LENDERS = 256   /* every MemPool has use_on_oom */
 };
 
 typedef struct workload {

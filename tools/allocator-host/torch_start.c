@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "base/number.h"
 #include "host.h"
 
 /* Only the policy's options may configure the allocator, never the user's environment. */
@@ -18,7 +19,7 @@ static vs_status set_environment(const char *settings, vs_error *error)
 /* The fraction that PyTorch will turn back into `limit` bytes. */
 static double fraction_for(uint64_t limit, uint64_t total)
 {
-    double fraction = (double)vs_min(limit, total) / (double)total;
+    double fraction = (double)limit / (double)total;
     while (fraction < 1 && (uint64_t)(fraction * (double)total) < limit)
         fraction = nextafter(fraction, 1);
     return fraction;
@@ -63,6 +64,13 @@ vs_status vs_torch_start(vs_device *device, uint32_t lane_count, const vs_bridge
     const char *settings = vs_host.job.guest.settings;
     void *library;
     void *table;
+    uint64_t total = device->properties.total_memory;
+    /* Recent releases take a fraction of 1 for no limit at all. */
+    if (vs_host.job.pass.limit >= total)
+        return vs_fail(error, VS_BAD_INPUT,
+                       "PyTorch's limit is a fraction of the card, so it must be below %s; give a "
+                       "larger --total-memory",
+                       VS_SIZE(total));
     VS_TRY(set_environment(settings, error));
     VS_TRY(vs_host_load(device, &library, error));
     VS_TRY(vs_host_find(library, VS_BRIDGE_SYMBOL, &table, error));
@@ -72,5 +80,5 @@ vs_status vs_torch_start(vs_device *device, uint32_t lane_count, const vs_bridge
                        "this PyTorch would ignore '%s': its allocator has options from 1.10 on",
                        settings);
     vs_host.driver->set_runtime_version((*bridge)->cuda_version);
-    return start(*bridge, lane_count, device->properties.total_memory, error);
+    return start(*bridge, lane_count, total, error);
 }
