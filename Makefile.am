@@ -45,6 +45,7 @@ include src/analyze/export/local.mk
 include src/store/local.mk
 include src/report/local.mk
 include src/report/answers/local.mk
+include src/report/page/local.mk
 include src/cli/local.mk
 include policies/local.mk
 

@@ -21,7 +21,7 @@ Run tools/setup to install what is missing.])])
 PKG_INSTALLDIR
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
-AC_SEARCH_LIBS([fabs], [m])
+AC_SEARCH_LIBS([fmin], [m])
 
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes -Wundef -Wvla"
 WARNING_CFLAGS="$WARNING_CFLAGS -Wmissing-prototypes -Wno-missing-field-initializers"

@@ -52,6 +52,8 @@ typedef struct vs_command {
     size_t most_operands;
     bool wraps_command; /* its flags end at the first operand, which starts another command */
     bool speaks_tap;
+    bool draws; /* it writes HTML and SVG too */
+    vs_output_format usual_format;
 
     /* A failure is printed from cli->error and sets the exit status. */
     vs_status (*run)(vs_cli *cli);

@@ -33,20 +33,40 @@ enum {
     HIGHEST_GPU = 1023
 };
 
+static bool speaks(const vs_command *command, vs_output_format format)
+{
+    if (format == VS_FORMAT_HTML || format == VS_FORMAT_SVG)
+        return command->draws;
+    return format != VS_FORMAT_TAP || command->speaks_tap;
+}
+
 /* Without --format, the name of the output file decides. */
 static vs_status read_format(vs_cli *cli)
 {
-    const char *names[] = {
-        "table", "json", "csv", "markdown", cli->command->speaks_tap ? "tap" : NULL, NULL};
-    static const char *const suffixes[] = {".txt", ".json", ".csv", ".md", ".tap"};
+    static const char *const names[] = {"table", "json", "csv", "markdown", "tap", "html", "svg"};
+    static const char *const suffixes[] = {".txt", ".json", ".csv", ".md", ".tap", ".html", ".svg"};
     const char *word = vs_cli_value(cli, &vs_flag_format);
     const char *output = vs_cli_value(cli, &vs_flag_output);
-    size_t index = VS_FORMAT_TABLE;
-    for (size_t i = 0; output && names[i]; i++)
-        index = vs_ends_with(output, suffixes[i]) ? i : index;
-    if (word)
-        VS_TRY(vs_cli_choose(cli, &vs_flag_format, word, names, &index));
-    cli->format = (vs_output_format)index;
+    const char *choices[VS_FORMAT_COUNT + 1] = {0};
+    vs_output_format formats[VS_FORMAT_COUNT];
+    size_t count = 0;
+    cli->format = cli->command->usual_format;
+    for (vs_output_format format = 0; format < VS_FORMAT_COUNT; format++) {
+        bool is_named = !word && output && vs_ends_with(output, suffixes[format]);
+        if (is_named && format >= VS_FORMAT_HTML && !cli->command->draws)
+            return vs_cli_usage(cli, "`%s` cannot write %s; `vramsim report` draws stored runs",
+                                cli->command->name, output);
+        if (!speaks(cli->command, format))
+            continue;
+        cli->format = is_named ? format : cli->format;
+        formats[count] = format;
+        choices[count++] = names[format];
+    }
+    if (!word)
+        return VS_OK;
+    size_t index;
+    VS_TRY(vs_cli_choose(cli, &vs_flag_format, word, choices, &index));
+    cli->format = formats[index];
     return VS_OK;
 }
 

@@ -6,6 +6,8 @@ vramsim_SOURCES = \
 	src/cli/calibrate.c \
 	src/cli/cli.h \
 	src/cli/convert.c \
+	src/cli/drawing.c \
+	src/cli/drawing.h \
 	src/cli/explain.c \
 	src/cli/filter.c \
 	src/cli/filter.h \
@@ -17,9 +19,11 @@ vramsim_SOURCES = \
 	src/cli/merge.c \
 	src/cli/output.c \
 	src/cli/policies.c \
+	src/cli/portraits.c \
 	src/cli/progress.c \
 	src/cli/record.c \
 	src/cli/replay.c \
+	src/cli/report.c \
 	src/cli/runs.c \
 	src/cli/suite.c \
 	src/cli/suite.h \

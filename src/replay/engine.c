@@ -8,7 +8,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
-    MOST_SAMPLES = 1000
+    USUAL_SAMPLES = 1000
 };
 
 static vs_span span_of(const vs_slot *slot)
@@ -277,6 +277,12 @@ static vs_status replay_events(vs_engine *engine, uint32_t first, uint32_t end)
 
 /* Samples. The peaks of a run are the peaks of its samples, so thinning cannot lose one. */
 
+static uint32_t most_samples(const vs_pass *pass)
+{
+    return (uint32_t)vs_min(pass->most_samples ? pass->most_samples : USUAL_SAMPLES,
+                            pass->gpu->events.count + 1);
+}
+
 static void close_sample(vs_engine *engine, uint32_t next_event)
 {
     vs_pass_result *result = engine->result;
@@ -295,7 +301,7 @@ static vs_status replay_sampled(vs_engine *engine)
     const vs_pass *pass = engine->pass;
     uint32_t total = (uint32_t)pass->gpu->events.count;
     uint32_t end = pass->stops_early ? (uint32_t)vs_min(pass->stop_after, total) : total;
-    uint32_t stride = total / MOST_SAMPLES + 1;
+    uint32_t stride = total / most_samples(pass) + 1;
     for (uint32_t first = 0; first < end; first += stride) {
         uint32_t next = (uint32_t)vs_min(first + stride, end);
         VS_TRY(replay_events(engine, first, next));
@@ -414,7 +420,8 @@ static bool make_room(vs_engine *engine)
     vs_pass_result *result = engine->result;
     const vs_gpu *gpu = engine->pass->gpu;
     engine->slots = vs_zeroed(gpu->slot_count, sizeof *engine->slots);
-    if (engine->pass->keep & VS_KEEP_SAMPLES && !VS_RESERVE(&result->samples, MOST_SAMPLES + 1))
+    if (engine->pass->keep & VS_KEEP_SAMPLES &&
+        !VS_RESERVE(&result->samples, (size_t)most_samples(engine->pass) + 1))
         return false;
     if (engine->pass->keep & VS_KEEP_PLACEMENTS) {
         result->placements.items = vs_zeroed(gpu->allocations.count, sizeof(vs_span));

@@ -41,6 +41,7 @@ typedef struct vs_pass {
     bool stops_early;
     uint64_t stop_after; /* with `stops_early`, the number of events to replay */
     unsigned keep;
+    uint32_t most_samples; /* as in vs_replay_options */
 } vs_pass;
 
 /* A driver call that the policy made. Waits are left out. */

@@ -59,6 +59,7 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
         .device = options->device,
         .check = options->check,
         .touch = options->touch,
+        .most_samples = options->most_samples,
     };
     VS_TRY(vs_profile_load(options->profile, &plan->pass.profile, error));
     if (plan->recorded)

@@ -20,7 +20,10 @@ typedef enum vs_output_format {
     VS_FORMAT_JSON,
     VS_FORMAT_CSV,
     VS_FORMAT_MARKDOWN,
-    VS_FORMAT_TAP /* only for a document with tests */
+    VS_FORMAT_TAP,  /* only for a document with tests */
+    VS_FORMAT_HTML, /* these two are drawn by report/page, and not from a document */
+    VS_FORMAT_SVG,
+    VS_FORMAT_COUNT
 } vs_output_format;
 
 typedef enum vs_part_kind {

@@ -153,10 +153,11 @@ typedef struct vs_replay_options {
     const char *policy; /* NAME[@VERSION][,KEY:VALUE...]; NULL is "recorded" */
     size_t gpu_index;   /* as in vs_trace_describe_gpu */
     vs_conditions conditions;
-    const char *device;  /* "sim", "cuda" or "cuda:N"; NULL is "sim" */
-    const char *profile; /* a device profile file with call costs; NULL is the built-in one */
-    bool check;          /* verify the invariants after every event */
-    bool touch;          /* on a real GPU, write a pattern into each block and verify it */
+    const char *device;    /* "sim", "cuda" or "cuda:N"; NULL is "sim" */
+    const char *profile;   /* a device profile file with call costs; NULL is the built-in one */
+    bool check;            /* verify the invariants after every event */
+    bool touch;            /* on a real GPU, write a pattern into each block and verify it */
+    uint32_t most_samples; /* in the run's timeline; 0 is 1,000 */
 } vs_replay_options;
 
 /* Replays one GPU of a trace. A simulated out-of-memory error is a result, not a failure. */

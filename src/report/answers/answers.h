@@ -7,6 +7,9 @@
 /* explain.c: one screen, with the `top` lines of the program that hold the most. */
 void vs_view_explanation(vs_document *document, const vs_explanation *explanation, size_t top);
 
+/* Whether a holder is among the `top` that hold the most, or the few that pin the most. */
+bool vs_lists_holder(const vs_explanation *explanation, size_t index, size_t top);
+
 /* Its parts, a file each. */
 void vs_put_explanation(vs_document *document, const vs_explanation *explanation);
 void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation);

@@ -49,8 +49,7 @@ static bool is_notable(const vs_explanation *explanation, uint64_t pinned)
     return pinned > explanation->reserved / NOTABLE_SHARE;
 }
 
-/* The `top` that hold the most, and the few that pin the most. */
-static bool is_shown(const vs_explanation *explanation, size_t index, size_t top)
+bool vs_lists_holder(const vs_explanation *explanation, size_t index, size_t top)
 {
     uint64_t pinned = explanation->holders[index].pinned;
     if (index < top || !is_notable(explanation, pinned))
@@ -78,7 +77,7 @@ static void say_holders(vs_document *document, const vs_explanation *explanation
     vs_table(document, ">Holds|>Blocks|>Pins|Allocated by");
     for (size_t i = 0; i < explanation->holder_count; i++) {
         const vs_holder *holder = &explanation->holders[i];
-        if (is_shown(explanation, i, top)) {
+        if (vs_lists_holder(explanation, i, top)) {
             add_figures(document, holder);
             vs_cell(document, "%s", "");
             say_holder(document, holder);
@@ -152,7 +151,7 @@ static void say_stacks(vs_document *document, const vs_explanation *explanation,
     say_stack(document, "The line that adds, at every step,", explanation->growth.site_per_step,
               &explanation->growth.site);
     for (size_t i = 0; i < explanation->holder_count; i++) {
-        if (is_shown(explanation, i, top))
+        if (vs_lists_holder(explanation, i, top))
             say_stack(document, "The line that holds", explanation->holders[i].bytes,
                       &explanation->holders[i].site);
     }

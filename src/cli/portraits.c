@@ -1,0 +1,220 @@
+/* A run keeps its figures and a coarse timeline. Its map, its call sites and a finer timeline come
+ * from replaying its trace once more, and are shown only if that replay is the same run. */
+#include "base/arith.h"
+#include "base/text.h"
+#include "cli/drawing.h"
+#include "replay/plan.h"
+#include "replay/pool.h"
+
+enum {
+    MOST_CHAPTERS = 12,    /* that get portraits */
+    SAMPLE_BUDGET = 48000, /* over the whole page, at about 20 bytes each */
+    FEWEST_SAMPLES = 1000, /* of one run */
+    MOST_SAMPLES = 8000
+};
+
+/* The portraits of one chapter that share a trace. */
+typedef struct sitting {
+    const vs_cli *cli;
+    size_t samples;
+    const vs_trace *trace;
+    bool loads_outside_code;
+    vs_portrait *portraits[VS_MOST_PORTRAITS];
+    size_t count;
+} sitting;
+
+/* Choosing the runs */
+
+static bool is_among(const vs_run *run, const vs_run *const *chosen, size_t count, bool or_its_like)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (chosen[i] == run || (or_its_like && chosen[i]->digest == run->digest &&
+                                 vs_equal(chosen[i]->device, run->device)))
+            return true;
+    }
+    return false;
+}
+
+/* If there are too many: the first and the last, then the newest that differ from those chosen. */
+static void choose_runs(vs_chapter *chapter)
+{
+    const vs_run *chosen[VS_MOST_PORTRAITS] = {chapter->runs.items[0], VS_LAST(&chapter->runs)};
+    size_t count = 2;
+    for (size_t i = chapter->runs.count; i-- > 0 && count < VS_MOST_PORTRAITS;) {
+        if (!is_among(chapter->runs.items[i], chosen, count, true))
+            chosen[count++] = chapter->runs.items[i];
+    }
+    VS_EACH (run, &chapter->runs) {
+        if (chapter->runs.count <= VS_MOST_PORTRAITS || is_among(*run, chosen, count, false))
+            chapter->portraits[chapter->portrait_count++] = (vs_portrait){.run = *run};
+    }
+}
+
+/* Replaying them */
+
+static vs_status note_obstacle(vs_portrait *portrait, const char *text, vs_error *error)
+{
+    vs_explanation_free(portrait->explanation);
+    portrait->explanation = NULL;
+    return vs_replace_text(&portrait->obstacle, text) ? VS_OK : vs_fail_no_memory(error);
+}
+
+/* What stands in the way of one map is said in the report, and does not stop it. */
+static vs_status tolerate(vs_portrait *portrait, vs_status status, vs_error *error)
+{
+    return status == VS_OK || status == VS_NO_MEMORY
+               ? status
+               : note_obstacle(portrait, error->message, error);
+}
+
+static vs_status check_bundled(const char *policy, vs_error *error)
+{
+    vs_choice *choice = NULL;
+    vs_choice_options options = {.built_in_only = true};
+    vs_status status =
+        vs_equal(policy, VS_RECORDED) ? VS_OK : vs_choice_open(policy, &options, &choice, error);
+    vs_choice_close(choice);
+    return status;
+}
+
+static vs_status explain(const sitting *session, vs_portrait *portrait, bool gives_room,
+                         vs_error *error)
+{
+    const vs_run *run = portrait->run;
+    vs_explain_options options = {
+        .replay = {.policy = run->policy,
+                   .conditions = {gives_room ? run->capacity : 0, gives_room ? run->limit : 0,
+                                  run->total_memory, session->cli->plugin_path},
+                   .most_samples = (uint32_t)session->samples},
+        .skips_advice = true,
+        .workers = {.threads = 1},
+    };
+    size_t gpu_count = vs_trace_describe(session->trace).gpu_count;
+    size_t *index = &options.replay.gpu_index;
+    while (*index < gpu_count && vs_trace_describe_gpu(session->trace, *index).gpu != run->gpu)
+        ++*index;
+    vs_explanation_free(portrait->explanation);
+    return vs_explain(session->trace, &options, &portrait->explanation, error);
+}
+
+/* The room of a `recorded` run may have been inferred, and then `explain` has more to say of it. */
+static vs_status explain_as_stored(const sitting *session, vs_portrait *portrait, vs_error *error)
+{
+    const vs_run *run = portrait->run;
+    if (!session->loads_outside_code)
+        VS_TRY(check_bundled(run->policy, error));
+    VS_TRY(explain(session, portrait, !vs_equal(run->policy, VS_RECORDED), error));
+    const vs_run *again = portrait->explanation->run;
+    if (again->capacity != run->capacity || again->limit != run->limit)
+        return explain(session, portrait, true, error);
+    return VS_OK;
+}
+
+static vs_status copy_samples(vs_portrait *portrait, const vs_run *source, vs_error *error)
+{
+    if (!VS_RESERVE(&portrait->samples, source->sample_count))
+        return vs_fail_no_memory(error);
+    for (size_t i = 0; i < source->sample_count; i++)
+        portrait->samples.items[portrait->samples.count++] = source->samples[i];
+    return VS_OK;
+}
+
+static vs_status paint(void *context, size_t index, vs_error *error)
+{
+    const sitting *session = context;
+    vs_portrait *portrait = session->portraits[index];
+    const vs_run *run = portrait->run;
+    VS_TRY(tolerate(portrait, explain_as_stored(session, portrait, error), error));
+    if (!portrait->explanation || !vs_equal(run->device, "sim"))
+        return VS_OK;
+    const vs_run *again = portrait->explanation->run;
+    if (again->digest == run->digest && again->metrics.peak_reserved == run->metrics.peak_reserved)
+        return copy_samples(portrait, again, error);
+    return note_obstacle(portrait,
+                         "this version of vramsim replays it differently; replay the trace "
+                         "again to store the new run",
+                         error);
+}
+
+/* Lending the traces */
+
+static vs_status open_stored(void *store, const vs_run *run, const vs_trace **trace,
+                             vs_error *error)
+{
+    vs_trace *opened = NULL;
+    vs_status status = vs_store_get_trace(store, run->trace_hash, &opened, error);
+    *trace = opened;
+    return status;
+}
+
+static void close_stored(void *store, const vs_trace *trace)
+{
+    (void)store;
+    vs_trace_free((vs_trace *)trace);
+}
+
+static vs_status hold_sitting(vs_cli *cli, sitting *session, const vs_trace_source *source)
+{
+    vs_error *error = &cli->error;
+    vs_status status =
+        source->open(source->context, session->portraits[0]->run, &session->trace, error);
+    for (size_t i = 0; status != VS_OK && i < session->count; i++)
+        VS_TRY(tolerate(session->portraits[i], status, error));
+    if (status != VS_OK)
+        return VS_OK;
+    session->loads_outside_code = source->loads_outside_code;
+    status = vs_for_each(&cli->workers, session->count, paint, session, error);
+    if (source->close)
+        source->close(source->context, session->trace);
+    return status;
+}
+
+static vs_status use_own_samples(vs_store *store, vs_portrait *portrait, vs_error *error)
+{
+    if (portrait->run->sample_count > 0 || portrait->run->id == 0 || !store)
+        return copy_samples(portrait, portrait->run, error);
+    vs_run_list found = {0};
+    vs_run_filter filter = {.id = portrait->run->id, .with_samples = true};
+    vs_status status = vs_store_find(store, &filter, &found, error);
+    if (status == VS_OK && found.count > 0)
+        status = copy_samples(portrait, found.items[0], error);
+    vs_run_list_clear(&found);
+    return status;
+}
+
+static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_archive *archive,
+                                 size_t samples)
+{
+    const vs_trace_source stored = {open_stored, close_stored, archive->store};
+    vs_portrait *end = chapter->portraits + chapter->portrait_count;
+    for (vs_portrait *first = chapter->portraits; first < end; first++) {
+        if (first->explanation || first->obstacle)
+            continue;
+        sitting session = {cli, samples, .portraits = {first}, .count = 1};
+        for (vs_portrait *other = first + 1; other < end && !archive->sources; other++) {
+            if (vs_equal(other->run->trace_hash, first->run->trace_hash))
+                session.portraits[session.count++] = other;
+        }
+        vs_pair_side side = first == chapter->portraits ? VS_BASE : VS_NEW;
+        VS_TRY(hold_sitting(cli, &session, archive->sources ? &archive->sources[side] : &stored));
+    }
+    for (vs_portrait *portrait = chapter->portraits; portrait < end; portrait++) {
+        if (portrait->samples.count == 0)
+            VS_TRY(use_own_samples(archive->store, portrait, &cli->error));
+    }
+    return VS_OK;
+}
+
+vs_status vs_portray(vs_cli *cli, vs_report *report, const vs_archive *archive)
+{
+    size_t count = vs_min(report->chapters.count, MOST_CHAPTERS);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        choose_runs(&report->chapters.items[i]);
+        total += report->chapters.items[i].portrait_count;
+    }
+    size_t samples = vs_max(vs_min(SAMPLE_BUDGET / vs_max(total, 1), MOST_SAMPLES), FEWEST_SAMPLES);
+    for (size_t i = 0; i < count; i++)
+        VS_TRY(portray_chapter(cli, &report->chapters.items[i], archive, samples));
+    return VS_OK;
+}

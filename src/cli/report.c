@@ -1,0 +1,118 @@
+#include "base/arith.h"
+#include "base/text.h"
+#include "cli/drawing.h"
+#include "cli/filter.h"
+#include "report/views.h"
+
+static const vs_flag flag_label = {"label", 0, "NAME",
+                                   "only runs with this label; repeat it for a history"};
+static const vs_flag flag_policy = {"policy", 'p', "POLICY",
+                                    "only runs of this policy, as listed; repeatable"};
+
+/* Whether the flag had this value before, too. */
+static bool is_repeated(const vs_cli *cli, const vs_flag *flag, size_t index)
+{
+    for (size_t earlier = 0; earlier < index; earlier++) {
+        if (vs_equal(vs_cli_value_at(cli, flag, earlier), vs_cli_value_at(cli, flag, index)))
+            return true;
+    }
+    return false;
+}
+
+static vs_status select_policies(vs_cli *cli, vs_store *store, vs_run_filter filter,
+                                 vs_run_list *runs)
+{
+    for (size_t i = 0; i < vs_max(vs_cli_count(cli, &flag_policy), 1); i++) {
+        filter.policy = vs_cli_value_at(cli, &flag_policy, i);
+        if (!is_repeated(cli, &flag_policy, i))
+            VS_TRY(vs_cli_find_label(cli, store, &filter, runs));
+    }
+    return VS_OK;
+}
+
+/* A policy that no run has is more likely mistyped than meant to be left out. */
+static vs_status check_selection(vs_cli *cli, const vs_run_list *runs)
+{
+    const char *policy;
+    for (size_t i = 0; (policy = vs_cli_value_at(cli, &flag_policy, i)); i++) {
+        bool found = false;
+        VS_EACH (run, runs)
+            found |= vs_equal((*run)->policy, policy);
+        if (!found)
+            return vs_cli_usage(cli,
+                                "no selected run has the policy '%s'; give it as `vramsim runs` "
+                                "lists it, with its release",
+                                policy);
+    }
+    if (runs->count == 0)
+        return vs_cli_usage(cli,
+                            "%s has no matching run; `vramsim runs` lists what it has, and "
+                            "`vramsim replay` adds to it",
+                            vs_cli_database(cli));
+    return VS_OK;
+}
+
+/* In the order of the flags, and otherwise oldest first. */
+static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_list *runs)
+{
+    vs_run_filter filter;
+    VS_TRY(vs_cli_read_filter(cli, &filter));
+    for (size_t i = 0; i < vs_max(vs_cli_count(cli, &flag_label), 1); i++) {
+        filter.label = vs_cli_value_at(cli, &flag_label, i);
+        if (!is_repeated(cli, &flag_label, i))
+            VS_TRY(select_policies(cli, store, filter, runs));
+    }
+    return check_selection(cli, runs);
+}
+
+static vs_status draw(vs_cli *cli, vs_store *store, const vs_run_list *runs)
+{
+    vs_report report = {0};
+    vs_status status = vs_report_add_runs(&report, runs, &cli->error);
+    if (status == VS_OK)
+        status = vs_cli_draw(cli, &report, &(vs_archive){store}, VS_PLOT_TIMELINE);
+    vs_report_clear(&report);
+    return status;
+}
+
+static vs_status tabulate(vs_cli *cli, const vs_run_list *runs)
+{
+    vs_document document;
+    vs_document_init(&document, "runs");
+    vs_view_replay(&document, runs);
+    return vs_cli_emit(cli, &document, VS_OK);
+}
+
+static vs_status run(vs_cli *cli)
+{
+    vs_store *store;
+    VS_TRY(vs_cli_check_plot(cli));
+    VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, &store));
+    vs_run_list runs = {0};
+    vs_status status = select_runs(cli, store, &runs);
+    if (status == VS_OK)
+        status = vs_cli_draws(cli) ? draw(cli, store, &runs) : tabulate(cli, &runs);
+    vs_run_list_clear(&runs);
+    vs_store_close(store);
+    return status;
+}
+
+const vs_command vs_report_command = {
+    .name = "report",
+    .summary = "draw stored runs as an HTML page, or as a plot in SVG",
+    .operands = "[-o FILE]",
+    .description =
+        "Draws the stored runs that match the filters, from the database alone. The page\n"
+        "is one file that works offline; with no -o it is " VS_USUAL_PAGE ".\n"
+        "-o FILE.svg writes one plot instead. --format also takes html, the default, and\n"
+        "svg; the other formats give the table of `replay`.",
+    .example = "vramsim replay snapshot.pickle\n"
+               "vramsim report -o report.html\n"
+               "vramsim report --name snapshot --plot map -o map.svg",
+    .flags =
+        (const vs_flag *const[]){&flag_label, &vs_filter_workload, &flag_policy, &vs_filter_device,
+                                 &vs_filter_status, &vs_flag_plot, &vs_flag_output, NULL},
+    .draws = true,
+    .usual_format = VS_FORMAT_HTML,
+    .run = run,
+};

@@ -1,0 +1,354 @@
+/* The sentence that a page or a chapter opens with, and the few that support it. */
+#include "base/arith.h"
+#include "report/page/sections.h"
+
+enum {
+    MOST_DETAILS = 3,
+    EVENTS_PER_AFFORDABLE_SYNC = 20, /* a policy that adds more syncs is not put forward */
+    NOTABLE_GAIN = 100               /* one part in this many of the peak */
+};
+
+/* The sentences are built as a document, like those of the views that a page quotes. */
+typedef struct speech {
+    const vs_scene *scene;
+    vs_document words;
+} speech;
+
+void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer)
+{
+    document->failed |= answer->failed;
+    json_t *details = NULL;
+    VS_EACH (part, &answer->parts) {
+        bool is_prose = part->kind == VS_PART_TEXT || part->kind == VS_PART_BULLET;
+        if (answer->failed || (details && (!is_prose || json_array_size(details) == MOST_DETAILS)))
+            return;
+        if (details) {
+            vs_put_text(document, details, NULL, answer->texts.items[part->first_text]);
+        } else if (part->kind == VS_PART_FINDING) {
+            vs_put_text(document, item, "finding", answer->texts.items[part->first_text]);
+            details = vs_put_list(document, item, "details");
+        }
+    }
+}
+
+static void start(speech *saying, vs_part_kind kind)
+{
+    vs_say(&saying->words, kind, "%s", "");
+}
+
+static void say_name(speech *saying, const vs_run *run)
+{
+    vs_buffer name = {0};
+    vs_append_run_name(&name, saying->scene, run);
+    vs_say_more(&saying->words, "%s", vs_buffer_text(&name));
+    saying->words.failed |= name.failed;
+    vs_buffer_clear(&name);
+}
+
+/* Within a sentence, a run that only changes the settings of `base` goes by its settings. */
+static void say_rival(speech *saying, const vs_run *run, const vs_run *base)
+{
+    size_t length = strcspn(base->allocator, ",");
+    bool only_settings = strncmp(run->policy, base->allocator, length) == 0 &&
+                         run->policy[length] == ',' && vs_equal(run->device, base->device);
+    if (only_settings)
+        vs_say_more(&saying->words, "%s", run->policy + length + 1);
+    else
+        say_name(saying, run);
+}
+
+static uint64_t peak(const vs_run *run)
+{
+    return run->metrics.peak_reserved;
+}
+
+static vs_short_text change_share(const vs_run *before, const vs_run *after)
+{
+    uint64_t change = vs_max(peak(before), peak(after)) - vs_min(peak(before), peak(after));
+    return vs_percent_text(vs_percent_of(change, peak(before)) / 100);
+}
+
+/* One run */
+
+static void say_failure(speech *saying, const vs_run *run)
+{
+    static const char *const reasons[] = {
+        [VS_DIAGNOSIS_FULL] = " because its live tensors leave no room",
+        [VS_DIAGNOSIS_FRAGMENTED] = " through fragmentation",
+        [VS_DIAGNOSIS_HELD_ELSEWHERE] = " because the room is held elsewhere",
+        [VS_DIAGNOSIS_OK] = "",
+        [VS_DIAGNOSIS_UNEXPLAINED] = "",
+    };
+    const vs_portrait *portrait = vs_portrait_of(saying->scene->chapter, run);
+    const vs_explanation *explanation = portrait ? portrait->explanation : NULL;
+    vs_say(&saying->words, VS_PART_FINDING, "%s runs out of memory%s", vs_workload_of(run),
+           reasons[explanation ? explanation->diagnosis : VS_DIAGNOSIS_OK]);
+}
+
+static void say_request(speech *saying, const vs_run *run)
+{
+    start(saying, VS_PART_TEXT);
+    vs_say_more(&saying->words, "Under ");
+    say_name(saying, run);
+    vs_say_more(&saying->words,
+                ", a request for %s fails at event %s of %s, with %s reserved and %s "
+                "allocated.",
+                VS_SIZE(run->oom_size), VS_COUNT(run->oom_event), VS_COUNT(run->events),
+                VS_SIZE(run->metrics.final_reserved), VS_SIZE(run->metrics.final_allocated));
+}
+
+static void say_lone_run(speech *saying, const vs_run *run)
+{
+    vs_say(&saying->words, VS_PART_FINDING,
+           "%s reserves %s at its peak, for at most %s of tensors.", vs_workload_of(run),
+           VS_SIZE(peak(run)), VS_SIZE(run->metrics.peak_requested));
+    vs_say(&saying->words, VS_PART_TEXT, "The other %s, or %s, is what %s adds.",
+           VS_SIZE(vs_subtract_saturating(peak(run), run->metrics.peak_requested)),
+           vs_percent_text(vs_fragmentation(&run->metrics)).text, run->allocator);
+}
+
+static void say_prediction(speech *saying, const vs_run *run, const vs_run *simulated)
+{
+    vs_say(&saying->words, VS_PART_FINDING, "On the GPU %s reserves %s at its peak",
+           vs_workload_of(run), VS_SIZE(peak(run)));
+    if (peak(run) == peak(simulated))
+        vs_say_more(&saying->words, ", exactly as simulated.");
+    else
+        vs_say_more(&saying->words, ", against %s simulated.", VS_SIZE(peak(simulated)));
+}
+
+/* Policies on one trace. Each function returns the other run that the finding rests on. */
+
+static const vs_run *say_rescue(speech *saying, const vs_run *base)
+{
+    const vs_run *rescuer = NULL;
+    size_t roomier = 0;
+    VS_EACH (item, &saying->scene->chapter->runs) {
+        const vs_run *run = *item;
+        roomier += !run->oom && !vs_same_room(run, base);
+        if (!run->oom && vs_same_room(run, base) &&
+            (!rescuer || run->metrics.syncs < rescuer->metrics.syncs))
+            rescuer = run;
+    }
+    say_failure(saying, base);
+    if (rescuer) {
+        vs_say_more(&saying->words, ", but fits with ");
+        say_rival(saying, rescuer, base);
+    }
+    vs_say_more(&saying->words, ".");
+    say_request(saying, base);
+    if (!rescuer && roomier)
+        vs_say(&saying->words, VS_PART_TEXT,
+               "The runs that finish were not given the same room. To see which would fit, replay "
+               "them with --%s %s.",
+               base->limit ? "limit" : "capacity",
+               vs_size_literal(base->limit ? base->limit : base->capacity).text);
+    return rescuer ? rescuer : base;
+}
+
+static bool is_clearly_lower(const vs_run *run, const vs_run *than)
+{
+    return !run->oom && peak(run) < peak(than) - peak(than) / NOTABLE_GAIN;
+}
+
+static const vs_run *say_contest(speech *saying, const vs_run *base)
+{
+    uint64_t affordable = base->metrics.syncs + base->events / EVENTS_PER_AFFORDABLE_SYNC;
+    const vs_run *best = base;
+    const vs_run *lowest = base;
+    const vs_run *highest = base;
+    size_t failures = 0;
+    VS_EACH (item, &saying->scene->chapter->runs) {
+        const vs_run *run = *item;
+        if (is_clearly_lower(run, base) && peak(run) < peak(best) &&
+            run->metrics.syncs <= affordable)
+            best = run;
+        lowest = !run->oom && peak(run) < peak(lowest) ? run : lowest;
+        highest = !run->oom && peak(run) > peak(highest) ? run : highest;
+        failures += run->oom;
+    }
+
+    vs_document *words = &saying->words;
+    start(saying, VS_PART_FINDING);
+    if (best != base) {
+        say_rival(saying, best, base);
+        vs_say_more(words, " lowers peak reserved by %s, from %s to %s.",
+                    change_share(base, best).text, VS_SIZE(peak(base)), VS_SIZE(peak(best)));
+    } else {
+        vs_say_more(words, "No other policy here lowers the peak of %s by more than 1%%%s.",
+                    VS_SIZE(peak(base)),
+                    is_clearly_lower(lowest, base) ? " without many more syncs" : "");
+    }
+    vs_say(words, VS_PART_TEXT, "The tensors themselves need %s.",
+           VS_SIZE(base->metrics.peak_requested));
+    if (is_clearly_lower(lowest, best)) {
+        start(saying, VS_PART_TEXT);
+        say_rival(saying, lowest, base);
+        vs_say_more(words, " comes down to %s, but waits for the device %s time%s.",
+                    VS_SIZE(peak(lowest)), VS_COUNT(lowest->metrics.syncs),
+                    vs_plural(lowest->metrics.syncs));
+    }
+    if (failures) {
+        vs_say(words, VS_PART_TEXT, "%s of the runs %s in an out-of-memory error.",
+               VS_COUNT(failures), failures == 1 ? "ends" : "end");
+    } else if (is_clearly_lower(base, highest)) {
+        start(saying, VS_PART_TEXT);
+        say_rival(saying, highest, base);
+        vs_say_more(words, " takes the most, %s.", VS_SIZE(peak(highest)));
+    }
+    return best;
+}
+
+/* Several traces or labels */
+
+static void say_change(speech *saying, const vs_run *before, const vs_run *after)
+{
+    vs_document *words = &saying->words;
+    if (after->oom) {
+        say_failure(saying, after);
+        vs_say_more(words, before->oom ? ", as it did before." : "; it used to fit.");
+        say_request(saying, after);
+        return;
+    }
+    vs_say(words, VS_PART_FINDING, "%s ", vs_workload_of(after));
+    if (before->oom)
+        vs_say_more(words, "now fits, in %s; it used to run out of memory.", VS_SIZE(peak(after)));
+    else if (peak(before) == peak(after))
+        vs_say_more(words, "peaks at %s reserved, as it did before.", VS_SIZE(peak(after)));
+    else
+        vs_say_more(words, "reserves %s %s at its peak: %s, %s from %s.",
+                    change_share(before, after).text, peak(after) > peak(before) ? "more" : "less",
+                    VS_SIZE(peak(after)), peak(after) > peak(before) ? "up" : "down",
+                    VS_SIZE(peak(before)));
+    vs_say(words, VS_PART_TEXT, "That is ");
+    say_name(saying, after);
+    vs_say_more(words, " against ");
+    say_name(saying, before);
+    vs_say_more(words, ".");
+}
+
+/* Finds the first and the last run of the first series that has two. */
+static bool find_ends(const vs_chapter *chapter, const vs_run *ends[VS_SIDE_COUNT])
+{
+    const vs_history *history = chapter->history;
+    for (size_t i = 0; history && i < history->series_count; i++) {
+        const vs_history_series *series = &history->series[i];
+        ends[VS_BASE] = ends[VS_NEW] = series->first;
+        for (size_t step = 0; step < history->step_count; step++)
+            ends[VS_NEW] = series->points[step].run ? series->points[step].run : ends[VS_NEW];
+        if (vs_chapter_has_series(chapter, series) && ends[VS_BASE] != ends[VS_NEW])
+            return true;
+    }
+    return false;
+}
+
+static bool find_change(const vs_chapter *chapter, const vs_run *ends[VS_SIDE_COUNT])
+{
+    if (!chapter->pair)
+        return find_ends(chapter, ends);
+    ends[VS_BASE] = chapter->pair->runs[VS_BASE];
+    ends[VS_NEW] = chapter->pair->runs[VS_NEW];
+    return true;
+}
+
+static void say_spread(speech *saying, const vs_run *ends[VS_SIDE_COUNT])
+{
+    VS_EACH (run, &saying->scene->chapter->runs) {
+        ends[0] = peak(*run) < peak(ends[0]) ? *run : ends[0];
+        ends[1] = peak(*run) > peak(ends[1]) ? *run : ends[1];
+    }
+    vs_say(&saying->words, VS_PART_FINDING,
+           "Over several traces, %s peaks at between %s and %s reserved.", vs_workload_of(ends[0]),
+           VS_SIZE(peak(ends[0])), VS_SIZE(peak(ends[1])));
+    vs_say(&saying->words, VS_PART_TEXT,
+           "The traces may hold different requests; `vramsim compare` "
+           "tells those apart from what the allocator did.");
+}
+
+const vs_run *vs_subject_of(const vs_chapter *chapter)
+{
+    const vs_run *ends[VS_SIDE_COUNT];
+    if (find_change(chapter, ends) && vs_portrait_of(chapter, ends[VS_NEW]))
+        return ends[VS_NEW];
+    return chapter->portrait_count ? chapter->portraits[0].run : chapter->runs.items[0];
+}
+
+void vs_put_finding(const vs_scene *scene, json_t *item)
+{
+    const vs_chapter *chapter = scene->chapter;
+    const vs_run *base = chapter->runs.items[0];
+    const vs_portrait *measured = NULL;
+    bool one_trace = true;
+    bool one_policy = true;
+    VS_EACH (run, &chapter->runs) {
+        const vs_portrait *portrait = vs_portrait_of(chapter, *run);
+        one_trace &= vs_same_trace(*run, base);
+        one_policy &= vs_equal((*run)->policy, base->policy);
+        if (vs_is_measured(*run) && !(*run)->oom && portrait && portrait->explanation)
+            measured = portrait;
+    }
+
+    speech saying = {scene};
+    const vs_run *grounds[VS_SIDE_COUNT];
+    if (find_change(chapter, grounds)) {
+        say_change(&saying, grounds[VS_BASE], grounds[VS_NEW]);
+    } else {
+        grounds[0] = grounds[1] = base;
+        if (!one_trace)
+            say_spread(&saying, grounds);
+        else if (base->oom)
+            grounds[1] = say_rescue(&saying, base);
+        else if (one_policy && measured)
+            say_prediction(&saying, grounds[0] = grounds[1] = measured->run,
+                           measured->explanation->run);
+        else if (chapter->runs.count == 1)
+            say_lone_run(&saying, base);
+        else
+            grounds[1] = say_contest(&saying, base);
+    }
+    vs_put_opening(scene->document, item, &saying.words);
+    vs_put_grade(scene->document, item, grounds, VS_COUNT_OF(grounds));
+    vs_document_clear(&saying.words);
+}
+
+/* Several chapters */
+
+static uint64_t overhead_of(const vs_run *run)
+{
+    return vs_subtract_saturating(peak(run), run->metrics.peak_requested);
+}
+
+static void say_overall(vs_document *words, const vs_report *report)
+{
+    const vs_run *worst = report->chapters.items[0].runs.items[0];
+    size_t failing = 0;
+    VS_EACH (chapter, &report->chapters) {
+        const vs_run *run = vs_subject_of(chapter);
+        failing += run->oom;
+        worst = overhead_of(run) > overhead_of(worst) ? run : worst;
+    }
+    if (failing)
+        vs_say(words, VS_PART_FINDING, "%s of %s workloads run%s out of memory.", VS_COUNT(failing),
+               VS_COUNT(report->chapters.count), failing == 1 ? "s" : "");
+    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING,
+           "%s loses the most to its allocator: %s of the %s that it reserves.",
+           vs_workload_of(worst), VS_SIZE(overhead_of(worst)), VS_SIZE(peak(worst)));
+}
+
+void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report)
+{
+    vs_document words = {0};
+    if (!report->answer)
+        say_overall(&words, report);
+    vs_put_opening(document, item, report->answer ? report->answer : &words);
+    vs_document_clear(&words);
+
+    VS_ARRAY(const vs_run *) grounds = {0};
+    VS_EACH (chapter, &report->chapters) {
+        for (size_t i = 0; report->answer && i < chapter->runs.count; i++)
+            document->failed |= !VS_PUSH(&grounds, chapter->runs.items[i]);
+        document->failed |= !VS_PUSH(&grounds, vs_subject_of(chapter));
+    }
+    vs_put_grade(document, item, grounds.items, grounds.count);
+    free(grounds.items);
+}

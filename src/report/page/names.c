@@ -1,0 +1,124 @@
+/* A run is named by what sets it apart from the others in its chapter. */
+#include "base/text.h"
+#include "report/page/sections.h"
+
+/* In the order that a name gives them. */
+typedef enum trait {
+    TRAIT_LABEL,
+    TRAIT_POLICY,
+    TRAIT_DEVICE,
+    TRAIT_TRACE,
+    TRAIT_ROOM,
+    TRAIT_ID,
+    TRAIT_COUNT
+} trait;
+
+static bool differ_in(const vs_run *a, const vs_run *b, trait which)
+{
+    switch (which) {
+    case TRAIT_LABEL:
+        return !vs_equal(vs_label_of(a), vs_label_of(b));
+    case TRAIT_POLICY:
+        return !vs_equal(a->policy, b->policy);
+    case TRAIT_DEVICE:
+        return !vs_equal(a->device, b->device);
+    case TRAIT_TRACE:
+        return !vs_equal(vs_base_name(a->trace), vs_base_name(b->trace));
+    case TRAIT_ROOM:
+        return !vs_same_room(a, b);
+    default:
+        return a->id != b->id;
+    }
+}
+
+/* The first trait in which two runs differ, as a bit; 0 if there is none. */
+static unsigned first_difference(const vs_run *a, const vs_run *b)
+{
+    for (trait which = 0; which < TRAIT_COUNT; which++) {
+        if (differ_in(a, b, which))
+            return 1U << which;
+    }
+    return 0;
+}
+
+unsigned vs_telling_traits(const vs_chapter *chapter)
+{
+    unsigned traits = 0;
+    VS_EACH (run, &chapter->runs) {
+        if (differ_in(*run, chapter->runs.items[0], TRAIT_POLICY))
+            traits |= 1U << TRAIT_POLICY;
+        for (const vs_run **other = chapter->runs.items; other < run; other++)
+            traits |= first_difference(*run, *other);
+    }
+    return traits ? traits : 1U << TRAIT_POLICY;
+}
+
+void vs_append_room(vs_buffer *out, const vs_run *run)
+{
+    if (run->capacity)
+        vs_buffer_printf(out, "capacity %s%s", VS_SIZE(run->capacity), run->limit ? ", " : "");
+    if (run->limit)
+        vs_buffer_printf(out, "limit %s", VS_SIZE(run->limit));
+    if (!run->capacity && !run->limit)
+        vs_buffer_puts(out, "unlimited memory");
+}
+
+static void append_trait(vs_buffer *out, const vs_run *run, trait which)
+{
+    if (which == TRAIT_LABEL)
+        vs_buffer_puts(out, *vs_label_of(run) ? vs_label_of(run) : "no label");
+    else if (which == TRAIT_POLICY)
+        vs_buffer_puts(out, run->policy);
+    else if (which == TRAIT_DEVICE)
+        vs_buffer_puts(out, run->device);
+    else if (which == TRAIT_TRACE)
+        vs_buffer_puts(out, vs_base_name(run->trace));
+    else if (which == TRAIT_ROOM)
+        vs_append_room(out, run);
+    else
+        vs_buffer_printf(out, "run %lld", (long long)run->id);
+}
+
+void vs_append_run_name(vs_buffer *out, const vs_scene *scene, const vs_run *run)
+{
+    const char *separator = "";
+    for (trait which = 0; which < TRAIT_COUNT; which++) {
+        if (scene->traits & 1U << which) {
+            vs_buffer_puts(out, separator);
+            append_trait(out, run, which);
+            separator = " · ";
+        }
+    }
+}
+
+/* What the name leaves out and the chapter's heading cannot say for all. */
+static void put_aside(const vs_scene *scene, json_t *item, const vs_run *run)
+{
+    bool rooms_differ = false;
+    VS_EACH (other, &scene->chapter->runs)
+        rooms_differ |= !vs_same_room(run, *other);
+    vs_buffer aside = {0};
+    if (scene->chapter->pair)
+        vs_buffer_puts(&aside, run == scene->chapter->pair->runs[VS_BASE] ? "base" : "new");
+    if (!(scene->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->allocator))
+        vs_buffer_printf(&aside, "%s%s", aside.count ? " · " : "", run->allocator);
+    if (rooms_differ && !(scene->traits & 1U << TRAIT_ROOM)) {
+        vs_buffer_puts(&aside, aside.count ? " · " : "");
+        vs_append_room(&aside, run);
+    }
+    vs_put_buffer(scene->document, item, "aside", &aside);
+}
+
+void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run)
+{
+    vs_buffer name = {0};
+    vs_append_run_name(&name, scene, run);
+    vs_put_buffer(scene->document, item, "name", &name);
+    put_aside(scene, item, run);
+
+    const vs_portrait *portrait = vs_portrait_of(scene->chapter, run);
+    int place = portrait ? (int)(portrait - scene->chapter->portraits) : -1;
+    const char letter[] = {(char)(portrait ? 'A' + place : 0), '\0'};
+    vs_put_text(scene->document, item, "letter", letter);
+    vs_put_format(scene->document, item, "colour", "colour-%d", place + 1);
+}

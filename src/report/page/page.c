@@ -1,0 +1,238 @@
+/* Puts the sections together, as a page or as one plot. */
+#include "base/arith.h"
+#include "report/page/sections.h"
+#include "report/page/template.h"
+
+/* Of an SVG file, in pixels. */
+enum {
+    PLOT_TOP = 96,
+    PLOT_MARGIN = 24,
+    KEY_HEIGHT = 24,
+    KEY_WIDTH = 450,
+    KEY_COLUMNS = 2,
+    LONGEST_KEY = 60, /* characters */
+    LONGEST_SUBTITLE = 130
+};
+
+const char *const VS_PLOT_NAMES[] = {"timeline", "peaks",  "map", "breakdown",
+                                     "history",  "causes", NULL};
+
+static vs_status render(vs_document *document, const char *template, vs_buffer *out,
+                        vs_error *error)
+{
+    if (!document->failed)
+        vs_template_fill(out, template, document->json);
+    bool failed = document->failed || out->failed;
+    vs_document_clear(document);
+    return failed ? vs_fail_no_memory(error) : VS_OK;
+}
+
+/* What all the runs of a chapter have in common. */
+static void append_facts(vs_buffer *out, const vs_chapter *chapter)
+{
+    const vs_run *first = chapter->runs.items[0];
+    bool same_events = true;
+    bool same_label = true;
+    bool same_room = true;
+    VS_EACH (run, &chapter->runs) {
+        same_events &= (*run)->events == first->events;
+        same_label &= vs_equal(vs_label_of(*run), vs_label_of(first));
+        same_room &= vs_same_room(*run, first);
+    }
+    vs_buffer_puts(out, vs_workload_of(first));
+    if (chapter->pair &&
+        !vs_equal(vs_workload_of(first), vs_workload_of(chapter->pair->runs[VS_NEW])))
+        vs_buffer_printf(out, " → %s", vs_workload_of(chapter->pair->runs[VS_NEW]));
+    if (same_label && *vs_label_of(first))
+        vs_buffer_printf(out, " · %s", vs_label_of(first));
+    vs_buffer_printf(out, " · GPU %d", first->gpu);
+    if (same_events)
+        vs_buffer_printf(out, " · %s event%s", VS_COUNT(first->events), vs_plural(first->events));
+    if (same_room && (first->capacity || first->limit)) {
+        vs_buffer_puts(out, " · ");
+        vs_append_room(out, first);
+    }
+}
+
+/* A page */
+
+static void put_facts(vs_document *document, json_t *item, const vs_chapter *chapter)
+{
+    vs_buffer facts = {0};
+    append_facts(&facts, chapter);
+    vs_put_buffer(document, item, "facts", &facts);
+}
+
+static void put_sections(const vs_scene *scene, json_t *item)
+{
+    vs_put_causes(scene, item);
+    vs_put_history(scene, item);
+    vs_put_run_table(scene, item);
+    vs_put_measured(scene, item);
+    if (scene->chapter->portrait_count) {
+        vs_put_timeline(scene, item);
+        vs_put_insides(scene, item);
+    }
+    vs_put_notes(scene, item);
+}
+
+/* A lone chapter lends its opening to the page, unless the command has one of its own. */
+static void put_chapter(vs_document *document, json_t *list, const vs_report *report,
+                        const vs_chapter *chapter, json_t *opening)
+{
+    vs_scene scene = {document, chapter, vs_telling_traits(chapter)};
+    json_t *item = vs_put_object(document, list, NULL);
+    vs_put_number(document, item, "chapter", json_array_size(list));
+    if (report->chapters.count > 1)
+        opening = vs_put_object(document, item, "chapter_opening");
+    put_facts(document, opening, chapter);
+    if (report->chapters.count > 1 || (!report->answer && !report->history))
+        vs_put_finding(&scene, opening);
+    put_sections(&scene, item);
+}
+
+vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *error)
+{
+    vs_document document;
+    vs_document_init(&document, "chapters");
+    size_t count = report->chapters.count;
+    json_t *opening = vs_put_object(&document, document.json, "opening");
+    vs_put_text(&document, document.json, "version", vs_version());
+    vs_put_text(&document, document.json, "genre",
+                report->comparison ? "Comparison"
+                : report->history  ? "History"
+                                   : "Report");
+    vs_put_number(&document, document.json, "level", count > 1 ? 3 : 2);
+    vs_put_format(&document, opening, "facts", "%s %s", VS_COUNT(count),
+                  report->comparison ? "pairs" : "workloads");
+    if (count > 1 || report->answer)
+        vs_put_overall_finding(&document, opening, report);
+    vs_put_overview(&document, document.json, report);
+    VS_EACH (chapter, &report->chapters) {
+        if (vs_is_drawn(report, chapter))
+            put_chapter(&document, document.list, report, chapter, opening);
+    }
+    return render(&document, "{{>page.html}}", out, error);
+}
+
+/* A plot */
+
+static void put_breakdown_bars(vs_document *document, const vs_explanation *explanation)
+{
+    vs_bar bars[VS_SHARE_COUNT];
+    vs_short_text sizes[VS_SHARE_COUNT];
+    size_t count = 0;
+    uint64_t from = 0;
+    for (vs_share share = 0; share < VS_SHARE_COUNT; from += explanation->breakdown[share++]) {
+        uint64_t size = explanation->breakdown[share];
+        sizes[share] = vs_size_text(size);
+        if (size)
+            bars[count++] = (vs_bar){vs_share_label(share), sizes[share].text, vs_share_name(share),
+                                     from, from + size};
+    }
+    vs_put_bars(document, document->json, bars, count);
+}
+
+/* Returns the values of the plot, or NULL if the chapter lacks what it shows. */
+static json_t *put_plot(const vs_scene *scene, vs_plot plot, const vs_explanation *explanation)
+{
+    vs_document *document = scene->document;
+    json_t *root = document->json;
+    switch (plot) {
+    case VS_PLOT_TIMELINE:
+        vs_put_timeline(scene, root);
+        return json_object_get(root, "timeline");
+    case VS_PLOT_PEAKS:
+        vs_put_peak_bars(scene, root);
+        return json_object_get(root, "bars");
+    case VS_PLOT_MAP:
+        if (explanation) {
+            vs_put_map(document, root, explanation);
+            vs_put_breakdown(document, root, explanation);
+        }
+        return json_object_get(root, "map");
+    case VS_PLOT_BREAKDOWN:
+        if (explanation)
+            put_breakdown_bars(document, explanation);
+        return json_object_get(root, "bars");
+    case VS_PLOT_HISTORY:
+        vs_put_history(scene, root);
+        return json_object_get(root, "history");
+    default:
+        vs_put_causes(scene, root);
+        return json_object_get(json_object_get(root, "causes"), "bars");
+    }
+}
+
+/* Sets out a key for each item of `list`, from `y` down. Returns where they end. */
+static double put_keys(vs_document *document, const json_t *list, const char *name_key, double y)
+{
+    size_t index;
+    json_t *item;
+    json_array_foreach (list, index, item) {
+        const char *name = json_string_value(json_object_get(item, name_key));
+        size_t row = index / KEY_COLUMNS;
+        vs_put_shortened(document, item, "key", name ? name : "", LONGEST_KEY);
+        vs_put_number(document, item, "key_x", index % KEY_COLUMNS * KEY_WIDTH);
+        vs_put_real(document, item, "key_y", y + KEY_HEIGHT * (double)(row + 1));
+    }
+    size_t rows = (json_array_size(list) + KEY_COLUMNS - 1) / KEY_COLUMNS;
+    return y + KEY_HEIGHT * (double)rows;
+}
+
+static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *subject,
+                      const json_t *values)
+{
+    static const char *const titles[] = {
+        [VS_PLOT_TIMELINE] = "Memory over time", [VS_PLOT_PEAKS] = "Peak reserved",
+        [VS_PLOT_MAP] = "Segments and blocks",   [VS_PLOT_BREAKDOWN] = "What is reserved",
+        [VS_PLOT_HISTORY] = "History of ",       [VS_PLOT_CAUSES] = "Why peak reserved changed",
+    };
+    vs_document *document = scene->document;
+    vs_buffer facts = {0};
+    append_facts(&facts, scene->chapter);
+    const char *ending = plot == VS_PLOT_HISTORY ? scene->chapter->history->quantity.name : "";
+    if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN) {
+        ending = subject->explanation->at == VS_AT_OOM ? " at the failure" : " at the peak";
+        vs_buffer_printf(&facts, " · %s", subject->run->allocator);
+    }
+    vs_put_format(document, document->json, "title", "%s%s", titles[plot], ending);
+    vs_put_shortened(document, document->json, "subtitle", vs_buffer_text(&facts),
+                     LONGEST_SUBTITLE);
+    document->failed |= facts.failed;
+    vs_buffer_clear(&facts);
+
+    double bottom = json_number_value(json_object_get(values, "height"));
+    bottom = put_keys(document, json_object_get(values, "lines"), "name", bottom);
+    bottom = put_keys(document, json_object_get(document->json, "shares"), "label", bottom);
+    vs_put_number(document, document->json, "top", PLOT_TOP);
+    vs_put_real(document, document->json, "whole_height", PLOT_TOP + bottom + PLOT_MARGIN);
+}
+
+static const char *lack_of(vs_plot plot, const vs_portrait *subject)
+{
+    if (plot == VS_PLOT_HISTORY)
+        return "it needs runs under two or more labels, or of two or more releases";
+    if (plot == VS_PLOT_CAUSES)
+        return "it needs a comparison of two runs that finish and can be replayed";
+    return subject && subject->obstacle ? subject->obstacle : "there is no run to look into";
+}
+
+vs_status vs_render_plot(const vs_chapter *chapter, vs_plot plot, vs_buffer *out, vs_error *error)
+{
+    vs_document document;
+    vs_document_init(&document, "unused");
+    vs_scene scene = {&document, chapter, vs_telling_traits(chapter)};
+    const vs_portrait *subject = vs_portrait_of(chapter, vs_subject_of(chapter));
+    const json_t *values = subject || plot == VS_PLOT_HISTORY
+                               ? put_plot(&scene, plot, subject ? subject->explanation : NULL)
+                               : NULL;
+    if (!values && !document.failed) {
+        vs_document_clear(&document);
+        return vs_fail(error, VS_BAD_INPUT, "cannot draw the plot '%s': %s", VS_PLOT_NAMES[plot],
+                       lack_of(plot, subject));
+    }
+    if (values)
+        put_frame(&scene, plot, subject, values);
+    return render(&document, "{{>plot.svg}}", out, error);
+}

@@ -1,0 +1,118 @@
+/* The sections of a chapter. Each function puts the values for one template of assets/. */
+#ifndef VS_REPORT_PAGE_SECTIONS_H
+#define VS_REPORT_PAGE_SECTIONS_H
+
+#include "base/text.h"
+#include "report/answers/answers.h"
+#include "report/page/page.h"
+#include "report/page/values.h"
+
+typedef struct vs_scene {
+    vs_document *document;
+    const vs_chapter *chapter;
+    unsigned traits; /* from vs_telling_traits */
+} vs_scene;
+
+static inline const char *vs_label_of(const vs_run *run)
+{
+    return run->label ? run->label : "";
+}
+
+static inline const char *vs_workload_of(const vs_run *run)
+{
+    return run->workload ? run->workload : vs_base_name(run->trace);
+}
+
+static inline bool vs_same_room(const vs_run *a, const vs_run *b)
+{
+    return a->capacity == b->capacity && a->limit == b->limit;
+}
+
+/* A run that was never stored has no hash. */
+static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
+{
+    return vs_equal(a->trace_hash, b->trace_hash) &&
+           (*a->trace_hash || vs_equal(a->trace, b->trace));
+}
+
+static inline bool vs_is_measured(const vs_run *run)
+{
+    return !vs_equal(run->device, "sim");
+}
+
+/* NULL if the run has none. */
+static inline const vs_portrait *vs_portrait_of(const vs_chapter *chapter, const vs_run *run)
+{
+    for (size_t i = 0; i < chapter->portrait_count; i++) {
+        if (chapter->portraits[i].run == run)
+            return &chapter->portraits[i];
+    }
+    return NULL;
+}
+
+/* Whether the chapter has sections of its own, and not only a row of the overview. */
+static inline bool vs_is_drawn(const vs_report *report, const vs_chapter *chapter)
+{
+    return chapter->portrait_count > 0 || report->history;
+}
+
+/* names.c */
+
+/* What names must give to tell the chapter's runs apart, as a set of bits. */
+unsigned vs_telling_traits(const vs_chapter *chapter);
+void vs_append_run_name(vs_buffer *out, const vs_scene *scene, const vs_run *run);
+void vs_append_room(vs_buffer *out, const vs_run *run);
+
+/* Adds name, aside, letter and colour to `item`. */
+void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run);
+
+/* finding.c: these add finding, details and trust to `item`. */
+void vs_put_finding(const vs_scene *scene, json_t *item);
+void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report);
+
+/* The run that the finding is about, and whose map shows first. */
+const vs_run *vs_subject_of(const vs_chapter *chapter);
+
+/* Adds the sentences that open another view's answer as finding and details. */
+void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer);
+
+/* trust.c: adds `trust`, for the least certain of the runs that a finding rests on. */
+void vs_put_grade(vs_document *document, json_t *item, const vs_run *const *runs, size_t count);
+const char *vs_trust_name(const vs_run *run);
+void vs_put_notes(const vs_scene *scene, json_t *parent);
+
+/* tables.c */
+void vs_put_run_table(const vs_scene *scene, json_t *parent);
+void vs_put_overview(vs_document *document, json_t *parent, const vs_report *report);
+
+/* bars.c */
+
+typedef struct vs_bar {
+    const char *label;
+    const char *value;
+    const char *colour; /* a class of plots.css */
+    uint64_t from;      /* bytes */
+    uint64_t to;
+} vs_bar;
+
+void vs_put_bars(vs_document *document, json_t *parent, const vs_bar *bars, size_t count);
+void vs_put_peak_bars(const vs_scene *scene, json_t *parent);
+
+/* inside.c */
+void vs_put_insides(const vs_scene *scene, json_t *parent);
+void vs_put_breakdown(vs_document *document, json_t *parent, const vs_explanation *explanation);
+
+/* "model.py:12 (forward)" as `place`, and its whole path as `path`. */
+void vs_put_place(vs_document *document, json_t *item, const vs_site *site);
+
+/* Each of these has a file of its name, and puts nothing if the chapter lacks what it shows. */
+void vs_put_timeline(const vs_scene *scene, json_t *parent);
+void vs_put_map(vs_document *document, json_t *parent, const vs_explanation *explanation);
+void vs_put_causes(const vs_scene *scene, json_t *parent);
+void vs_put_history(const vs_scene *scene, json_t *parent);
+void vs_put_measured(const vs_scene *scene, json_t *parent);
+
+/* history.c: whether the chapter draws this series of its history. */
+bool vs_chapter_has_series(const vs_chapter *chapter, const vs_history_series *series);
+
+#endif

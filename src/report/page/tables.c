@@ -1,0 +1,115 @@
+/* The sortable tables: of a chapter's runs, and of a report's chapters. */
+#include "base/arith.h"
+#include "report/page/sections.h"
+
+#define OOM_SORTS_AS 1e9 /* percent */
+
+/* Two bars on one scale: reserved bytes, and within them requested bytes. */
+static void put_gauge(vs_document *document, json_t *row, const vs_run *run, uint64_t highest)
+{
+    vs_put_size(document, row, "peak_reserved", run->metrics.peak_reserved);
+    vs_put_real(document, row, "reserved_width",
+                vs_percent_of(run->metrics.peak_reserved, highest));
+    vs_put_real(document, row, "requested_width",
+                vs_percent_of(run->metrics.peak_requested, highest));
+    double share = vs_fragmentation(&run->metrics);
+    vs_put_figure(document, row, "fragmentation", 100 * share, vs_percent_text(share).text);
+    vs_put_text(document, row, "grade", vs_trust_name(run));
+}
+
+static void put_change(vs_document *document, json_t *row, const vs_run *base, const vs_run *run)
+{
+    uint64_t before = base->metrics.peak_reserved;
+    uint64_t after = run->metrics.peak_reserved;
+    double percent = before ? vs_percent_of(after, before) - 100 : 0;
+    if (run->oom)
+        vs_put_figure(document, row, "change", OOM_SORTS_AS, "out of memory");
+    else if (base->oom)
+        vs_put_figure(document, row, "change", percent, vs_same_room(base, run) ? "fits" : "");
+    else
+        vs_put_figure(document, row, "change", percent,
+                      run == base ? "" : vs_percent_change_text(before, after).text);
+    bool better = base->oom ? vs_same_room(base, run) : percent < -1;
+    vs_put_text(document, row, "mood",
+                run->oom                    ? "failed"
+                : better                    ? "better"
+                : percent > 1 && !base->oom ? "worse"
+                                            : "");
+}
+
+static void put_run_row(const vs_scene *scene, json_t *row, const vs_run *run, uint64_t highest)
+{
+    vs_document *document = scene->document;
+    const vs_metrics *metrics = &run->metrics;
+    vs_put_run_name(scene, row, run);
+    put_gauge(document, row, run, highest);
+    put_change(document, row, scene->chapter->runs.items[0], run);
+    vs_put_size(document, row, "peak_allocated", metrics->peak_allocated);
+    vs_put_count(document, row, "driver_calls", metrics->device_allocs + metrics->device_frees);
+    vs_put_count(document, row, "syncs", metrics->syncs);
+    vs_put_count(document, row, "retries", metrics->retries);
+}
+
+void vs_put_run_table(const vs_scene *scene, json_t *parent)
+{
+    const vs_chapter *chapter = scene->chapter;
+    uint64_t highest = 0;
+    VS_EACH (run, &chapter->runs)
+        highest = vs_max(highest, (*run)->metrics.peak_reserved);
+    json_t *table = vs_put_object(scene->document, parent, "table");
+    json_t *rows = vs_put_list(scene->document, table, "rows");
+    VS_EACH (run, &chapter->runs)
+        put_run_row(scene, vs_put_object(scene->document, rows, NULL), *run, highest);
+    vs_put_flag(scene->document, table, "several", chapter->runs.count > 1);
+    vs_put_flag(scene->document, table, "has_changes",
+                chapter->runs.count > 1 || chapter->runs.items[0]->oom);
+    vs_put_flag(scene->document, table, "some_unplotted",
+                chapter->runs.count > chapter->portrait_count);
+}
+
+static void put_chapter_row(vs_document *document, json_t *row, const vs_chapter *chapter,
+                            uint64_t highest)
+{
+    const vs_run *subject = vs_subject_of(chapter);
+    vs_put_text(document, row, "name", vs_workload_of(subject));
+    vs_put_format(document, row, "aside", "GPU %d · %s%s%s", subject->gpu, vs_label_of(subject),
+                  *vs_label_of(subject) ? " · " : "", subject->policy);
+    put_gauge(document, row, subject, highest);
+    put_change(document, row, chapter->runs.items[0], subject);
+    vs_put_count(document, row, "run_count", chapter->runs.count);
+}
+
+static void put_unpaired(vs_document *document, json_t *parent, const vs_comparison *comparison)
+{
+    json_t *list = vs_put_list(document, parent, "unpaired");
+    for (size_t i = 0; i < comparison->unpaired_count; i++) {
+        const vs_unpaired *lone = &comparison->unpaired[i];
+        vs_put_format(document, list, NULL, "%s, GPU %d, %s: %s the %s side",
+                      vs_workload_of(lone->run), lone->run->gpu, lone->run->policy,
+                      lone->superseded ? "superseded by a later run on" : "only on",
+                      lone->side == VS_BASE ? "base" : "new");
+    }
+    vs_put_flag(document, parent, "has_unpaired", comparison->unpaired_count > 0);
+}
+
+void vs_put_overview(vs_document *document, json_t *parent, const vs_report *report)
+{
+    if (report->comparison)
+        put_unpaired(document, parent, report->comparison);
+    if (report->chapters.count < 2)
+        return;
+    uint64_t highest = 0;
+    size_t drawn = 0;
+    VS_EACH (chapter, &report->chapters)
+        highest = vs_max(highest, vs_subject_of(chapter)->metrics.peak_reserved);
+    json_t *overview = vs_put_object(document, parent, "overview");
+    json_t *rows = vs_put_list(document, overview, "rows");
+    VS_EACH (chapter, &report->chapters) {
+        json_t *row = vs_put_object(document, rows, NULL);
+        put_chapter_row(document, row, chapter, highest);
+        if (vs_is_drawn(report, chapter))
+            vs_put_number(document, row, "chapter", ++drawn);
+    }
+    vs_put_flag(document, overview, "of_pairs", report->comparison);
+    vs_put_flag(document, overview, "some_undrawn", drawn < report->chapters.count);
+}

@@ -1,0 +1,333 @@
+/* Bytes over events, for every portrait of a chapter. The paths drawn here are what an SVG file
+ * shows, and a page until its script redraws them from the samples. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/arith.h"
+#include "base/text.h"
+#include "report/page/axis.h"
+#include "report/page/sections.h"
+#include "report/page/template.h"
+
+enum {
+    CANVAS_WIDTH = 1000, /* of the coordinates that paths are written in */
+    CANVAS_HEIGHT = 320, /* this and the rest are pixels */
+    LANE_GAP = 8,
+    LANE_HEIGHT = 17,
+    AXIS_HEIGHT = 42,
+    TAG_SPACING = 17,
+    COLUMNS = 450,
+    MOST_SIZE_STEPS = 6,
+    MOST_EVENT_STEPS = 7
+};
+
+/* In the order that samples.js reads them. */
+typedef enum field {
+    EVENT,
+    RESERVED,
+    ALLOCATED,
+    REQUESTED,
+    FLUSHES,
+    RETRIES,
+    FAILURES,
+    FIELD_COUNT
+} field;
+
+static const char *const FIELD_NAMES[] = {"event",   "reserved", "allocated", "requested",
+                                          "flushes", "retries",  "failures"};
+
+/* The highest of each measure, and the sum of each mark, from values[EVENT] up to `end`. */
+typedef struct column {
+    uint64_t values[FIELD_COUNT];
+    uint64_t end;
+} column;
+
+typedef struct line {
+    const vs_portrait *portrait;
+    column columns[COLUMNS + 1];
+    size_t column_count;
+    json_t *item;
+} line;
+
+typedef struct plot {
+    const vs_scene *scene;
+    vs_axis sizes;
+    vs_axis events;
+    line lines[VS_MOST_PORTRAITS];
+    size_t line_count;
+} plot;
+
+static column column_of(const vs_sample *sample)
+{
+    return (column){{sample->event, sample->reserved, sample->allocated, sample->requested,
+                     sample->flushes, sample->retries, sample->failures}};
+}
+
+static uint64_t end_of(const vs_run *run)
+{
+    return run->oom ? run->oom_event + 1 : run->events;
+}
+
+static void thin(const plot *drawing, line *run)
+{
+    const vs_portrait *portrait = run->portrait;
+    uint64_t stride = drawing->events.top / COLUMNS + 1;
+    column *last = NULL;
+    VS_EACH (sample, &portrait->samples) {
+        column next = column_of(sample);
+        bool starts_column = !last || sample->event / stride != last->values[EVENT] / stride;
+        if (starts_column && run->column_count <= COLUMNS) {
+            if (last)
+                last->end = sample->event;
+            last = &run->columns[run->column_count++];
+            *last = next;
+            last->end = end_of(portrait->run);
+            continue;
+        }
+        for (field which = RESERVED; last && which < FIELD_COUNT; which++)
+            last->values[which] = which < FLUSHES ? vs_max(last->values[which], next.values[which])
+                                                  : last->values[which] + next.values[which];
+    }
+}
+
+/* As parseSamples in samples.js describes. */
+static void put_samples(vs_document *document, const line *run)
+{
+    vs_buffer text = {0};
+    column previous = {0};
+    VS_EACH (sample, &run->portrait->samples) {
+        column next = column_of(sample);
+        size_t skipped = 0;
+        vs_buffer_printf(&text, " %" PRId64, (int64_t)(sample->event - previous.values[EVENT]));
+        for (field which = RESERVED; which < FIELD_COUNT; which++) {
+            skipped++;
+            if (next.values[which] == previous.values[which])
+                continue;
+            vs_buffer_repeat(&text, ',', skipped);
+            vs_buffer_printf(&text, "%" PRId64,
+                             (int64_t)(next.values[which] - previous.values[which]));
+            skipped = 0;
+        }
+        previous = next;
+    }
+    vs_put_buffer(document, run->item, "samples", &text);
+}
+
+/* Paths */
+
+static void append_command(vs_buffer *path, char command, double coordinate)
+{
+    vs_buffer_putc(path, command);
+    vs_append_decimal(path, (double)(int64_t)(coordinate * 10 + 0.5) / 10);
+}
+
+static double x_of(const plot *drawing, uint64_t event)
+{
+    return vs_across(&drawing->events, vs_min(event, drawing->events.top)) * CANVAS_WIDTH / 100;
+}
+
+static double y_of(const plot *drawing, uint64_t size)
+{
+    return vs_down(&drawing->sizes, vs_min(size, drawing->sizes.top), CANVAS_HEIGHT);
+}
+
+static void put_path(const plot *drawing, const line *run, field measure, bool is_area)
+{
+    vs_buffer path = {0};
+    const column *columns = run->columns;
+    vs_buffer_puts(&path, "M0");
+    append_command(&path, ',', y_of(drawing, is_area ? 0 : columns[0].values[measure]));
+    for (size_t i = 0; i < run->column_count; i++) {
+        uint64_t size = columns[i].values[measure];
+        if (i == 0 || size != columns[i - 1].values[measure])
+            append_command(&path, 'V', y_of(drawing, size));
+        if (i + 1 == run->column_count || size != columns[i + 1].values[measure])
+            append_command(&path, 'H', x_of(drawing, columns[i].end));
+    }
+    if (is_area)
+        append_command(&path, 'V', CANVAS_HEIGHT);
+    vs_put_buffer(drawing->scene->document, run->item, FIELD_NAMES[measure], &path);
+}
+
+static void put_line(const plot *drawing, line *run, json_t *list)
+{
+    vs_document *document = drawing->scene->document;
+    const vs_run *stored = run->portrait->run;
+    run->item = vs_put_object(document, list, NULL);
+    vs_put_run_name(drawing->scene, run->item, stored);
+    vs_put_number(document, run->item, "end", end_of(stored));
+    put_samples(document, run);
+    put_path(drawing, run, RESERVED, false);
+    put_path(drawing, run, ALLOCATED, false);
+    put_path(drawing, run, REQUESTED, true);
+}
+
+static uint64_t last_reserved(const line *run)
+{
+    return run->column_count ? run->columns[run->column_count - 1].values[RESERVED] : 0;
+}
+
+static void put_failure(const plot *drawing, const line *run)
+{
+    vs_document *document = drawing->scene->document;
+    double x = x_of(drawing, end_of(run->portrait->run)) * 100 / CANVAS_WIDTH;
+    json_t *failure = vs_put_object(document, run->item, "failure");
+    vs_put_real(document, failure, "x", x);
+    vs_put_real(document, failure, "y", y_of(drawing, last_reserved(run)));
+}
+
+/* Each run's letter stands level with the end of its line, as near as the others allow. */
+static void put_tags(const plot *drawing)
+{
+    bool placed[VS_MOST_PORTRAITS] = {0};
+    double next = 0;
+    for (size_t left = drawing->line_count; left-- > 0;) {
+        const line *highest = NULL;
+        for (const line *run = drawing->lines; run < drawing->lines + drawing->line_count; run++) {
+            if (!placed[run - drawing->lines] &&
+                (!highest || last_reserved(run) > last_reserved(highest)))
+                highest = run;
+        }
+        placed[highest - drawing->lines] = true;
+        double lowest = CANVAS_HEIGHT - TAG_SPACING * (double)left;
+        double y = fmin(fmax(y_of(drawing, last_reserved(highest)), next), lowest);
+        vs_put_real(drawing->scene->document, highest->item, "tag_y", y);
+        next = y + TAG_SPACING;
+    }
+}
+
+/* Lanes of marks, below the plot */
+
+static bool marks_alike(const line *a, const line *b, field mark)
+{
+    bool alike = a->column_count == b->column_count;
+    for (size_t i = 0; alike && i < a->column_count; i++)
+        alike = a->columns[i].values[mark] == b->columns[i].values[mark];
+    return alike;
+}
+
+/* Flushes are the program's own calls, so runs of one trace share a lane for them. */
+static bool shares_lane(const plot *drawing, field mark)
+{
+    bool shares = mark == FLUSHES;
+    for (size_t i = 1; shares && i < drawing->line_count; i++)
+        shares = marks_alike(&drawing->lines[0], &drawing->lines[i], mark);
+    return shares;
+}
+
+static void put_lane(const plot *drawing, const line *run, field mark, json_t *lanes)
+{
+    vs_document *document = drawing->scene->document;
+    vs_buffer path = {0};
+    for (const column *at = run->columns; at < run->columns + run->column_count; at++) {
+        if (at->values[mark] == 0)
+            continue;
+        append_command(&path, 'M', (x_of(drawing, at->values[EVENT]) + x_of(drawing, at->end)) / 2);
+        vs_buffer_puts(&path, ",0v1");
+    }
+    if (path.count == 0 && !path.failed)
+        return;
+    size_t above = json_array_size(lanes);
+    json_t *lane = vs_put_object(document, lanes, NULL);
+    vs_put_run_name(drawing->scene, lane, run->portrait->run);
+    vs_put_text(document, lane, "kind", FIELD_NAMES[mark]);
+    vs_put_flag(document, lane, "shared", shares_lane(drawing, mark) || drawing->line_count == 1);
+    vs_put_number(document, lane, "y", CANVAS_HEIGHT + LANE_GAP + LANE_HEIGHT * above);
+    vs_put_buffer(document, lane, "marks", &path);
+}
+
+/* Returns the height that they take. */
+static uint64_t put_lanes(const plot *drawing, json_t *item)
+{
+    json_t *lanes = vs_put_list(drawing->scene->document, item, "lanes");
+    for (field mark = FLUSHES; mark < FIELD_COUNT; mark++) {
+        size_t count = shares_lane(drawing, mark) ? 1 : drawing->line_count;
+        for (size_t i = 0; i < count; i++)
+            put_lane(drawing, &drawing->lines[i], mark, lanes);
+    }
+    size_t count = json_array_size(lanes);
+    return count ? LANE_GAP + LANE_HEIGHT * count : 0;
+}
+
+/* The capacity or limit that binds a run; 0 if it has none, or one so far above its peak that
+ * showing it would flatten the plot. */
+static uint64_t ceiling_of(const vs_run *run)
+{
+    bool limit_binds = run->limit && (!run->capacity || run->limit < run->capacity);
+    uint64_t ceiling = limit_binds ? run->limit : run->capacity;
+    return run->oom || ceiling / 2 <= run->metrics.peak_reserved ? ceiling : 0;
+}
+
+static void put_ceilings(const plot *drawing, json_t *item)
+{
+    vs_document *document = drawing->scene->document;
+    json_t *ceilings = vs_put_list(document, item, "ceilings");
+    for (size_t i = 0; i < drawing->line_count; i++) {
+        const vs_run *run = drawing->lines[i].portrait->run;
+        uint64_t size = ceiling_of(run);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            size = ceiling_of(drawing->lines[earlier].portrait->run) == size ? 0 : size;
+        if (size == 0)
+            continue;
+        json_t *ceiling = vs_put_object(document, ceilings, NULL);
+        vs_put_number(document, ceiling, "size", size);
+        vs_put_real(document, ceiling, "y", y_of(drawing, size));
+        vs_put_format(document, ceiling, "label", "%s %s",
+                      size == run->limit ? "limit" : "capacity", VS_SIZE(size));
+    }
+}
+
+/* Returns whether all the lines are of one trace. */
+static bool measure_lines(plot *drawing)
+{
+    const vs_chapter *chapter = drawing->scene->chapter;
+    uint64_t highest = 0;
+    uint64_t longest = 1;
+    bool one_trace = true;
+    drawing->line_count = chapter->portrait_count;
+    for (size_t i = 0; i < drawing->line_count; i++) {
+        const vs_run *run = chapter->portraits[i].run;
+        drawing->lines[i].portrait = &chapter->portraits[i];
+        highest = vs_max(highest, vs_max(run->metrics.peak_reserved, ceiling_of(run)));
+        longest = vs_max(longest, run->events);
+        one_trace &= vs_same_trace(run, chapter->portraits[0].run);
+    }
+    drawing->sizes = vs_size_axis(highest, MOST_SIZE_STEPS);
+    drawing->events = vs_axis_of("Events", 1, longest, MOST_EVENT_STEPS);
+    drawing->events.top = vs_min(longest, drawing->events.top);
+    return one_trace;
+}
+
+static void put_plot(plot *drawing, json_t *item)
+{
+    vs_document *document = drawing->scene->document;
+    vs_put_flag(document, item, "one_trace", measure_lines(drawing));
+    vs_put_axis(document, item, "y_axis", &drawing->sizes, CANVAS_HEIGHT);
+    vs_put_axis(document, item, "x_axis", &drawing->events, 0);
+    vs_put_number(document, item, "events", drawing->events.top);
+
+    json_t *lines = vs_put_list(document, item, "lines");
+    for (line *run = drawing->lines; run < drawing->lines + drawing->line_count; run++) {
+        thin(drawing, run);
+        put_line(drawing, run, lines);
+        if (run->portrait->run->oom)
+            put_failure(drawing, run);
+    }
+    put_tags(drawing);
+    put_ceilings(drawing, item);
+    uint64_t bottom = CANVAS_HEIGHT + put_lanes(drawing, item);
+    vs_put_number(document, item, "canvas_height", CANVAS_HEIGHT);
+    vs_put_number(document, item, "bottom", bottom);
+    vs_put_number(document, item, "height", bottom + AXIS_HEIGHT);
+}
+
+void vs_put_timeline(const vs_scene *scene, json_t *parent)
+{
+    plot *drawing = calloc(1, sizeof *drawing);
+    scene->document->failed |= !drawing;
+    if (!drawing)
+        return;
+    drawing->scene = scene;
+    put_plot(drawing, vs_put_object(scene->document, parent, "timeline"));
+    free(drawing);
+}
