@@ -38,6 +38,7 @@ include src/trace/local.mk
 include src/import/local.mk
 include src/device/local.mk
 include src/replay/local.mk
+include src/replay/gpu/local.mk
 include src/replay/runners/local.mk
 include src/analyze/local.mk
 include src/analyze/explain/local.mk

@@ -19,9 +19,9 @@ static bool describe(const vs_plan *plan, const vs_pass_result *result, vs_check
         .limit = pass->limit,
         .inferred_room = plan->inferred_room,
         .recorded_peak = gpu->facts[VS_FACT_PEAK_RESERVED],
-        .replayed_peak = result->metrics.peak_reserved,
+        .replayed_peak = vs_pass_totals(pass, result).peak,
         .recorded_final = gpu->facts[VS_FACT_FINAL_RESERVED],
-        .replayed_final = result->metrics.final_reserved,
+        .replayed_final = vs_pass_totals(pass, result).final,
     };
     if (!check->policy || !check->allocator)
         return false;

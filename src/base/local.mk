@@ -11,6 +11,7 @@ libinternal_la_SOURCES += \
 	src/base/intern.h \
 	src/base/map.c \
 	src/base/map.h \
+	src/base/measured.h \
 	src/base/number.c \
 	src/base/number.h \
 	src/base/reader.c \

@@ -156,7 +156,7 @@ vs_status vs_cli_for_each_gpu(vs_cli *cli, const char *list_key, vs_gpu_viewer *
 const char *vs_cli_database(const vs_cli *cli);
 vs_status vs_cli_open_store(vs_cli *cli, vs_store_mode mode, vs_store **store);
 
-/* validate_gpu.c: `validate --device cuda` for one GPU of the trace and the policy in `options`. */
+/* validate_gpu.c: `validate --device cuda` for one GPU of the trace, with every policy. */
 vs_gpu_viewer vs_cli_validate_on_gpu;
 
 #endif

@@ -7,6 +7,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
+#include "device/cuda/card.h"
 #include "replay/pool.h"
 #include "store/database.h"
 #include "trace/binary.h"
@@ -177,6 +178,8 @@ static vs_status run_batch(batch *shared)
 {
     vs_cli *cli = shared->cli;
     size_t count = cli->operands.count;
+    if (cli->replay.device)
+        VS_TRY(vs_card_check(cli->replay.device, &cli->error));
     /* An existing database is checked before the work; a new one is made only for a first run. */
     if (shared->stores && access(vs_cli_database(cli), F_OK) == 0)
         VS_TRY(vs_cli_open_store(cli, VS_STORE_CREATE, &shared->store));

@@ -5,8 +5,6 @@
 static vs_status validate_policy(vs_cli *cli, const vs_trace *trace, vs_replay_options options,
                                  vs_document *document)
 {
-    if (options.device)
-        return vs_cli_validate_on_gpu(cli, trace, options, document);
     vs_check *check;
     VS_TRY(vs_validate(trace, &options, &check, &cli->error));
     vs_view_check(document, check);
@@ -29,7 +27,9 @@ static bool has_evidence(const vs_cli *cli, const vs_trace *trace)
 static vs_status validate_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_options options,
                               vs_document *document)
 {
-    if (!options.device && !has_evidence(cli, trace))
+    if (options.device)
+        return vs_cli_validate_on_gpu(cli, trace, options, document);
+    if (!has_evidence(cli, trace))
         return vs_cli_usage(cli,
                             "%s records no allocation with its address, so there is nothing to "
                             "validate against",

@@ -215,6 +215,8 @@ vs_status vs_space_reserve(vs_address_space *space, uint64_t size, uint64_t *add
 
 vs_status vs_space_reserve_at(vs_address_space *space, vs_span span)
 {
+    if (vs_spans_cover(&space->reservable, pages_around(span))) /* from another simulated driver */
+        return host(vs_spans_remove(&space->reservable, pages_around(span)));
     if (span.address == 0 || vs_span_end(span) > REAL_END ||
         vs_spans_overlap(&space->reservations, span))
         return VS_DEVICE_FULL;

@@ -9,7 +9,6 @@ libinternal_la_SOURCES += \
 	src/replay/fidelity.h \
 	src/replay/layout.c \
 	src/replay/layout.h \
-	src/replay/on_gpu.c \
 	src/replay/options.c \
 	src/replay/options.h \
 	src/replay/pass.c \

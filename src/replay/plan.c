@@ -81,6 +81,15 @@ const char *vs_plan_name(const vs_plan *plan)
     return plan->recorded ? VS_RECORDED : plan->choice->name;
 }
 
+vs_totals vs_pass_totals(const vs_pass *pass, const vs_pass_result *result)
+{
+    const vs_metrics *metrics = &result->metrics;
+    bool lacks_pages = pass->trace->flags & VS_TRACE_DRIVER_CALLS &&
+                       pass->choice->table.flags & VS_POLICY_COUNTS_PAGES;
+    return lacks_pages ? (vs_totals){metrics->peak_allocated, metrics->final_allocated}
+                       : (vs_totals){metrics->peak_reserved, metrics->final_reserved};
+}
+
 bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
 {
     const vs_gpu *gpu = pass->gpu;
@@ -89,8 +98,9 @@ bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
         gpu->addressed_count > 0 || (pass->adopt && gpu->initial_segments.count > 0);
     uint64_t final_reserved = gpu->facts[VS_FACT_FINAL_RESERVED];
     uint64_t peak_reserved = gpu->facts[VS_FACT_PEAK_RESERVED];
-    bool same_totals = peak_reserved == 0 || (result->metrics.final_reserved == final_reserved &&
-                                              result->metrics.peak_reserved == peak_reserved);
+    vs_totals totals = vs_pass_totals(pass, result);
+    bool same_totals =
+        peak_reserved == 0 || (totals.final == final_reserved && totals.peak == peak_reserved);
     return has_evidence && result->match.matched == requests && !result->match.has_mismatch &&
            result->oom == (gpu->final_failure != VS_NONE) && same_totals;
 }

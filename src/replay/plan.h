@@ -42,4 +42,12 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error);
 /* replay.c: carries a plan out. */
 vs_status vs_plan_replay(const vs_plan *plan, vs_run **run, vs_error *error);
 
+typedef struct vs_totals {
+    uint64_t peak;
+    uint64_t final;
+} vs_totals;
+
+/* Reserved bytes as the recording counts them. Driver calls show their sizes, but not the pages. */
+vs_totals vs_pass_totals(const vs_pass *pass, const vs_pass_result *result);
+
 #endif

@@ -3,15 +3,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "replay/fidelity.h"
-
-/* The passes beside the main one are always simulated. */
-static vs_pass side_pass(const vs_plan *plan)
-{
-    vs_pass pass = plan->pass;
-    pass.device = NULL;
-    pass.touch = false;
-    return pass;
-}
+#include "replay/gpu/side_by_side.h"
 
 static void measure_free_blocks(const vs_layout *layout, vs_metrics *metrics)
 {
@@ -24,11 +16,13 @@ static void measure_free_blocks(const vs_layout *layout, vs_metrics *metrics)
 }
 
 /* After a pass on a real GPU, the simulated one is given the addresses that the driver returned. */
-static vs_status look_at_peak(const vs_plan *plan, const vs_pass_result *main, vs_run *run,
-                              vs_error *error)
+static vs_status look_at_peak(const vs_plan *plan, vs_pass_result *main, vs_error *error)
 {
+    bool is_simulated = vs_pass_is_simulated(&plan->pass);
+    if (!is_simulated && vs_is_pool_model(plan->choice))
+        return VS_OK; /* the driver's own pool does not show its free blocks */
     vs_script script = {0};
-    vs_pass pass = side_pass(plan);
+    vs_pass pass = is_simulated ? plan->pass : vs_pass_like_gpu(&plan->pass, main);
     pass.check = false;
     pass.stops_early = true;
     pass.stop_after = main->peak_event;
@@ -38,7 +32,7 @@ static vs_status look_at_peak(const vs_plan *plan, const vs_pass_result *main, v
     vs_pass_result result = {0};
     vs_status status = vs_script_from_calls(&script, main) ? vs_pass_run(&pass, &result, error)
                                                            : vs_fail_no_memory(error);
-    measure_free_blocks(&result.layout, &run->metrics);
+    measure_free_blocks(&result.layout, &main->metrics);
     vs_pass_result_clear(&result);
     free(script.items);
     return status;
@@ -46,7 +40,7 @@ static vs_status look_at_peak(const vs_plan *plan, const vs_pass_result *main, v
 
 static vs_status try_other_orders(const vs_plan *plan, vs_run *run, vs_error *error)
 {
-    vs_pass pass = side_pass(plan);
+    vs_pass pass = plan->pass;
     bool orders_matter = !(plan->choice->table.flags & VS_POLICY_IGNORES_ADDRESSES) &&
                          vs_pass_is_simulated(&plan->pass);
     for (int order = 0; order < VS_ORDER_COUNT; order++) {
@@ -103,8 +97,8 @@ static vs_status fill_run(const vs_plan *plan, vs_pass_result *result, vs_run *r
     vs_pass pass = plan->pass;
     pass.keep = VS_KEEP_SAMPLES | (vs_pass_is_simulated(&pass) ? 0 : VS_KEEP_CALLS);
     VS_TRY(vs_pass_run(&pass, result, error));
+    VS_TRY(look_at_peak(plan, result, error));
     take_result(run, result);
-    VS_TRY(look_at_peak(plan, result, run, error));
     VS_TRY(try_other_orders(plan, run, error));
     return name_run(run, plan) && vs_run_assess(run, plan, result) ? VS_OK
                                                                    : vs_fail_no_memory(error);

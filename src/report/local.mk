@@ -6,6 +6,7 @@ libinternal_la_SOURCES += \
 	src/report/terminal.c \
 	src/report/view_checks.c \
 	src/report/view_info.c \
+	src/report/view_measured.c \
 	src/report/view_policies.c \
 	src/report/view_runs.c \
 	src/report/view_sites.c \

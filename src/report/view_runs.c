@@ -157,9 +157,11 @@ static void say_details(vs_document *document, vs_run *const *runs, size_t count
                    VS_SIZE(run->oom_size));
         for (size_t note = 0; note < run->note_count; note++)
             say_note(document, runs, count, i, run->notes[note]);
-        if (run->measurement_count)
+        if (run->measurement_count && vs_equal(run->device, "sim"))
             say_measurements(document, run);
     }
+    if (!vs_equal(runs[0]->device, "sim"))
+        vs_view_measured(document, runs, count);
 }
 
 static void say_heading(vs_document *document, vs_run *const *runs, size_t count)

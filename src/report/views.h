@@ -21,6 +21,12 @@ void vs_view_run(vs_document *document, const vs_run *run);
 /* "torch@2.11", or "recorded (torch@2.11)", as the next cell. */
 void vs_cell_policy(vs_document *document, const vs_run *run);
 
+/* view_measured.c: what was measured in these runs, which were all on one real GPU. */
+void vs_view_measured(vs_document *document, vs_run *const *runs, size_t count);
+
+/* "850 ns", "61.5 us" or "2.3 ms", as the next cell. */
+void vs_cell_duration(vs_document *document, uint64_t nanoseconds);
+
 /* view_info.c */
 void vs_view_info(vs_document *document, const char *name, const vs_trace *trace, int only_gpu);
 

@@ -3,11 +3,13 @@
 virtualdriverdir = $(pkglibexecdir)/virtual-driver
 virtualdriver_PROGRAMS = tools/virtual-driver/libcuda.so.1
 tools_virtual_driver_libcuda_so_1_SOURCES = \
+	tools/virtual-driver/contents.c \
 	tools/virtual-driver/control.h \
 	tools/virtual-driver/device.c \
 	tools/virtual-driver/kernels.c \
 	tools/virtual-driver/memory.c \
 	tools/virtual-driver/nvml.c \
+	tools/virtual-driver/pool.c \
 	tools/virtual-driver/runtime.c \
 	tools/virtual-driver/state.c \
 	tools/virtual-driver/state.h \

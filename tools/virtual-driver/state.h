@@ -33,6 +33,9 @@ _Noreturn void vs_virtual_unsimulated(const char *name);
 /* memory.c */
 CUresult vs_virtual_settle_pages(void);
 
+/* pool.c: what a wait of the host does to the pool. */
+CUresult vs_virtual_trim_pool(void);
+
 /* streams.c */
 CUresult vs_virtual_settle_events(void);
 CUresult vs_virtual_settle_synchronize(void);

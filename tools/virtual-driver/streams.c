@@ -72,6 +72,8 @@ CUresult cuCtxSynchronize(void)
 {
     vs_virtual_enter();
     CUresult result = vs_virtual_settle();
+    if (result == CUDA_SUCCESS)
+        result = vs_virtual_trim_pool();
     gathered_synchronize = true;
     return vs_virtual_leave(result);
 }

@@ -33,6 +33,9 @@ typedef unsigned long long CUmemGenericAllocationHandle;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUmemPoolHandle_st *CUmemoryPool;
+typedef struct CUmod_st *CUmodule;
+typedef struct CUfunc_st *CUfunction;
 
 VS_CUDA_API CUresult cuInit(unsigned flags);
 VS_CUDA_API CUresult cuDriverGetVersion(int *version);
@@ -74,6 +77,28 @@ VS_CUDA_API CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
 VS_CUDA_API CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const void *descriptors,
                                     size_t count);
 VS_CUDA_API CUresult cuMemUnmap(CUdeviceptr address, size_t size);
+
+VS_CUDA_API CUresult cuMemPoolCreate(CUmemoryPool *pool, const void *properties);
+VS_CUDA_API CUresult cuMemPoolDestroy(CUmemoryPool pool);
+VS_CUDA_API CUresult cuMemPoolSetAttribute(CUmemoryPool pool, int attribute, void *value);
+VS_CUDA_API CUresult cuMemPoolGetAttribute(CUmemoryPool pool, int attribute, void *value);
+VS_CUDA_API CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept);
+VS_CUDA_API CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
+                                             CUstream stream);
+VS_CUDA_API CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream);
+
+VS_CUDA_API CUresult cuMemsetD32_v2(CUdeviceptr address, unsigned word, size_t count);
+VS_CUDA_API CUresult cuMemcpyHtoD_v2(CUdeviceptr address, const void *bytes, size_t size);
+VS_CUDA_API CUresult cuMemcpyDtoH_v2(void *bytes, CUdeviceptr address, size_t size);
+VS_CUDA_API CUresult cuModuleLoadData(CUmodule *module, const void *image);
+VS_CUDA_API CUresult cuModuleUnload(CUmodule module);
+VS_CUDA_API CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name);
+VS_CUDA_API CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule module,
+                                          const char *name);
+VS_CUDA_API CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                    unsigned grid_z, unsigned block_x, unsigned block_y,
+                                    unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                    void **arguments, void **extra);
 
 VS_CUDA_API CUresult cuStreamCreate(CUstream *stream, unsigned flags);
 VS_CUDA_API CUresult cuStreamDestroy_v2(CUstream stream);
