@@ -38,10 +38,37 @@ AS_IF([test "$enable_sanitizers" != no],
     [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
 
+# Replays load the driver at run time. Only the CUPTI recorder needs the toolkit, and only its headers.
+AC_ARG_WITH([cuda],
+    [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@], [build `record --cupti' with this CUDA Toolkit (detected)])],
+    [], [with_cuda=check])
+AC_ARG_VAR([CUDA_HOME], [where the CUDA Toolkit is; by default beside nvcc, or /usr/local/cuda])
+have_cuda=no
+AS_IF([test "$with_cuda" != no], [
+    AS_CASE([$with_cuda], [yes|check], [], [CUDA_HOME=$with_cuda])
+    AC_PATH_PROG([NVCC], [nvcc], [/usr/local/cuda/bin/nvcc])
+    : "${CUDA_HOME:=${NVCC%/bin/nvcc}}"
+    AS_IF([test "$CUDA_HOME" != /usr],
+        [CUDA_CPPFLAGS="-isystem $CUDA_HOME/include -isystem $CUDA_HOME/extras/CUPTI/include"])
+    AC_MSG_CHECKING([for the headers of CUPTI 11.4 or later in $CUDA_HOME])
+    saved_CPPFLAGS=$CPPFLAGS
+    CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <cupti.h>]],
+        [[return CUPTI_DRIVER_TRACE_CBID_cuGraphAddMemAllocNode;]])], [have_cuda=yes])
+    CPPFLAGS=$saved_CPPFLAGS
+    AC_MSG_RESULT([$have_cuda])
+    AS_IF([test "$have_cuda" = no && test "$with_cuda" != check],
+        [AC_MSG_ERROR([there is no cupti.h in $CUDA_HOME; use --with-cuda=DIR or --without-cuda])])
+])
+AC_SUBST([CUDA_CPPFLAGS])
+AC_SUBST([have_cuda])
+AM_CONDITIONAL([WITH_CUDA], [test "$have_cuda" = yes])
+
 AC_CONFIG_FILES([Makefile vramsim.pc:src/vramsim.pc.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([vramsim $VERSION
   prefix:      $prefix
   compiler:    $CC $CFLAGS
+  CUPTI:       $have_cuda
   sanitizers:  $enable_sanitizers])

@@ -21,7 +21,10 @@ vramsim_SOURCES = \
 	src/cli/policies.c \
 	src/cli/portraits.c \
 	src/cli/progress.c \
-	src/cli/record.c \
+	src/cli/record/command.c \
+	src/cli/record/record.c \
+	src/cli/record/session.c \
+	src/cli/record/session.h \
 	src/cli/replay.c \
 	src/cli/report.c \
 	src/cli/runs.c \

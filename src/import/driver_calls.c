@@ -62,8 +62,7 @@ static const char *caching_allocator_note(const tally *t)
                "snapshot, or run with PYTORCH_NO_CUDA_MEMORY_CACHING=1.";
     if (t->largest >= 4 * VS_GIB && nearly_all(t->largest, t->peak_bytes))
         return "One driver call takes nearly all the memory, which looks like the pool of a "
-               "caching "
-               "allocator, not a tensor. For tensors, turn the pool off: "
+               "caching allocator, not a tensor. For tensors, turn the pool off: "
                "XLA_PYTHON_CLIENT_ALLOCATOR=platform for JAX, TF_GPU_ALLOCATOR=cuda_malloc_async "
                "for TensorFlow, or RMM's own log.";
     if (t->allocations >= 16 && t->free_runs == 0 && nearly_all(t->rounded, t->allocations))

@@ -35,6 +35,7 @@ libinternal_la_SOURCES += \
 	src/import/snapshot/extras.h \
 	src/import/snapshot/final_state.c \
 	src/import/snapshot/pools.c \
+	src/import/snapshot/recorder_key.c \
 	src/import/snapshot/recording.h \
 	src/import/snapshot/releases.c \
 	src/import/snapshot/requests.c \

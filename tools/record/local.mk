@@ -1,0 +1,32 @@
+# The folder that `vramsim record` puts on PYTHONPATH. The build tree gets a copy, since its tools/
+# is laid out like $(pkglibexecdir).
+recordsitedir = $(pkglibexecdir)/record/site
+record_site_sources = tools/record/python/recorder.py tools/record/python/sitecustomize.py
+recordsite_DATA = tools/record/site/recorder.py tools/record/site/sitecustomize.py
+EXTRA_DIST += $(record_site_sources)
+CLEANFILES += $(recordsite_DATA)
+
+$(recordsite_DATA): $(record_site_sources)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp -f $(srcdir)/tools/record/python/$(@F) $@
+
+# It lives in other people's processes, so it needs nothing but the C library. It is built as a
+# program, which keeps exactly the name given.
+if WITH_CUDA
+recorderdir = $(pkglibexecdir)/record
+recorder_PROGRAMS = tools/record/cupti-recorder.so
+endif
+tools_record_cupti_recorder_so_SOURCES = \
+	src/base/tree.c \
+	tools/record/cupti/calls.c \
+	tools/record/cupti/events.c \
+	tools/record/cupti/injection.c \
+	tools/record/cupti/output.c \
+	tools/record/cupti/pages.c \
+	tools/record/cupti/recorder.h
+tools_record_cupti_recorder_so_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) \
+	-DVS_CUDA_HOME='"$(CUDA_HOME)"'
+tools_record_cupti_recorder_so_CFLAGS = $(AM_CFLAGS) -fPIC
+tools_record_cupti_recorder_so_LDADD =
+tools_record_cupti_recorder_so_LDFLAGS = -Xcompiler -shared -Wl,-z,nodelete
+
+EXTRA_DIST += tools/gpu

@@ -51,7 +51,7 @@ static vs_status total_reserved(vs_recording *recording)
 static uint64_t skip_cut_flush(vs_recording *recording)
 {
     uint64_t reserved = recording->gpu->facts[VS_FACT_INITIAL_RESERVED];
-    vs_step step = vs_read_step(recording, 0, reserved);
+    vs_step step = vs_read_step(recording, 0, reserved, false);
     if (step.own_from != 0 || step.end == 0)
         return reserved;
     size_t skipped = 0;
@@ -70,7 +70,7 @@ static uint64_t skip_cut_flush(vs_recording *recording)
 static void skip_cut_free(vs_recording *recording, uint64_t reserved)
 {
     if (recording->entry_count == 0 || recording->entries[0].action != VS_ACTION_FREE_COMPLETED ||
-        vs_read_step(recording, 0, reserved).late_from == 0)
+        vs_read_step(recording, 0, reserved, false).late_from == 0)
         return;
     recording->entries++;
     recording->entry_count--;

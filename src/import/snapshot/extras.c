@@ -8,6 +8,7 @@ static int compare_interjections(const void *a, const void *b)
     const vs_interjection *first = a;
     const vs_interjection *second = b;
     int order = vs_compare(first->time_us, second->time_us);
+    order = order ? order : vs_compare(first->earliest_entry, second->earliest_entry);
     return order ? order : vs_compare(first->position, second->position);
 }
 
@@ -41,12 +42,7 @@ static vs_status read_annotations(vs_recording *recording, vs_interjections *int
 vs_status vs_read_interjections(vs_recording *recording, vs_interjections *interjections)
 {
     VS_TRY(read_annotations(recording, interjections));
+    VS_TRY(vs_read_recorded_flushes(recording, interjections));
     VS_SORT(interjections, compare_interjections);
-    return VS_OK;
-}
-
-vs_status vs_read_extras(vs_recording *recording)
-{
-    (void)recording;
     return VS_OK;
 }

@@ -127,8 +127,9 @@ typedef struct vs_step {
     uint64_t shortfall; /* under pressure, the room was below this; otherwise 0 */
 } vs_step;
 
-/* `reserved` is the bytes reserved before entry `first`. */
-vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reserved);
+/* `reserved` is the bytes reserved before entry `first`. With `flushed`, the program is known to
+ * have called empty_cache there, which left the allocator nothing to release. */
+vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reserved, bool flushed);
 
 /* requests.c. `reserved` is the bytes reserved before the first entry. */
 vs_status vs_add_requests(vs_recording *recording, uint64_t reserved);

@@ -157,7 +157,7 @@ static uint64_t find_shortfall(const vs_recording *recording, const vs_step *ste
     return refused;
 }
 
-vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reserved)
+vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reserved, bool flushed)
 {
     vs_step step = {.first = first, .end = first};
     while (step.end < recording->entry_count && !ends_step(&recording->entries[step.end]))
@@ -169,7 +169,8 @@ vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reser
 
     bool failed =
         step.end < recording->entry_count && recording->entries[step.end].action == VS_ACTION_OOM;
-    step.own_from = find_own_releases(recording, &step, cause, reserved);
+    if (!flushed)
+        step.own_from = find_own_releases(recording, &step, cause, reserved);
     if (failed || step.own_from < step.end) {
         step.late_from = find_late_completions(recording, &step, failed);
         step.shortfall = find_shortfall(recording, &step, cause, reserved);

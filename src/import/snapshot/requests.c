@@ -192,7 +192,7 @@ static vs_status interject(converter *converting, size_t index, bool *flushed)
          converting->next_interjection++) {
         const vs_interjection *next =
             &converting->interjections.items[converting->next_interjection];
-        if (next->time_us > now)
+        if (next->time_us > now || next->earliest_entry > index)
             break;
         if (next->kind == VS_EVENT_EMPTY_CACHE) {
             *flushed = true;
@@ -254,11 +254,26 @@ static void note_failure(converter *converting, const vs_entry *entry)
         facts[VS_FACT_CAPACITY_LOW] = facts[VS_FACT_CAPACITY_HIGH] = capacity;
 }
 
+/* Whether the recorder saw an empty_cache call between the last request and entry `index`. */
+static bool follows_flush(const converter *converting, size_t index)
+{
+    uint64_t now = converting->recording->entries[index].time_us;
+    for (size_t i = converting->next_interjection; i < converting->interjections.count; i++) {
+        const vs_interjection *next = &converting->interjections.items[i];
+        if (next->time_us > now || next->earliest_entry > index)
+            break;
+        if (next->kind == VS_EVENT_EMPTY_CACHE)
+            return true;
+    }
+    return false;
+}
+
 /* Converts the step that starts at `*index`, and moves `*index` to its last entry. */
 static vs_status add_step(converter *converting, size_t *index)
 {
     const vs_recording *recording = converting->recording;
-    vs_step step = vs_read_step(recording, *index, converting->reserved);
+    vs_step step =
+        vs_read_step(recording, *index, converting->reserved, follows_flush(converting, *index));
     size_t rest;
     uint16_t unused_pool;
     bool unused_flag;

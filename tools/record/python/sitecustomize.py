@@ -1,0 +1,70 @@
+"""Runs first in every Python process under `vramsim record`, which puts this folder on PYTHONPATH.
+
+It waits for the program to import torch, and hands over to the sitecustomize that it hides.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import os
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+FOLDER = os.path.dirname(os.path.abspath(__file__))
+
+
+def start_recorder(torch: ModuleType) -> None:
+    try:
+        spec = importlib.util.spec_from_file_location("vramsim_recorder", f"{FOLDER}/recorder.py")
+        assert spec and spec.loader
+        recorder = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(recorder)
+        recorder.install(torch)
+    except Exception as error:  # the program must run, recorded or not
+        print(f"vramsim: cannot record this PyTorch: {error!r}", file=sys.stderr)
+
+
+class TorchWatcher:
+    """Finds torch through the other finders, and starts the recorder once it has been loaded."""
+
+    is_searching = False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name != "torch" or self.is_searching:
+            return None
+        self.is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.is_searching = False
+        if spec and spec.loader:
+            self.follow(spec.loader)
+        return spec
+
+    def follow(self, loader: Any) -> None:
+        execute = loader.exec_module
+
+        def execute_and_record(module: ModuleType) -> None:
+            execute(module)
+            if module.__name__ == "torch" and self in sys.meta_path:
+                sys.meta_path.remove(self)
+                start_recorder(module)
+
+        loader.exec_module = execute_and_record
+
+
+def run_hidden_sitecustomize() -> None:
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != FOLDER]
+    this_module = sys.modules.pop(__name__)
+    try:
+        if importlib.util.find_spec(__name__):
+            importlib.import_module(__name__)
+    finally:
+        sys.modules.setdefault(__name__, this_module)
+
+
+sys.meta_path.insert(0, TorchWatcher())
+run_hidden_sitecustomize()
