@@ -1,0 +1,17 @@
+AM_TESTS_ENVIRONMENT += export WITH_CUDA='$(have_cuda)';
+
+gpu_shell_tests = \
+	tests/gpu/hardware.sh \
+	tests/gpu/record_cupti.sh \
+	tests/gpu/record_pytorch.sh \
+	tests/gpu/virtual.sh
+TESTS += $(gpu_shell_tests)
+EXTRA_DIST += $(gpu_shell_tests) tests/gpu/any_driver.sh tests/gpu/fake-torch/torch.py
+
+if WITH_CUDA
+check_PROGRAMS += tests/gpu/scripted-cupti
+endif
+tests_gpu_scripted_cupti_SOURCES = tests/gpu/scripted_cupti.c
+tests_gpu_scripted_cupti_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+tests_gpu_scripted_cupti_LDFLAGS = -export-dynamic -Wl,-soname,libcupti.so.13
+tests_gpu_scripted_cupti_LDADD =
