@@ -46,13 +46,13 @@ def main() -> None:
         if step == WARM_UP_STEPS:
             torch.cuda.synchronize()
             start = time.perf_counter()
-        loss_on_batch(layers, random.randint(2000, 30000)).backward()
+        loss_on_batch(layers, random.randint(1000, 10000)).backward()
         optimizer.step()
         optimizer.zero_grad()
         if step % 25 == 24:
             torch.cuda.empty_cache()
             with torch.no_grad():
-                loss_on_batch(layers, 50000)
+                loss_on_batch(layers, 16000)
     torch.cuda.synchronize()
     counted = {
         "peak_reserved": torch.cuda.max_memory_reserved(),
