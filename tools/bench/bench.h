@@ -1,0 +1,82 @@
+/* The benchmark. Every target is a ratio between two things measured in one run;
+ * docs/performance.md gives the method. A section is one function, and runs in a process of its
+ * own. */
+#ifndef VS_BENCH_BENCH_H
+#define VS_BENCH_BENCH_H
+
+#include "report/document.h"
+#include "support/random_trace.h"
+
+typedef struct recording {
+    const char *path;
+    char name[64];
+    uint64_t entries; /* of the snapshot */
+} recording;
+
+typedef struct bench {
+    const char *vramsim;            /* the command */
+    const char *torch_folder;       /* of PyTorch 2.11's allocator; NULL if there is none */
+    VS_ARRAY(recording) recordings; /* those of at least 10,000 entries, smallest first */
+    unsigned rounds;
+    vs_document *results;
+} bench;
+
+/* The sections. They run in a scratch folder, which they may fill. */
+void bench_policies(const bench *setup);
+void bench_binary(const bench *setup);
+void bench_pickle(const bench *setup);
+void bench_json(const bench *setup);
+void bench_tune(const bench *setup);
+void bench_threads(const bench *setup);
+void bench_scaling(const bench *setup);
+void bench_huge(const bench *setup);
+
+/* measure.c. A failure ends the process. */
+
+enum {
+    MOST_ROUNDS = 101
+};
+
+typedef struct samples {
+    double values[MOST_ROUNDS];
+    size_t count;
+} samples;
+
+void add_sample(samples *series, double value);
+double median(samples *series);
+double now_seconds(void);
+
+/* What the runs of one command cost. */
+typedef struct costs {
+    samples seconds;
+    samples peak_bytes;
+} costs;
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Runs a command with its output discarded. `input` is a descriptor, or -1; `spent` may be NULL. */
+void run_command(const char *const *words, int input, costs *spent);
+
+/* Loads a file with Python's `module`, which is pickle or json. Its start and exit are not timed.
+ */
+void run_python_load(const char *module, const char *path, costs *spent);
+
+/* Calls `work` in a child process, so that its memory does not count against later commands. */
+void run_apart(void (*work)(const void *context), const void *context);
+
+/* Adds a cell that says whether a target holds. */
+void cell_target(const bench *setup, const char *target, bool holds);
+
+/* inputs.c */
+vs_trace *open_trace(const char *path);
+
+/* Writes the recording, decompressed, to `path`. */
+void unpack_recording(const recording *source, const char *path);
+void write_random_trace(const random_trace_options *options, const char *path);
+void remove_database(const char *path);
+
+/* The generated trace that sections add to the recordings. */
+extern const random_trace_options MANY_BLOCKS;
+#define MANY_BLOCKS_NAME "100,000 live blocks"
+
+#endif

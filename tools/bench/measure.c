@@ -1,0 +1,102 @@
+/* Clocks, medians, and the cost of child processes. */
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bench.h"
+#include "support/tap.h"
+
+#define PYTHON_SECONDS "python-seconds"
+
+void add_sample(samples *series, double value)
+{
+    REQUIRE(series->count < MOST_ROUNDS);
+    series->values[series->count++] = value;
+}
+
+static int compare_values(const void *a, const void *b)
+{
+    double first = *(const double *)a;
+    double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+double median(samples *series)
+{
+    vs_sort(series->values, series->count, sizeof(double), compare_values);
+    return (series->values[(series->count - 1) / 2] + series->values[series->count / 2]) / 2;
+}
+
+double now_seconds(void)
+{
+    struct timespec time;
+    (void)clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Returns the child's peak memory, in bytes. */
+static double await_success(pid_t child, const char *name)
+{
+    int status = 0;
+    struct rusage usage;
+    REQUIRE(child > 0 && wait4(child, &status, 0, &usage) == child);
+    if (status != 0) {
+        (void)fprintf(stderr, "bench: %s failed\n", name);
+        exit(EXIT_FAILURE);
+    }
+    return (double)usage.ru_maxrss * VS_KIB;
+}
+
+void run_command(const char *const *words, int input, costs *spent)
+{
+    double start = now_seconds();
+    pid_t child = fork();
+    if (child == 0) {
+        (void)dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+        if (input >= 0)
+            (void)dup2(input, STDIN_FILENO);
+        execvp(words[0], (char *const *)words);
+        perror(words[0]);
+        _exit(EXIT_FAILURE);
+    }
+    double peak_bytes = await_success(child, words[0]);
+    if (spent) {
+        add_sample(&spent->seconds, now_seconds() - start);
+        add_sample(&spent->peak_bytes, peak_bytes);
+    }
+}
+
+void run_python_load(const char *module, const char *path, costs *spent)
+{
+    static const char script[] = "import os, struct, sys, time\n"
+                                 "module = __import__(sys.argv[1])\n"
+                                 "start = time.perf_counter()\n"
+                                 "loaded = module.load(open(sys.argv[2], 'rb'))\n"
+                                 "seconds = time.perf_counter() - start\n"
+                                 "with open(sys.argv[3], 'wb') as out:\n"
+                                 "    out.write(struct.pack('d', seconds))\n"
+                                 "os._exit(0)\n";
+    run_command(WORDS("python3", "-c", script, module, path, PYTHON_SECONDS), -1, spent);
+    FILE *file = fopen(PYTHON_SECONDS, "rb");
+    double *seconds = &spent->seconds.values[spent->seconds.count - 1];
+    REQUIRE(file && fread(seconds, sizeof *seconds, 1, file) == 1);
+    (void)fclose(file);
+}
+
+void run_apart(void (*work)(const void *context), const void *context)
+{
+    (void)fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        work(context);
+        exit(EXIT_SUCCESS);
+    }
+    (void)await_success(child, "a step");
+}
+
+void cell_target(const bench *setup, const char *target, bool holds)
+{
+    vs_cell(setup->results, "%s: %s", target, holds ? "met" : "MISSED");
+}
