@@ -42,6 +42,8 @@ include src/replay/gpu/local.mk
 include src/replay/runners/local.mk
 include src/analyze/local.mk
 include src/analyze/explain/local.mk
+include src/analyze/fit/local.mk
+include src/analyze/tune/local.mk
 include src/analyze/export/local.mk
 include src/store/local.mk
 include src/report/local.mk

@@ -11,6 +11,7 @@ vramsim_SOURCES = \
 	src/cli/explain.c \
 	src/cli/filter.c \
 	src/cli/filter.h \
+	src/cli/fit.c \
 	src/cli/flags.c \
 	src/cli/help.c \
 	src/cli/info.c \
@@ -30,6 +31,7 @@ vramsim_SOURCES = \
 	src/cli/runs.c \
 	src/cli/suite.c \
 	src/cli/suite.h \
+	src/cli/tune.c \
 	src/cli/validate.c \
 	src/cli/validate_gpu.c \
 	src/cli/commands.def

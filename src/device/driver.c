@@ -76,10 +76,21 @@ static bool book(vs_driver *driver, const vs_call *call)
     return true;
 }
 
+/* Rounds down, since part of a page may lie in one that is held already. */
+static void note_refusal(vs_driver *driver, const vs_call *call)
+{
+    vs_driver_counts *counts = &driver->counts;
+    uint64_t pages = vs_round_down(call->size, vs_max(driver->device.properties.granularity, 1));
+    uint64_t wanted = vs_max(vs_add_saturating(counts->used, pages), 1);
+    counts->least_refused = counts->least_refused ? vs_min(counts->least_refused, wanted) : wanted;
+}
+
 static vs_status forward(vs_driver *driver, vs_call *call)
 {
     vs_status status = driver->backend->call(driver->backend, call);
     driver->counts.nanoseconds = vs_add_saturating(driver->counts.nanoseconds, call->nanoseconds);
+    if (status == VS_DEVICE_FULL)
+        note_refusal(driver, call);
     if (status == VS_OK && !book(driver, call))
         status = vs_fail_no_memory(driver->error);
     if (status == VS_OK && driver->observer.notify)

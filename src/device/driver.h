@@ -59,8 +59,9 @@ typedef struct vs_driver_counts {
     uint64_t held; /* bytes asked for and not given back */
     uint64_t used; /* the same in whole pages */
     uint64_t peak_used;
-    uint64_t allocs; /* allocations and maps */
-    uint64_t frees;  /* frees and unmaps */
+    uint64_t least_refused; /* no refused call would have left less in use; 0 if there was none */
+    uint64_t allocs;        /* allocations and maps */
+    uint64_t frees;         /* frees and unmaps */
     uint64_t waits;
     uint64_t nanoseconds;
 } vs_driver_counts;

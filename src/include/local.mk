@@ -4,6 +4,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/device.h \
 	src/include/vramsim/error.h \
 	src/include/vramsim/explain.h \
+	src/include/vramsim/fit.h \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
 	src/include/vramsim/policy.h \
@@ -11,5 +12,6 @@ pkginclude_HEADERS = \
 	src/include/vramsim/site.h \
 	src/include/vramsim/store.h \
 	src/include/vramsim/trace.h \
+	src/include/vramsim/tune.h \
 	src/include/vramsim/validate.h \
 	src/include/vramsim/workers.h

@@ -17,12 +17,14 @@
 #include <vramsim/device.h>
 #include <vramsim/error.h>
 #include <vramsim/explain.h>
+#include <vramsim/fit.h>
 #include <vramsim/gate.h>
 #include <vramsim/history.h>
 #include <vramsim/policy.h>
 #include <vramsim/replay.h>
 #include <vramsim/store.h>
 #include <vramsim/trace.h>
+#include <vramsim/tune.h>
 #include <vramsim/validate.h>
 #include <vramsim/workers.h>
 

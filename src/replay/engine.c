@@ -348,6 +348,7 @@ static vs_status sum_up(vs_engine *engine)
     read_counters(engine);
     close_sample(engine, 0);
     result->digest = engine->digest;
+    result->least_refused = counts->least_refused;
     result->match.allocations = engine->pass->gpu->addressed_count;
     result->metrics.peak_active = engine->peak_active;
     result->metrics.peak_device_used = counts->peak_used;

@@ -58,7 +58,8 @@ typedef struct vs_pass_result {
     uint64_t oom_event;
     uint64_t oom_size;
     uint64_t events_done;
-    uint64_t peak_event; /* events replayed when reserved bytes first peaked */
+    uint64_t peak_event;    /* events replayed when reserved bytes first peaked */
+    uint64_t least_refused; /* as in vs_driver_counts */
     uint64_t digest;
     vs_match match;
     char caveat[200]; /* from the policy; "" if none */

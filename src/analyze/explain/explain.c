@@ -83,7 +83,8 @@ static vs_status inquire(vs_inquiry *inquiry)
     VS_TRY(vs_break_down(inquiry));
     VS_TRY(vs_find_holders(inquiry));
     VS_TRY(vs_diagnose(inquiry));
-    return vs_find_growth(inquiry);
+    VS_TRY(vs_find_growth(inquiry));
+    return vs_find_advice(inquiry);
 }
 
 vs_status vs_explain(const vs_trace *trace, const vs_explain_options *options,

@@ -1,4 +1,5 @@
 libinternal_la_SOURCES += \
+	src/analyze/explain/advice.c \
 	src/analyze/explain/breakdown.c \
 	src/analyze/explain/diagnosis.c \
 	src/analyze/explain/explain.c \

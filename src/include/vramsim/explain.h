@@ -192,6 +192,8 @@ typedef struct vs_explanation {
     vs_advice *advice; /* best first */
     size_t advice_count;
     size_t changes_tried; /* how many were replayed in search of advice */
+    uint64_t advice_room; /* the capacity or limit that they were replayed with; 0 is none */
+    bool advice_room_is_limit;
 } vs_explanation;
 
 typedef struct vs_explain_options {

@@ -168,8 +168,9 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
     if (explanation->outside == 0 && explanation->diagnosis == VS_DIAGNOSIS_OK)
         vs_say(document, VS_PART_BULLET,
                "nvidia-smi also counts the CUDA context, which this trace does not show: %s or so.",
-               VS_SIZE(vs_round_up(explanation->usual_context, 10 * VS_MIB)));
-    vs_say_trust(document, run->fidelity, run->allocator);
+               VS_SIZE(vs_rough_context(explanation->usual_context)));
+    vs_say_trust(document, run->fidelity);
+    vs_say_more(document, "%s.", run->allocator);
     for (size_t i = 0; i < run->note_count; i++)
         vs_say(document, VS_PART_BULLET, "%s", run->notes[i]);
 }

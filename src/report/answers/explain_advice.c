@@ -1,4 +1,6 @@
 /* The changes that a replay has confirmed. */
+#include <string.h>
+
 #include "report/answers/answers.h"
 
 static const char *deed_for(unsigned edit)
@@ -14,18 +16,18 @@ static void say_gain(vs_document *document, const vs_advice *advice)
 {
     const vs_outcome *before = &advice->before;
     const vs_outcome *after = &advice->after;
-    if (before->oom) {
-        vs_say_more(document, " gets through the trace");
-        if (before->min_capacity > after->min_capacity && after->min_capacity)
-            vs_say_more(document, ", which then fits in %s instead of %s",
-                        VS_SIZE(after->min_capacity), VS_SIZE(before->min_capacity));
-    } else if (after->peak_reserved == before->peak_reserved) {
+    if (after->min_capacity && before->min_capacity > after->min_capacity)
+        vs_say_more(document, " %s fits in %s instead of %s",
+                    before->oom ? "avoids the error, and" : "leaves more room: the trace",
+                    VS_SIZE(after->min_capacity), VS_SIZE(before->min_capacity));
+    else if (before->oom)
+        vs_say_more(document, " avoids the error");
+    else if (after->peak_reserved == before->peak_reserved)
         vs_say_more(document, " leaves peak reserved at %s", VS_SIZE(after->peak_reserved));
-    } else {
+    else
         vs_say_more(document, " takes peak reserved from %s to %s (%s)",
                     VS_SIZE(before->peak_reserved), VS_SIZE(after->peak_reserved),
                     vs_percent_change_text(before->peak_reserved, after->peak_reserved).text);
-    }
 }
 
 /* A run that failed part of the way has no count of syncs to compare with. */
@@ -42,10 +44,23 @@ static void say_cost(vs_document *document, const vs_advice *advice)
                     vs_plural(after), VS_COUNT(before));
 }
 
-static void say_one(vs_document *document, const vs_advice *advice, bool is_first)
+static void say_opening(vs_document *document, const vs_explanation *explanation)
 {
-    vs_say(document, VS_PART_TEXT, "%s", is_first ? "Advice, confirmed by replay: " : "");
-    if (advice->edit)
+    vs_say_more(document, "Advice, confirmed by replay");
+    if (explanation->advice_room)
+        vs_say_more(document, " with a %s of %s",
+                    explanation->advice_room_is_limit ? "limit" : "capacity",
+                    VS_SIZE(explanation->advice_room));
+    vs_say_more(document, ". ");
+}
+
+static void say_one(vs_document *document, const vs_explanation *explanation,
+                    const vs_advice *advice)
+{
+    vs_say(document, VS_PART_TEXT, "%s", "");
+    if (advice == explanation->advice)
+        say_opening(document, explanation);
+    if (!advice->conf)
         vs_say_more(document, "%s (--what-if %s)", deed_for(advice->edit),
                     vs_edit_name(advice->edit));
     else
@@ -53,19 +68,25 @@ static void say_one(vs_document *document, const vs_advice *advice, bool is_firs
     say_gain(document, advice);
     say_cost(document, advice);
     vs_say_more(document, advice->conf ? ":" : ".");
-    if (advice->conf)
-        vs_say_export(document, advice->conf);
+    if (!advice->conf)
+        return;
+    vs_say_export(document, advice->conf);
+    if (explanation->run->limit && strstr(advice->conf, "garbage_collection_threshold"))
+        vs_say_collection_needs_limit(document, explanation->advice_room_is_limit
+                                                    ? explanation->advice_room
+                                                    : explanation->run->limit);
 }
 
 void vs_say_advice(vs_document *document, const vs_explanation *explanation)
 {
     for (size_t i = 0; i < explanation->advice_count; i++)
-        say_one(document, &explanation->advice[i], i == 0);
+        say_one(document, explanation, &explanation->advice[i]);
     size_t tried = explanation->changes_tried;
     if (explanation->advice_count > 0 || tried == 0)
         return;
+    bool failed = explanation->run->oom || explanation->diagnosis != VS_DIAGNOSIS_OK;
     vs_say(document, VS_PART_TEXT, "No advice: of %s change%s replayed, none %s.", VS_COUNT(tried),
            vs_plural(tried),
-           explanation->run->oom ? "gets through the trace; `vramsim tune` searches further"
-                                 : "lowers the peak by much");
+           failed ? "is shown to avoid the error; `vramsim tune` searches further"
+                  : "lowers the peak by much");
 }

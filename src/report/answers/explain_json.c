@@ -81,6 +81,7 @@ static void put_advice(vs_document *document, json_t *parent, const vs_explanati
         json_t *item = vs_put(document, list, NULL, json_object());
         vs_put_text(document, item, "conf", advice->conf);
         vs_put_text(document, item, "what_if", vs_edit_name(advice->edit));
+        vs_put_optional(document, item, "room", explanation->advice_room);
         put_outcome(document, item, "before", &advice->before);
         put_outcome(document, item, "after", &advice->after);
     }

@@ -5,4 +5,6 @@ libinternal_la_SOURCES += \
 	src/report/answers/explain_finding.c \
 	src/report/answers/explain_growth.c \
 	src/report/answers/explain_json.c \
-	src/report/answers/phrases.c
+	src/report/answers/fit.c \
+	src/report/answers/phrases.c \
+	src/report/answers/tune.c

@@ -1,0 +1,255 @@
+/* Replays the program with one thing changed at a time, and keeps the changes that help.
+ *
+ * No changed policy can start from the recorded layout, so the baseline does not either: packing
+ * the first blocks afresh would otherwise pass for a gain.
+ */
+#include <string.h>
+
+#include "analyze/explain/inquiry.h"
+#include "analyze/fit/chart.h"
+#include "analyze/tune/menu.h"
+#include "replay/pool.h"
+
+#define NOTABLE_GAIN (20 * VS_MIB) /* one ordinary large segment */
+
+enum {
+    NOTABLE_SHARE = 20, /* a gain in memory counts from one part in this many */
+    EQUAL_SHARE = 100,  /* and two gains within one part in this many are alike */
+    NOTABLE_SYNCS = 10, /* saved; they must also halve */
+    QUICK_SHARE = 24    /* of the budget, for the capacities that only rank the settings */
+};
+
+typedef struct trial {
+    const vs_recipe *recipe; /* NULL if the settings stay */
+    unsigned edit;
+    vs_trace *edited;
+    vs_pass pass;
+    vs_outcome outcome;
+} trial;
+
+typedef struct bench {
+    vs_inquiry *inquiry;
+    bool is_about_failure;
+    vs_menu menu;
+    VS_ARRAY(trial) trials; /* the baseline first */
+    VS_ARRAY(trial *) kept; /* likewise */
+} bench;
+
+/* Setting up */
+
+/* Where the room is only known to lie in a range, the middle stands for it, as in the verdict. */
+static vs_pass baseline_pass(const bench *testing)
+{
+    const vs_inquiry *inquiry = testing->inquiry;
+    vs_pass pass = inquiry->plan.pass;
+    pass.adopt = pass.room_varies = false;
+    uint64_t *room =
+        pass.limit && (!pass.capacity || pass.limit < pass.capacity) ? &pass.limit : &pass.capacity;
+    uint64_t high = pass.gpu->facts[VS_FACT_CAPACITY_HIGH];
+    if (inquiry->plan.inferred_room && high > *room && testing->is_about_failure)
+        *room += (high - *room) / 2;
+    inquiry->explanation->advice_room = *room;
+    inquiry->explanation->advice_room_is_limit = room == &pass.limit;
+    return pass;
+}
+
+static bool has_event(const vs_gpu *gpu, vs_event_kind kind)
+{
+    VS_EACH (event, &gpu->events) {
+        if (event->kind == kind && (kind != VS_EVENT_EMPTY_CACHE || event->subject == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool would_change(const vs_gpu *gpu, unsigned edit)
+{
+    if (edit == VS_EDIT_MERGE_STREAMS) {
+        VS_EACH (allocation, &gpu->allocations) {
+            if (allocation->stream != gpu->allocations.items[0].stream)
+                return true;
+        }
+        return false;
+    }
+    return has_event(gpu, edit == VS_EDIT_IMMEDIATE_FREES ? VS_EVENT_FREE_REQUESTED
+                                                          : VS_EVENT_EMPTY_CACHE);
+}
+
+static vs_status plan_trials(bench *testing)
+{
+    vs_inquiry *inquiry = testing->inquiry;
+    vs_pass baseline = baseline_pass(testing);
+    if (vs_is_bundled_torch(baseline.choice))
+        VS_TRY(vs_menu_open(&testing->menu, &baseline, NULL, inquiry->error));
+    bool ok = VS_PUSH(&testing->trials, (trial){.pass = baseline});
+    for (size_t i = 1; ok && i < testing->menu.recipes.count; i++) {
+        trial changed = {.recipe = &testing->menu.recipes.items[i], .pass = baseline};
+        changed.pass.choice = changed.recipe->choice;
+        ok = VS_PUSH(&testing->trials, changed);
+    }
+    for (unsigned edit = 1; ok && vs_edit_name(edit); edit <<= 1) {
+        if (would_change(inquiry->gpu, edit))
+            ok = VS_PUSH(&testing->trials, (trial){.edit = edit, .pass = baseline});
+    }
+    return ok ? VS_OK : vs_fail_no_memory(inquiry->error);
+}
+
+/* Replaying */
+
+/* The room is what is being measured, so a limit is lifted, unless garbage collection needs it. */
+static vs_status find_min_capacity(const bench *testing, trial *own, uint64_t budget,
+                                   vs_error *error)
+{
+    vs_pass pass = own->pass;
+    if (!strstr(pass.choice->settings, "garbage_collection_threshold"))
+        pass.limit = 0;
+    vs_chart chart;
+    vs_status status = vs_chart_open(&chart, &pass, testing->inquiry->explanation->floor, error);
+    if (status == VS_OK && chart.finishes)
+        status = vs_chart_search(&chart, VS_LOWEST_FIT, budget, error);
+    if (status == VS_OK && chart.finishes)
+        own->outcome.min_capacity = vs_chart_edge(&chart, VS_LOWEST_FIT);
+    vs_chart_close(&chart);
+    return status;
+}
+
+static vs_status run_trial(void *context, size_t index, vs_error *error)
+{
+    const bench *testing = context;
+    trial *own = &testing->trials.items[index];
+    if (own->edit) {
+        VS_TRY(vs_trace_edit(own->pass.trace, own->edit, &own->edited, error));
+        own->pass.trace = own->edited;
+        own->pass.gpu = own->edited->gpus.items[testing->inquiry->options->replay.gpu_index];
+    }
+    vs_pass_result result;
+    vs_status status = vs_pass_run(&own->pass, &result, error);
+    own->outcome = (vs_outcome){result.oom, result.metrics.peak_reserved, result.metrics.syncs};
+    vs_pass_result_clear(&result);
+    if (status != VS_OK || !testing->is_about_failure || (own->outcome.oom && index > 0))
+        return status;
+    return find_min_capacity(testing, own, VS_BUDGET_LOWEST_FIT / QUICK_SHARE, error);
+}
+
+/* The capacities that are shown are those that `fit` finds. */
+static vs_status refine_trial(void *context, size_t index, vs_error *error)
+{
+    const bench *testing = context;
+    return find_min_capacity(testing, testing->kept.items[index], VS_BUDGET_LOWEST_FIT, error);
+}
+
+/* Judging */
+
+static uint64_t memory_of(const bench *testing, const trial *own)
+{
+    if (!testing->is_about_failure)
+        return own->outcome.peak_reserved;
+    return own->outcome.min_capacity ? own->outcome.min_capacity : VS_SIZE_LIMIT;
+}
+
+static bool is_notably_less(uint64_t size, uint64_t other)
+{
+    return vs_subtract_saturating(other, size) > vs_max(NOTABLE_GAIN, other / NOTABLE_SHARE);
+}
+
+static bool helps(const bench *testing, const trial *changed)
+{
+    const trial *baseline = &testing->trials.items[0];
+    if (changed->outcome.oom || baseline->outcome.oom)
+        return !changed->outcome.oom;
+    uint64_t before = memory_of(testing, baseline);
+    uint64_t after = memory_of(testing, changed);
+    uint64_t syncs = changed->outcome.syncs;
+    bool saves_syncs = baseline->outcome.syncs >= syncs + vs_max(syncs, NOTABLE_SYNCS);
+    return is_notably_less(after, before) ||
+           (!testing->is_about_failure && saves_syncs && !is_notably_less(before, after));
+}
+
+/* Among those that save alike, the simpler, and then the earlier on the menu. */
+static bool is_better_setting(const bench *testing, const trial *a, const trial *b)
+{
+    uint64_t first = memory_of(testing, a);
+    uint64_t second = memory_of(testing, b);
+    if (vs_max(first, second) - vs_min(first, second) > second / EQUAL_SHARE)
+        return first < second;
+    return vs_menu_complexity(&testing->menu, a->recipe) <
+           vs_menu_complexity(&testing->menu, b->recipe);
+}
+
+/* The baseline, the best setting, and every edit that helps. */
+static bool keep_helpful(bench *testing)
+{
+    trial *best = NULL;
+    VS_EACH (own, &testing->trials) {
+        if (own->recipe && helps(testing, own) && (!best || is_better_setting(testing, own, best)))
+            best = own;
+    }
+    bool ok = VS_PUSH(&testing->kept, testing->trials.items);
+    ok = ok && (!best || VS_PUSH(&testing->kept, best));
+    VS_EACH (own, &testing->trials)
+        ok = ok && (!own->edit || !helps(testing, own) || VS_PUSH(&testing->kept, own));
+    return ok;
+}
+
+/* Best first; among equals a setting, which is the easier to try, stays ahead. */
+static void sort_kept(bench *testing)
+{
+    trial **kept = testing->kept.items;
+    for (size_t i = 2; i < testing->kept.count; i++) {
+        trial *own = kept[i];
+        size_t place = i;
+        for (; place > 1 && memory_of(testing, own) < memory_of(testing, kept[place - 1]); place--)
+            kept[place] = kept[place - 1];
+        kept[place] = own;
+    }
+}
+
+static bool publish(const bench *testing)
+{
+    vs_explanation *explanation = testing->inquiry->explanation;
+    explanation->changes_tried = testing->trials.count - 1;
+    explanation->advice = vs_zeroed(testing->kept.count, sizeof *explanation->advice);
+    for (size_t i = 1; explanation->advice && i < testing->kept.count; i++) {
+        const trial *own = testing->kept.items[i];
+        if (!helps(testing, own))
+            continue;
+        vs_advice *advice = &explanation->advice[explanation->advice_count++];
+        *advice = (vs_advice){own->recipe ? strdup(own->recipe->choice->settings) : NULL, own->edit,
+                              testing->trials.items[0].outcome, own->outcome};
+        if (own->recipe && !advice->conf)
+            return false;
+    }
+    return explanation->advice != NULL;
+}
+
+static vs_status advise(bench *testing)
+{
+    const vs_workers *workers = &testing->inquiry->options->workers;
+    vs_error *error = testing->inquiry->error;
+    VS_TRY(plan_trials(testing));
+    VS_TRY(vs_for_each(workers, testing->trials.count, run_trial, testing, error));
+    if (!keep_helpful(testing))
+        return vs_fail_no_memory(error);
+    if (testing->is_about_failure && testing->kept.count > 1)
+        VS_TRY(vs_for_each(workers, testing->kept.count, refine_trial, testing, error));
+    sort_kept(testing);
+    return publish(testing) ? VS_OK : vs_fail_no_memory(error);
+}
+
+vs_status vs_find_advice(vs_inquiry *inquiry)
+{
+    const vs_explanation *explanation = inquiry->explanation;
+    bool is_full = explanation->diagnosis == VS_DIAGNOSIS_FULL;
+    if (inquiry->options->skips_advice || (is_full && !explanation->failure.survived))
+        return VS_OK;
+    bench testing = {.inquiry = inquiry,
+                     .is_about_failure = inquiry->whole.oom ||
+                                         (explanation->diagnosis != VS_DIAGNOSIS_OK && !is_full)};
+    vs_status status = advise(&testing);
+    VS_EACH (own, &testing.trials)
+        vs_trace_free(own->edited);
+    free(testing.trials.items);
+    free(testing.kept.items);
+    vs_menu_close(&testing.menu);
+    return status;
+}

@@ -1,0 +1,68 @@
+/* A chart of the capacities at which one policy, under one address order, finishes a trace.
+ *
+ * Fitting is not monotonic: a smaller card flushes the cache earlier, which can leave a better
+ * layout. So a bisection finds only *an* edge, and the search goes on to probe what lies beyond it.
+ *
+ * A policy that learns of the capacity only by being refused does the very same at every capacity
+ * from the most that it held to just under the least that it was refused. One pass then settles
+ * that whole stretch, and most traces can be charted completely.
+ */
+#ifndef VS_ANALYZE_FIT_CHART_H
+#define VS_ANALYZE_FIT_CHART_H
+
+#include <vramsim/fit.h>
+
+#include "replay/pass.h"
+
+/* A search goes on until the work of all its passes, counted in events, reaches a budget. No clock
+ * is involved, and a search that is resumed with a larger budget ends as if it had had it at once.
+ */
+#define VS_BUDGET_EDGE_ONLY 0
+#define VS_BUDGET_LOWEST_FIT UINT64_C(12000000)
+#define VS_BUDGET_HIGHEST_FAILURE UINT64_C(6000000) /* for each address order */
+#define VS_BUDGET_UNLIMITED UINT64_MAX
+
+/* Capacities with one outcome, in multiples of VS_FIT_STEP, both ends included. */
+typedef struct vs_stretch {
+    uint64_t low;
+    uint64_t high;
+    bool fits;
+} vs_stretch;
+
+typedef struct vs_chart {
+    vs_pass pass;
+    bool finishes;          /* on an unlimited device. If not, it cannot be searched */
+    uint64_t peak_reserved; /* there */
+
+    VS_ARRAY(vs_stretch) stretches; /* ascending; the last fits, and has no end */
+    uint64_t blind_up_to;           /* the last step to which a pass's outcome may be extended */
+    uint64_t work;
+} vs_chart;
+
+/* Replays on an unlimited device, and takes every capacity below `least` to fail. The capacity of
+ * `pass` is ignored. Close the chart afterwards, whatever the status. */
+vs_status vs_chart_open(vs_chart *chart, const vs_pass *pass, uint64_t least, vs_error *error);
+void vs_chart_close(vs_chart *chart);
+
+/* Replays at any capacity, and leaves the chart as it is. The result needs no clearing. */
+vs_status vs_chart_replay(const vs_chart *chart, uint64_t capacity, vs_pass_result *result,
+                          vs_error *error);
+
+/* Adds the outcome at a multiple of VS_FIT_STEP, unless it is known. */
+vs_status vs_chart_probe(vs_chart *chart, uint64_t capacity, vs_error *error);
+
+typedef enum vs_goal {
+    VS_LOWEST_FIT,     /* the smallest capacity that fits */
+    VS_HIGHEST_FAILURE /* the capacity just above the largest that fails */
+} vs_goal;
+
+/* Whatever the budget, afterwards the edge fits, and one step less does not. */
+vs_status vs_chart_search(vs_chart *chart, vs_goal goal, uint64_t budget, vs_error *error);
+
+/* The capacity that the search has arrived at, in bytes. */
+uint64_t vs_chart_edge(const vs_chart *chart, vs_goal goal);
+
+/* Whether no untried capacity could move that edge. */
+bool vs_chart_is_settled(const vs_chart *chart, vs_goal goal);
+
+#endif

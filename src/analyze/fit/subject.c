@@ -1,0 +1,98 @@
+#include "analyze/fit/subject.h"
+
+#include "base/arith.h"
+#include "base/run.h"
+#include "base/text.h"
+#include "replay/fidelity.h"
+
+vs_status vs_subject_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
+                          vs_error *error)
+{
+    *plan = (vs_plan){0};
+    if ((options->conditions.capacity | options->conditions.limit) >= VS_SIZE_LIMIT)
+        return vs_fail(error, VS_BAD_INPUT, "the capacity or the limit is too large");
+
+    /* The release is told by its addresses, which only the recorded room reproduces. */
+    vs_replay_options as_recorded = *options;
+    as_recorded.conditions.capacity = as_recorded.conditions.limit = 0;
+    as_recorded.device = NULL;
+    as_recorded.touch = false;
+    VS_TRY(vs_plan_open(trace, &as_recorded, plan, error));
+    plan->inferred_room = plan->pass.room_varies = plan->pass.adopt = false;
+    plan->pass.capacity = 0;
+    plan->pass.limit = options->conditions.limit;
+    return VS_OK;
+}
+
+/* If an order cannot finish at all, as may happen under a limit, no capacity is safe. */
+static vs_status raise_safety(vs_chart *chart, uint64_t budget, uint64_t suspect, vs_safety *safety,
+                              vs_error *error)
+{
+    if (!chart->finishes) {
+        safety->capacity = 0;
+        return VS_OK;
+    }
+    VS_TRY(vs_chart_probe(chart, suspect, error));
+    VS_TRY(
+        vs_chart_search(chart, VS_HIGHEST_FAILURE, vs_add_saturating(chart->work, budget), error));
+    safety->capacity = vs_chart_edge(chart, VS_HIGHEST_FAILURE);
+    safety->is_settled &= vs_chart_is_settled(chart, VS_HIGHEST_FAILURE);
+    return VS_OK;
+}
+
+/* Each order need only be searched above the failures of those before it. */
+vs_status vs_find_safety(vs_chart *chart, uint64_t budget, uint64_t suspect, vs_safety *safety,
+                         vs_error *error)
+{
+    *safety = (vs_safety){.is_settled = true};
+    vs_status status = raise_safety(chart, budget, suspect, safety, error);
+    if (chart->pass.choice->table.flags & VS_POLICY_IGNORES_ADDRESSES)
+        return status;
+    vs_pass pass = chart->pass;
+    for (int order = VS_ORDER_MODEL + 1;
+         status == VS_OK && safety->capacity && order < VS_ORDER_COUNT; order++) {
+        vs_chart other;
+        pass.order = (vs_order)order;
+        status = vs_chart_open(&other, &pass, safety->capacity, error);
+        if (status == VS_OK)
+            status = raise_safety(&other, budget, suspect, safety, error);
+        vs_chart_close(&other);
+    }
+    return status;
+}
+
+static bool collection_is_idle(const vs_pass *pass)
+{
+    const char *settings = pass->choice->settings;
+    return strstr(settings, "garbage_collection_threshold") && pass->limit == 0 &&
+           !strstr(settings, "memory_fraction");
+}
+
+bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fidelity *fidelity,
+                     char ***notes, size_t *note_count)
+{
+    /* Where an edge lies is a prediction, even if the pass there happens to match the recording. */
+    vs_pass_result unmatched = *result;
+    unmatched.match.has_mismatch = true;
+    vs_plan plan = {.pass = chart->pass, .choice = (vs_choice *)chart->pass.choice};
+    vs_run run = {0};
+    bool ok = vs_run_assess(&run, &plan, &unmatched);
+    if (collection_is_idle(&chart->pass))
+        ok &= vs_run_add_note(&run, "Garbage collection is off, as there is no memory fraction; "
+                                    "give one with --limit.");
+    if (chart->pass.trace->flags & VS_TRACE_DRIVER_CALLS &&
+        !vs_equal(chart->pass.choice->table.name, "cuda-malloc"))
+        ok &= vs_run_add_note(&run, "The trace holds driver calls, not tensors, so this allocator "
+                                    "sits on top of any that the program has.");
+    *fidelity = run.fidelity;
+    *notes = run.notes;
+    *note_count = run.note_count;
+    return ok;
+}
+
+void vs_notes_free(char **notes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(notes[i]);
+    free(notes);
+}
