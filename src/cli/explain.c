@@ -25,6 +25,14 @@ static void read_moment(const char *word, vs_explain_options *options)
     options->mark = vs_starts_with(word, "mark:") ? word + strlen("mark:") : word;
 }
 
+/* A failure or a mark usually belongs to one GPU of several; the others are passed over. */
+static bool another_gpu_may_answer(const vs_cli *cli, const vs_trace *trace, size_t index,
+                                   const vs_document *document)
+{
+    return cli->gpu < 0 &&
+           (json_array_size(document->list) > 0 || index + 1 < vs_trace_describe(trace).gpu_count);
+}
+
 static vs_status explain_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_options replay,
                              vs_document *document)
 {
@@ -38,7 +46,13 @@ static vs_status explain_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_optio
     VS_TRY(vs_cli_integer(cli, &top_flag, MOST_TOP, &top));
 
     vs_explanation *explanation;
-    VS_TRY(vs_explain(trace, &options, &explanation, &cli->error));
+    vs_status status = vs_explain(trace, &options, &explanation, &cli->error);
+    if (status == VS_BAD_INPUT && vs_cli_has(cli, &at_flag) &&
+        another_gpu_may_answer(cli, trace, replay.gpu_index, document)) {
+        vs_cli_note("%s", cli->error.message);
+        return VS_OK;
+    }
+    VS_TRY(status);
     vs_view_explanation(document, explanation, top);
     vs_explanation_free(explanation);
     return VS_OK;

@@ -14,7 +14,7 @@
 
 enum {
     NOTABLE_SHARE = 20, /* a gain in memory counts from one part in this many */
-    EQUAL_SHARE = 100,  /* and two gains within one part in this many are alike */
+    EQUAL_SHARE = 30,   /* and two gains within one part in this many are alike */
     NOTABLE_SYNCS = 10, /* saved; they must also halve */
     QUICK_SHARE = 24    /* of the budget, for the capacities that only rank the settings */
 };
@@ -29,7 +29,8 @@ typedef struct trial {
 
 typedef struct bench {
     vs_inquiry *inquiry;
-    bool is_about_failure;
+    bool has_failed;
+    bool is_about_room; /* memory ran short, so what counts is the capacity needed, not the peak */
     vs_menu menu;
     VS_ARRAY(trial) trials; /* the baseline first */
     VS_ARRAY(trial *) kept; /* likewise */
@@ -42,11 +43,12 @@ static vs_pass baseline_pass(const bench *testing)
 {
     const vs_inquiry *inquiry = testing->inquiry;
     vs_pass pass = inquiry->plan.pass;
+    inquiry->explanation->advice_starts_afresh = pass.adopt;
     pass.adopt = pass.room_varies = false;
     uint64_t *room =
         pass.limit && (!pass.capacity || pass.limit < pass.capacity) ? &pass.limit : &pass.capacity;
     uint64_t high = pass.gpu->facts[VS_FACT_CAPACITY_HIGH];
-    if (inquiry->plan.inferred_room && high > *room && testing->is_about_failure)
+    if (inquiry->plan.inferred_room && high > *room && testing->has_failed)
         *room += (high - *room) / 2;
     inquiry->explanation->advice_room = *room;
     inquiry->explanation->advice_room_is_limit = room == &pass.limit;
@@ -79,8 +81,11 @@ static vs_status plan_trials(bench *testing)
 {
     vs_inquiry *inquiry = testing->inquiry;
     vs_pass baseline = baseline_pass(testing);
+    /* A fraction of a card whose size is unknown cannot be confirmed. */
+    const char *without =
+        vs_pass_properties(&baseline).total_is_assumed ? "per_process_memory_fraction" : NULL;
     if (vs_is_bundled_torch(baseline.choice))
-        VS_TRY(vs_menu_open(&testing->menu, &baseline, NULL, inquiry->error));
+        VS_TRY(vs_menu_open(&testing->menu, &baseline, without, inquiry->error));
     bool ok = VS_PUSH(&testing->trials, (trial){.pass = baseline});
     for (size_t i = 1; ok && i < testing->menu.recipes.count; i++) {
         trial changed = {.recipe = &testing->menu.recipes.items[i], .pass = baseline};
@@ -126,7 +131,7 @@ static vs_status run_trial(void *context, size_t index, vs_error *error)
     vs_status status = vs_pass_run(&own->pass, &result, error);
     own->outcome = (vs_outcome){result.oom, result.metrics.peak_reserved, result.metrics.syncs};
     vs_pass_result_clear(&result);
-    if (status != VS_OK || !testing->is_about_failure || (own->outcome.oom && index > 0))
+    if (status != VS_OK || !testing->is_about_room || (own->outcome.oom && index > 0))
         return status;
     return find_min_capacity(testing, own, VS_BUDGET_LOWEST_FIT / QUICK_SHARE, error);
 }
@@ -142,7 +147,7 @@ static vs_status refine_trial(void *context, size_t index, vs_error *error)
 
 static uint64_t memory_of(const bench *testing, const trial *own)
 {
-    if (!testing->is_about_failure)
+    if (!testing->is_about_room)
         return own->outcome.peak_reserved;
     return own->outcome.min_capacity ? own->outcome.min_capacity : VS_SIZE_LIMIT;
 }
@@ -152,6 +157,12 @@ static bool is_notably_less(uint64_t size, uint64_t other)
     return vs_subtract_saturating(other, size) > vs_max(NOTABLE_GAIN, other / NOTABLE_SHARE);
 }
 
+static bool saves_syncs(const trial *own, const trial *other)
+{
+    uint64_t syncs = own->outcome.syncs;
+    return other->outcome.syncs >= syncs + vs_max(syncs, NOTABLE_SYNCS);
+}
+
 static bool helps(const bench *testing, const trial *changed)
 {
     const trial *baseline = &testing->trials.items[0];
@@ -159,31 +170,41 @@ static bool helps(const bench *testing, const trial *changed)
         return !changed->outcome.oom;
     uint64_t before = memory_of(testing, baseline);
     uint64_t after = memory_of(testing, changed);
-    uint64_t syncs = changed->outcome.syncs;
-    bool saves_syncs = baseline->outcome.syncs >= syncs + vs_max(syncs, NOTABLE_SYNCS);
     return is_notably_less(after, before) ||
-           (!testing->is_about_failure && saves_syncs && !is_notably_less(before, after));
+           (!testing->has_failed && saves_syncs(changed, baseline) &&
+            !is_notably_less(before, after));
 }
 
-/* Among those that save alike, the simpler, and then the earlier on the menu. */
-static bool is_better_setting(const bench *testing, const trial *a, const trial *b)
+static bool is_preferable(const bench *testing, const trial *a, const trial *b)
 {
-    uint64_t first = memory_of(testing, a);
-    uint64_t second = memory_of(testing, b);
-    if (vs_max(first, second) - vs_min(first, second) > second / EQUAL_SHARE)
-        return first < second;
+    if (saves_syncs(a, b) || saves_syncs(b, a))
+        return saves_syncs(a, b);
     return vs_menu_complexity(&testing->menu, a->recipe) <
            vs_menu_complexity(&testing->menu, b->recipe);
+}
+
+/* Of those that save about the most: the cheaper, the simpler, the earlier on the menu. */
+static trial *choose_setting(const bench *testing)
+{
+    uint64_t least = UINT64_MAX;
+    VS_EACH (own, &testing->trials) {
+        if (own->recipe && helps(testing, own))
+            least = vs_min(least, memory_of(testing, own));
+    }
+    trial *best = NULL;
+    VS_EACH (own, &testing->trials) {
+        if (own->recipe && helps(testing, own) &&
+            memory_of(testing, own) - least <= least / EQUAL_SHARE &&
+            (!best || is_preferable(testing, own, best)))
+            best = own;
+    }
+    return best;
 }
 
 /* The baseline, the best setting, and every edit that helps. */
 static bool keep_helpful(bench *testing)
 {
-    trial *best = NULL;
-    VS_EACH (own, &testing->trials) {
-        if (own->recipe && helps(testing, own) && (!best || is_better_setting(testing, own, best)))
-            best = own;
-    }
+    trial *best = choose_setting(testing);
     bool ok = VS_PUSH(&testing->kept, testing->trials.items);
     ok = ok && (!best || VS_PUSH(&testing->kept, best));
     VS_EACH (own, &testing->trials)
@@ -230,7 +251,7 @@ static vs_status advise(bench *testing)
     VS_TRY(vs_for_each(workers, testing->trials.count, run_trial, testing, error));
     if (!keep_helpful(testing))
         return vs_fail_no_memory(error);
-    if (testing->is_about_failure && testing->kept.count > 1)
+    if (testing->is_about_room && testing->kept.count > 1)
         VS_TRY(vs_for_each(workers, testing->kept.count, refine_trial, testing, error));
     sort_kept(testing);
     return publish(testing) ? VS_OK : vs_fail_no_memory(error);
@@ -240,11 +261,12 @@ vs_status vs_find_advice(vs_inquiry *inquiry)
 {
     const vs_explanation *explanation = inquiry->explanation;
     bool is_full = explanation->diagnosis == VS_DIAGNOSIS_FULL;
-    if (inquiry->options->skips_advice || (is_full && !explanation->failure.survived))
+    if (inquiry->options->skips_advice || inquiry->gpu->events.count == 0 || (is_full && !explanation->failure.survived))
         return VS_OK;
-    bench testing = {.inquiry = inquiry,
-                     .is_about_failure = inquiry->whole.oom ||
-                                         (explanation->diagnosis != VS_DIAGNOSIS_OK && !is_full)};
+    bench testing = {.inquiry = inquiry};
+    testing.has_failed =
+        inquiry->whole.oom || (explanation->diagnosis != VS_DIAGNOSIS_OK && !is_full);
+    testing.is_about_room = testing.has_failed || inquiry->whole.metrics.retries > 0;
     vs_status status = advise(&testing);
     VS_EACH (own, &testing.trials)
         vs_trace_free(own->edited);

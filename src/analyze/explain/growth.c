@@ -12,6 +12,7 @@
 enum {
     MOST_READINGS = 64,
     STEPS_TO_SPARE_THE_FIRST = 4,
+    LAST_SHARE = 5,    /* one step in this many counts among the very last */
     NOTABLE_SHARE = 20 /* growth counts from one part in this many of the reserved bytes */
 };
 
@@ -234,6 +235,29 @@ static bool outgrew_tensors(const tide *before, const tide *after)
     return excess > vs_max(NOTABLE_CACHE_GROWTH, after->most_reserved / NOTABLE_SHARE);
 }
 
+/* A cache that has filled the room cannot grow further; it is flushed instead. */
+static bool runs_short_after(const vs_run *run, uint64_t event)
+{
+    for (size_t i = 0; i < run->sample_count; i++) {
+        const vs_sample *sample = &run->samples[i];
+        if (sample->event >= event && (sample->retries || sample->failures))
+            return true;
+    }
+    return false;
+}
+
+static vs_cache_trend judge_cache(const vs_growth *growth, const tide *first, const tide *late,
+                                  const tide *last)
+{
+    bool still_grows = outgrew_tensors(late, last) &&
+                       growth->last_growing_step + growth->steps / LAST_SHARE >= growth->steps;
+    bool overflows = outgrew_tensors(first, last) &&
+                     runs_short_after(last->inquiry->explanation->run, first->events_done);
+    if (growth->steps >= VS_STEPS_FOR_A_TREND && (still_grows || overflows))
+        return VS_CACHE_FRAGMENTING;
+    return outgrew_tensors(first, last) ? VS_CACHE_WARMING_UP : VS_CACHE_STEADY;
+}
+
 static void follow_cache(const vs_inquiry *inquiry, const vs_step_starts *starts, vs_growth *growth)
 {
     uint64_t end = inquiry->whole.events_done - inquiry->whole.oom;
@@ -251,10 +275,7 @@ static void follow_cache(const vs_inquiry *inquiry, const vs_step_starts *starts
     growth->first_live = first.most_live;
     growth->last_reserved = marks.most_reserved;
     growth->last_live = marks.most_live;
-    if (outgrew_tensors(&late, &marks))
-        growth->cache = VS_CACHE_FRAGMENTING;
-    else if (outgrew_tensors(&first, &marks))
-        growth->cache = VS_CACHE_WARMING_UP;
+    growth->cache = judge_cache(growth, &first, &late, &marks);
 }
 
 vs_status vs_find_growth(vs_inquiry *inquiry)

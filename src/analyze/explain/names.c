@@ -40,6 +40,7 @@ const char *vs_diagnosis_name(vs_diagnosis diagnosis)
 
 const char *vs_purpose_name(vs_purpose purpose)
 {
-    static const char *const names[] = {"tensor", "cuBLAS workspace", "cuDNN workspace"};
+    static const char *const names[] = {"tensor", "cuBLAS workspace", "cuDNN workspace",
+                                        "cuDNN reserve space"};
     return NAME_FROM(names, purpose);
 }

@@ -83,12 +83,21 @@ static bool is_cublaslt_workspace(const vs_inquiry *inquiry, uint32_t allocation
            follows_in_call(inquiry, allocation) && is_cublas_workspace(inquiry, allocation - 1);
 }
 
+/* The file of the innermost Python frame; "" if there is none. */
+static const char *python_file(const vs_stacks *stacks, uint32_t stack)
+{
+    for (size_t level = 0; level < vs_stacks_depth(stacks, stack); level++) {
+        const char *path = vs_stacks_string(stacks, vs_stacks_frame(stacks, stack, level)->file);
+        if (vs_ends_with(path, ".py"))
+            return path;
+    }
+    return "";
+}
+
 /* How many of an operator's last requests are cuDNN's own: a recurrent layer has a reserve too. */
 static uint32_t cudnn_requests(const vs_stacks *stacks, uint32_t stack)
 {
-    if (vs_stacks_depth(stacks, stack) == 0)
-        return 0;
-    const char *path = vs_stacks_string(stacks, vs_stacks_frame(stacks, stack, 0)->file);
+    const char *path = python_file(stacks, stack);
     if (!strstr(path, "torch") || !strstr(path, "modules"))
         return 0;
     const char *name = vs_base_name(path);
@@ -108,12 +117,21 @@ static bool is_cudnn_workspace(const vs_inquiry *inquiry, uint32_t allocation)
            inquiry->lifetimes[allocation].died <= inquiry->lifetimes[last].born + count;
 }
 
+/* It is the request after the workspace, and under autograd it outlives the call. */
+static bool is_cudnn_reserve(const vs_inquiry *inquiry, uint32_t allocation)
+{
+    return follows_in_call(inquiry, allocation) && is_cudnn_workspace(inquiry, allocation - 1) &&
+           inquiry->gpu->allocations.items[allocation].size >= SMALLEST_CUDNN_WORKSPACE;
+}
+
 vs_purpose vs_purpose_of(const vs_inquiry *inquiry, uint32_t allocation)
 {
     if (is_cublas_workspace(inquiry, allocation) || is_cublaslt_workspace(inquiry, allocation))
         return VS_PURPOSE_CUBLAS_WORKSPACE;
     if (is_cudnn_workspace(inquiry, allocation))
         return VS_PURPOSE_CUDNN_WORKSPACE;
+    if (is_cudnn_reserve(inquiry, allocation))
+        return VS_PURPOSE_CUDNN_RESERVE;
     return purpose_by_frames(&inquiry->trace->stacks,
                              inquiry->gpu->allocations.items[allocation].stack);
 }

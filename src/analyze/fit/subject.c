@@ -77,6 +77,9 @@ bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fid
     vs_plan plan = {.pass = chart->pass, .choice = (vs_choice *)chart->pass.choice};
     vs_run run = {0};
     bool ok = vs_run_assess(&run, &plan, &unmatched);
+    if (chart->pass.gpu->events.count == 0)
+        ok &= vs_run_add_note(&run, "The trace has no events, so this says only what its last "
+                                    "blocks need. Record with memory history for a real answer.");
     if (collection_is_idle(&chart->pass))
         ok &= vs_run_add_note(&run, "Garbage collection is off, as there is no memory fraction; "
                                     "give one with --limit.");

@@ -34,6 +34,7 @@ typedef struct vs_contest {
     vs_menu menu;
     VS_ARRAY(vs_entrant) entrants; /* by recipe */
     vs_entrant_list shortlist;     /* in the order of vs_tuning.candidates */
+    size_t measurements;           /* done in earlier heats */
     vs_error *error;
 } vs_contest;
 

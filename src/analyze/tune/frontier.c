@@ -6,8 +6,8 @@ enum {
     MOST_SHOWN = 4, /* and the current settings */
 
     /* One cost is notably lower than another if that is half as much again, and this much more. */
-    NOTABLE_SYNCS = 8,
-    NOTABLE_DRIVER_US = 5000
+    NOTABLE_SYNCS = 20,
+    NOTABLE_DRIVER_US = 20000
 };
 
 #define NOTABLE_PEAK (20 * VS_MIB)
@@ -68,14 +68,26 @@ static bool is_smaller(const vs_entrant *a, const vs_entrant *b)
     return a->min_capacity + extra * (a->min_capacity / VS_WORTHWHILE_SHARE) < b->min_capacity;
 }
 
-/* The first of the ranking that is not a mere elaboration of a simpler entrant. */
+static bool is_outdone(const vs_contest *contest, const vs_entrant_list *ranking,
+                       const vs_entrant *entrant)
+{
+    VS_EACH (index, ranking) {
+        if (is_smaller(entrant_at(contest, *index), entrant))
+            return true;
+    }
+    return false;
+}
+
+/* Of those that no other outdoes in capacity, a notably cheaper one wins, or else the simplest. */
 static size_t choose(const vs_contest *contest, const vs_entrant_list *ranking)
 {
     size_t chosen = ranking->items[0];
     VS_EACH (index, ranking) {
         const vs_entrant *rival = entrant_at(contest, *index);
         const vs_entrant *leader = entrant_at(contest, chosen);
-        if (rival->complexity < leader->complexity && !is_smaller(leader, rival))
+        bool is_better = !is_cheaper(leader, rival) &&
+                         (rival->complexity < leader->complexity || is_cheaper(rival, leader));
+        if (is_better && !is_outdone(contest, ranking, rival))
             chosen = *index;
     }
     return chosen;

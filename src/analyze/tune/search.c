@@ -57,13 +57,25 @@ static vs_status measure(void *context, size_t place, vs_error *error)
     return take_figures(contest, entrant, error);
 }
 
+/* One bar for the whole contest. Its total grows with each heat, and more may follow. */
+static void report_progress(void *context, size_t done, size_t total)
+{
+    const heat *running = context;
+    const vs_workers *workers = &running->contest->options->workers;
+    size_t before = running->contest->measurements;
+    workers->progress(workers->context, before + done, before + total + 1);
+}
+
 /* Clears the heat. `gathered` is false if the host ran out of memory for its members. */
 static vs_status run_heat(heat *running, bool gathered)
 {
     vs_contest *contest = running->contest;
-    vs_status status = gathered ? vs_for_each(&contest->options->workers, running->members.count,
-                                              measure, running, contest->error)
-                                : vs_fail_no_memory(contest->error);
+    const vs_workers *given = &contest->options->workers;
+    vs_workers workers = {given->threads, given->progress ? report_progress : NULL, running};
+    vs_status status =
+        gathered ? vs_for_each(&workers, running->members.count, measure, running, contest->error)
+                 : vs_fail_no_memory(contest->error);
+    contest->measurements += running->members.count;
     free(running->members.items);
     return status;
 }

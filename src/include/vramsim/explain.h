@@ -82,10 +82,11 @@ typedef struct vs_failure {
 typedef enum vs_purpose {
     VS_PURPOSE_TENSOR,
     VS_PURPOSE_CUBLAS_WORKSPACE,
-    VS_PURPOSE_CUDNN_WORKSPACE
+    VS_PURPOSE_CUDNN_WORKSPACE,
+    VS_PURPOSE_CUDNN_RESERVE /* what a recurrent layer keeps for its backward pass */
 } vs_purpose;
 
-/* "tensor", "cuBLAS workspace" or "cuDNN workspace". */
+/* "tensor", "cuBLAS workspace", "cuDNN workspace" or "cuDNN reserve space". */
 VS_API const char *vs_purpose_name(vs_purpose purpose);
 
 /* The blocks in use that one line of the program asked for, for one purpose. */
@@ -125,9 +126,12 @@ typedef enum vs_tensor_trend {
 
 typedef enum vs_cache_trend {
     VS_CACHE_STEADY,     /* after the first step it grows only as the tensors do */
-    VS_CACHE_WARMING_UP, /* it grew beyond the tensors, then settled */
-    VS_CACHE_FRAGMENTING /* it is still growing beyond the tensors in the last steps */
+    VS_CACHE_WARMING_UP, /* it grew beyond the tensors, but only in the first steps */
+    VS_CACHE_FRAGMENTING /* it outgrows them in the last steps too, or until no room is left */
 } vs_cache_trend;
+
+/* In fewer steps than this, a cache that grows is taken to be warming up. */
+#define VS_STEPS_FOR_A_TREND 5
 
 /* How memory develops over the repeating step of the whole replay, whatever the moment. */
 typedef struct vs_growth {
@@ -153,7 +157,7 @@ typedef struct vs_outcome {
     bool oom;
     uint64_t peak_reserved;
     uint64_t syncs;
-    uint64_t min_capacity; /* as vs_find_fit gives it; 0 unless the advice is about a failure */
+    uint64_t min_capacity; /* as vs_find_fit gives it; 0 unless memory ran short */
 } vs_outcome;
 
 /* A change that a replay has confirmed: to the settings, or to the program. */
@@ -194,6 +198,7 @@ typedef struct vs_explanation {
     size_t changes_tried; /* how many were replayed in search of advice */
     uint64_t advice_room; /* the capacity or limit that they were replayed with; 0 is none */
     bool advice_room_is_limit;
+    bool advice_starts_afresh; /* from the first live blocks, unlike `run` with their layout */
 } vs_explanation;
 
 typedef struct vs_explain_options {

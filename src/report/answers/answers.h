@@ -10,6 +10,9 @@ void vs_view_explanation(vs_document *document, const vs_explanation *explanatio
 /* Whether a holder is among the `top` that hold the most, or the few that pin the most. */
 bool vs_lists_holder(const vs_explanation *explanation, size_t index, size_t top);
 
+/* Whether small blocks keep a notable share of the reserved bytes in this segment. */
+bool vs_is_pinned_by_little(const vs_explanation *explanation, const vs_map_segment *segment);
+
 /* Its parts, a file each. */
 void vs_put_explanation(vs_document *document, const vs_explanation *explanation);
 void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation);

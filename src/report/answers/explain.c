@@ -94,6 +94,14 @@ static void say_holders(vs_document *document, const vs_explanation *explanation
     }
 }
 
+/* An expandable segment gives its free pages back, so no block pins the whole of one. */
+bool vs_is_pinned_by_little(const vs_explanation *explanation, const vs_map_segment *segment)
+{
+    return segment->holder != VS_NO_HOLDER && !(segment->info.flags & VS_SEGMENT_EXPANDABLE) &&
+           segment->in_use <= segment->info.size / SMALL_BLOCK_SHARE &&
+           is_notable(explanation, segment->pinned);
+}
+
 /* Among those held by small blocks, the segment that pins the most after `previous`; or NULL. */
 static const vs_map_segment *next_pinned(const vs_explanation *explanation,
                                          const vs_map_segment *previous)
@@ -103,9 +111,8 @@ static const vs_map_segment *next_pinned(const vs_explanation *explanation,
         const vs_map_segment *segment = &explanation->segments[i];
         bool comes_later = !previous || segment->pinned < previous->pinned ||
                            (segment->pinned == previous->pinned && segment > previous);
-        if (comes_later && segment->holder != VS_NO_HOLDER &&
-            segment->in_use <= segment->info.size / SMALL_BLOCK_SHARE &&
-            is_notable(explanation, segment->pinned) && (!best || segment->pinned > best->pinned))
+        if (comes_later && vs_is_pinned_by_little(explanation, segment) &&
+            (!best || segment->pinned > best->pinned))
             best = segment;
     }
     return best;
@@ -139,8 +146,10 @@ static void say_stack(vs_document *document, const char *title, uint64_t size, c
     vs_say(document, VS_PART_TEXT, "%s %s, innermost call last:", title, VS_SIZE(size));
     for (size_t level = site->depth; level-- > 0;) {
         const vs_code_line *frame = &site->stack[level];
-        vs_say(document, VS_PART_CODE, "%s:%u (%s)", *frame->file ? frame->file : "??", frame->line,
-               frame->function);
+        if (frame->line == 0)
+            vs_say(document, VS_PART_CODE, "%s", *frame->function ? frame->function : frame->file);
+        else
+            vs_say(document, VS_PART_CODE, "%s:%u (%s)", frame->file, frame->line, frame->function);
     }
 }
 

@@ -12,16 +12,27 @@ static const char *deed_for(unsigned edit)
     return "Dropping the empty_cache calls";
 }
 
-static void say_gain(vs_document *document, const vs_advice *advice)
+/* By luck a trace can fit in less than the room that it failed in; that would only confuse. */
+static void say_rescue(vs_document *document, const vs_advice *advice, uint64_t room)
+{
+    uint64_t before = advice->before.min_capacity;
+    uint64_t after = advice->after.min_capacity;
+    vs_say_more(document, " avoids the error");
+    if (after)
+        vs_say_more(document, ", and needs %s", VS_SIZE(after));
+    if (after && before > after && before > room)
+        vs_say_more(document, " instead of %s", VS_SIZE(before));
+}
+
+static void say_gain(vs_document *document, const vs_advice *advice, uint64_t room)
 {
     const vs_outcome *before = &advice->before;
     const vs_outcome *after = &advice->after;
-    if (after->min_capacity && before->min_capacity > after->min_capacity)
-        vs_say_more(document, " %s fits in %s instead of %s",
-                    before->oom ? "avoids the error, and" : "leaves more room: the trace",
-                    VS_SIZE(after->min_capacity), VS_SIZE(before->min_capacity));
-    else if (before->oom)
-        vs_say_more(document, " avoids the error");
+    if (before->oom)
+        say_rescue(document, advice, room);
+    else if (after->min_capacity && before->min_capacity)
+        vs_say_more(document, " needs a capacity of %s instead of %s", VS_SIZE(after->min_capacity),
+                    VS_SIZE(before->min_capacity));
     else if (after->peak_reserved == before->peak_reserved)
         vs_say_more(document, " leaves peak reserved at %s", VS_SIZE(after->peak_reserved));
     else
@@ -51,6 +62,8 @@ static void say_opening(vs_document *document, const vs_explanation *explanation
         vs_say_more(document, " with a %s of %s",
                     explanation->advice_room_is_limit ? "limit" : "capacity",
                     VS_SIZE(explanation->advice_room));
+    if (explanation->advice_starts_afresh)
+        vs_say_more(document, ", from the first live blocks packed afresh");
     vs_say_more(document, ". ");
 }
 
@@ -65,7 +78,7 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
                     vs_edit_name(advice->edit));
     else
         vs_say_more(document, "%s", *advice->conf ? "This setting" : "Going back to the defaults");
-    say_gain(document, advice);
+    say_gain(document, advice, explanation->advice_room);
     say_cost(document, advice);
     vs_say_more(document, advice->conf ? ":" : ".");
     if (!advice->conf)
@@ -88,5 +101,5 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation)
     vs_say(document, VS_PART_TEXT, "No advice: of %s change%s replayed, none %s.", VS_COUNT(tried),
            vs_plural(tried),
            failed ? "is shown to avoid the error; `vramsim tune` searches further"
-                  : "lowers the peak by much");
+                  : "saves much memory or many syncs");
 }

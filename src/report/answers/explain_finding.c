@@ -1,4 +1,5 @@
 /* The conclusion that an explanation opens with, and the figures behind it. */
+#include "base/text.h"
 #include "report/answers/answers.h"
 
 enum {
@@ -42,6 +43,8 @@ static void say_largest_waste(vs_document *document, const vs_explanation *expla
 /* A leak, or a cache that keeps growing, belongs in the conclusion. */
 static void say_alarm(vs_document *document, const vs_growth *growth)
 {
+    if (growth->steps < VS_STEPS_FOR_A_TREND)
+        return;
     if (growth->cache == VS_CACHE_FRAGMENTING)
         vs_say_more(document,
                     " The cache is fragmenting: it keeps growing, faster than the tensors.");
@@ -72,10 +75,12 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
 
 static void say_room(vs_document *document, const vs_failure *failure)
 {
-    vs_say_more(document, "the %s of ", failure->room_is_limit ? "limit" : "capacity");
-    if (failure->room_low < failure->room_high)
-        vs_say_more(document, "between %s and ", VS_SIZE(failure->room_low));
-    vs_say_more(document, "%s", VS_SIZE(failure->room_high));
+    vs_say_more(document, "the %s ", failure->room_is_limit ? "limit" : "capacity");
+    if (vs_equal(VS_SIZE(failure->room_low), VS_SIZE(failure->room_high)))
+        vs_say_more(document, "of %s", VS_SIZE(failure->room_high));
+    else
+        vs_say_more(document, "(at least %s, and under %s)", VS_SIZE(failure->room_low),
+                    VS_SIZE(failure->room_high + 1));
 }
 
 static void say_headline(vs_document *document, const vs_explanation *explanation)

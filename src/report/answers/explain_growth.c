@@ -22,7 +22,7 @@ static void say_tensors(vs_document *document, const vs_growth *growth)
         vs_say_more(document, ": a leak, unless the program means to keep them.");
 }
 
-static void say_cache(vs_document *document, const vs_growth *growth)
+static void say_cache(vs_document *document, const vs_growth *growth, const vs_run *run)
 {
     if (growth->last_growing_step == 0) {
         vs_say_more(document, " Reserved memory does not rise after the first step.");
@@ -39,9 +39,14 @@ static void say_cache(vs_document *document, const vs_growth *growth)
                     VS_SIZE(growth->first_live), VS_SIZE(growth->last_live));
     else
         vs_say_more(document, " while the tensors' peak stays at %s", VS_SIZE(growth->last_live));
-    if (growth->cache == VS_CACHE_FRAGMENTING)
+    if (growth->cache == VS_CACHE_FRAGMENTING && (run->oom || run->metrics.retries))
+        vs_say_more(document,
+                    ": new requests keep missing the cached blocks, until no room is left.");
+    else if (growth->cache == VS_CACHE_FRAGMENTING)
         vs_say_more(document, ": new requests keep missing the cached blocks, as late as step %s.",
                     VS_COUNT(growth->last_growing_step));
+    else if (growth->last_growing_step == growth->steps && growth->steps < VS_STEPS_FOR_A_TREND)
+        vs_say_more(document, ": the cache may still be warming up; record more steps to tell.");
     else
         vs_say_more(document, ": the cache warmed up, then settled.");
 }
@@ -54,5 +59,5 @@ void vs_say_growth(vs_document *document, const vs_explanation *explanation)
     vs_say(document, VS_PART_TEXT, "Growth: the trace repeats a step %s times.",
            VS_COUNT(growth->steps));
     say_tensors(document, growth);
-    say_cache(document, growth);
+    say_cache(document, growth, explanation->run);
 }

@@ -38,6 +38,23 @@ static void put_holders(vs_document *document, json_t *parent, const vs_explanat
     }
 }
 
+/* Where the pinned bytes lie. `site` is an index into "sites". */
+static void put_pinned_segments(vs_document *document, json_t *parent,
+                                const vs_explanation *explanation)
+{
+    json_t *list = vs_put(document, parent, "pinned_segments", json_array());
+    for (size_t i = 0; i < explanation->segment_count; i++) {
+        const vs_map_segment *segment = &explanation->segments[i];
+        if (!vs_is_pinned_by_little(explanation, segment))
+            continue;
+        json_t *item = vs_put(document, list, NULL, json_object());
+        vs_put_address(document, item, "address", segment->info.address);
+        vs_put_number(document, item, "size", segment->info.size);
+        vs_put_number(document, item, "in_use", segment->in_use);
+        vs_put_number(document, item, "site", segment->holder);
+    }
+}
+
 static void put_growth(vs_document *document, json_t *parent, const vs_growth *growth)
 {
     static const char *const tensors[] = {"steady", "leaking", "enlarging"};
@@ -106,6 +123,7 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
     vs_put_number(document, item, "floor", explanation->floor);
     put_failure(document, item, explanation);
     put_holders(document, item, explanation);
+    put_pinned_segments(document, item, explanation);
     put_growth(document, item, &explanation->growth);
     put_advice(document, item, explanation);
     vs_put_trust(document, item, run->fidelity, run->notes, run->note_count);

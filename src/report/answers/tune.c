@@ -3,6 +3,7 @@
 #include "report/answers/answers.h"
 
 enum {
+    GREEDY_SHARE = 2,  /* a peak over the need by one part in this many deserves a warning */
     SLIGHT_SHARE = 100 /* a gain of less than one part in this many is slight */
 };
 
@@ -118,6 +119,10 @@ static void say_method(vs_document *document, const vs_tuning *tuning)
         vs_say(document, VS_PART_BULLET,
                "The first row is safe from %s; below that, some capacities or addresses fail.",
                VS_SIZE(first->safe_capacity));
+    if (first->peak_reserved > first->min_capacity + first->min_capacity / GREEDY_SHARE)
+        vs_say(document, VS_PART_BULLET,
+               "Given room, the first row caches up to %s, which other processes then cannot use.",
+               VS_SIZE(first->peak_reserved));
     if (first->finishes) {
         vs_say(document, VS_PART_BULLET, "Syncs and driver time are those in %s",
                tuning->capacity && first->fits ? VS_SIZE(tuning->capacity)
