@@ -4,7 +4,7 @@
 
 typedef struct record {
     vs_node by_address; /* key: address */
-    vs_node by_size;    /* key: size; tie: address */
+    vs_node by_size;    /* key: size; tie: address, or with `oldest_first` when it was made */
 } record;
 
 static const vs_span NOTHING = {0, 0};
@@ -16,7 +16,9 @@ static record *record_at(vs_node *by_address)
 
 static vs_span span_sized(const vs_node *by_size)
 {
-    return by_size ? (vs_span){by_size->tie, by_size->key} : NOTHING;
+    if (!by_size)
+        return NOTHING;
+    return (vs_span){VS_OWNER(by_size, const record, by_size)->by_address.key, by_size->key};
 }
 
 static vs_span span_at(vs_node *by_address)
@@ -33,7 +35,8 @@ static bool insert(vs_spans *spans, vs_span span)
     if (!added)
         return false;
     added->by_address = (vs_node){.key = span.address};
-    added->by_size = (vs_node){.key = span.size, .tie = span.address};
+    added->by_size =
+        (vs_node){.key = span.size, .tie = spans->oldest_first ? spans->made++ : span.address};
     vs_tree_insert(&spans->by_address, &added->by_address);
     vs_tree_insert(&spans->by_size, &added->by_size);
     return true;

@@ -17,6 +17,8 @@ typedef struct vs_spans {
     vs_tree by_address;
     vs_tree by_size;
     vs_slab records;
+    bool oldest_first; /* for vs_spans_best_fit; a span that was cut or joined counts as new */
+    uint64_t made;
 } vs_spans;
 
 static inline uint64_t vs_span_end(vs_span span)
@@ -47,10 +49,11 @@ vs_span vs_spans_from(const vs_spans *spans, uint64_t address);
 bool vs_spans_cover(const vs_spans *spans, vs_span span);
 bool vs_spans_overlap(const vs_spans *spans, vs_span span);
 
-/* Of the spans with at least `size` bytes: the smallest, and of those the lowest. */
+/* Of the spans with at least `size` bytes: the smallest, and of those the lowest or oldest. */
 vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size);
 
-/* Of the spans with at least `size` bytes: the highest. Takes a lookup per distinct size. */
+/* Of the spans with at least `size` bytes: the highest. Takes a lookup per distinct size. Not for
+ * a set with `oldest_first`. */
 vs_span vs_spans_highest_fit(const vs_spans *spans, uint64_t size);
 
 #endif

@@ -3,7 +3,7 @@
 #include "base/arith.h"
 
 #define RANGE_STEP (32 * VS_MIB)
-#define LARGEST_SHARED VS_MIB
+#define LARGEST_SHARED (VS_PAGE_SIZE - 1)
 #define SLOT_ALIGNMENT 512
 
 /* Real addresses lie below REAL_END. Above it are regions that no recording can collide with: more
@@ -48,6 +48,7 @@ vs_status vs_space_init(vs_address_space *space, vs_order order)
         .order = order,
         .cursor = order == VS_ORDER_ASCENDING ? ORDERED_START : ORDERED_END,
         .lowest_given = FIRST_RANGE_END,
+        .slots.oldest_first = true,
     };
     return host(vs_spans_add(&space->unused, between(REAL_START, FIRST_RANGE_END)) &&
                 vs_spans_add(&space->reservable, between(RESERVABLE_START, ORDERED_START)));

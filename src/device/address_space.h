@@ -1,6 +1,7 @@
 /* Where the simulated driver puts allocations. Measured on an H200 with driver 580:
  *
- *   - Memory comes in pages of 2 MiB. Requests of up to 1 MiB share pages, at 512-byte alignment.
+ *   - Memory comes in pages of 2 MiB. Smaller requests share pages, at 512-byte alignment. Each
+ *     takes the low end of the smallest hole that holds it, and of equal holes the oldest.
  *   - Pages come from ranges that are multiples of 32 MiB. A new range takes the highest gap in the
  *     address space that holds it, as mmap does, so addresses mostly descend.
  *   - A request that fits in the unused part of a range goes there, upwards.

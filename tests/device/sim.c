@@ -1,4 +1,6 @@
 /* The simulated device, as a policy sees it. */
+#include <stdlib.h>
+
 #include "device/sim.h"
 #include "support/tap.h"
 
@@ -50,6 +52,37 @@ static void small_requests_share_a_page(void)
     EXPECT_EQUAL(driver.counts.used, 2 * VS_MIB);
     EXPECT_EQUAL(device->free(device, second), VS_OK);
     EXPECT_EQUAL(driver.counts.used, 0);
+    vs_driver_close(&driver);
+}
+
+static void shared_pages_fill_as_on_a_real_gpu(void)
+{
+    enum {
+        CALLS = 2000
+    };
+    vs_device *device = open_device(0, VS_ORDER_MODEL, NULL);
+    FILE *answers = fopen(source_path("tests/device/answers/shared-pages.txt"), "r");
+    REQUIRE(answers);
+    uint64_t blocks[CALLS] = {0};
+    size_t allocations = 0;
+    size_t calls = 0;
+    for (char line[200]; calls < CALLS && fgets(line, sizeof line, answers);) {
+        if (*line == '#')
+            continue;
+        char *rest = line + 1;
+        uint64_t subject = strtoull(rest, &rest, 10);
+        uint64_t offset = strtoull(rest, &rest, 10);
+        if (*line == 'a')
+            blocks[allocations++] = allocate(device, subject);
+        else
+            REQUIRE_OK(device->free(device, blocks[subject]), &error);
+        if ((*line == 'a' && !EXPECT_EQUAL(blocks[allocations - 1] % (2 * VS_MIB), offset)) ||
+            !EXPECT_EQUAL(driver.counts.used, strtoull(rest, NULL, 10) * VS_MIB))
+            break;
+        calls++;
+    }
+    EXPECT_EQUAL(calls, CALLS);
+    (void)fclose(answers);
     vs_driver_close(&driver);
 }
 
@@ -131,6 +164,7 @@ int main(void)
 {
     RUN(capacity_is_spent_in_whole_pages);
     RUN(small_requests_share_a_page);
+    RUN(shared_pages_fill_as_on_a_real_gpu);
     RUN(ranges_descend_and_fill_upwards);
     RUN(the_pure_orders_go_one_way);
     RUN(recorded_addresses_last_until_a_request_differs);
