@@ -25,7 +25,7 @@ check_replay() {
         "[2982150144,722,1847590912,722]"
     is "the driver's pool grows by 32 MiB" \
         "$(on_gpu '.runs[0] | [.peak_reserved, .measured.driver_peak_used_bytes]' \
-            replay four.trace -p cuda-async --touch)" "[$((32 * MIB)),$((32 * MIB))]"
+            replay mixed.trace -p cuda-async --touch)" "[$((32 * MIB)),$((32 * MIB))]"
     is "a run names its GPU, and its times are in order" \
         "$(on_gpu '.runs[0] | .driver_us > 0 and (.measured | .gpu_name != "" and
             (.driver_version | test("CUDA")) and .context_overhead_bytes > 0 and

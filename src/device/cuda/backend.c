@@ -6,6 +6,9 @@
 #include "base/map.h"
 #include "base/number.h"
 
+/* The driver takes addresses in such steps, and puts allocations in what a reservation leaves. */
+#define RANGE_STEP (32 * VS_MIB)
+
 /* Of the memory that it calls free, the driver keeps a little back for its own tables. */
 #define KEPT_BACK (8 * VS_MIB)
 
@@ -57,7 +60,7 @@ static vs_status count_pages(cuda_backend *cuda, vs_call *call, int change)
 {
     uint64_t page_size = cuda->card->granularity;
     call->pages = vs_round_up(call->size, page_size);
-    if (call->size > page_size / 2)
+    if (call->size >= page_size)
         return VS_OK;
     uint64_t page = vs_round_down(call->address, page_size);
     uint32_t before = vs_map_take(&cuda->tenants, page);
@@ -320,7 +323,7 @@ static vs_status take_the_rest(cuda_backend *cuda, uint64_t next, uint64_t end)
 static vs_status fill_card(cuda_backend *cuda, uint64_t capacity)
 {
     vs_card *card = cuda->card;
-    vs_call range = {VS_CALL_RESERVE, .size = vs_round_down(card->total_memory, card->granularity)};
+    vs_call range = {VS_CALL_RESERVE, .size = vs_round_up(card->total_memory, RANGE_STEP)};
     VS_TRY(reserve(cuda, &range));
     uint64_t size = vs_round_down(capacity, card->granularity);
     vs_call room = {VS_CALL_MAP, range.address, size, size};

@@ -112,6 +112,8 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
                      .span = {placement->address, placement->size},
                      .handle = placement->handle};
     placement->handle.pointer = fresh;
+    if (bench->pool)
+        fresh->span.size = request->size; /* the driver refuses to fill its own padding */
     if (bench->painter)
         VS_TRY(paint(bench, fresh, request->stream));
     vs_tree_insert(&bench->blocks, &fresh->in_use);

@@ -9,6 +9,7 @@
 /* From the folder of the code that is running to the helpers. */
 static const char *const routes[] = {
     "../libexec/vramsim", /* bin/ or lib/ of an install, wherever it was moved */
+    "../../vramsim",      /* a helper's own folder there */
     "tools",              /* the top of a build tree */
     "../tools",           /* its .libs/ */
     "../../tools",        /* its tests/NAME/ and tools/NAME/ */

@@ -44,8 +44,7 @@ static gpu_state *state_of(int gpu)
 
 static uint64_t footprint(const vs_recorded_block *block)
 {
-    return block->size > PAGE / 2 && !block->is_pooled ? vs_round_up(block->size, PAGE)
-                                                       : block->size;
+    return block->size > PAGE && !block->is_pooled ? vs_round_up(block->size, PAGE) : block->size;
 }
 
 /* `taken` is what the program has allocated on it already. */
