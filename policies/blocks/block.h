@@ -22,17 +22,18 @@ typedef struct vs_segment {
     struct vs_segment *newer;
 } vs_segment;
 
+/* What a free reads of a block and of its neighbours comes first, to share a cache line. */
 struct vs_block {
-    vs_node node; /* for whichever set holds it */
-    uint64_t address;
+    uint32_t state; /* a vs_block_state, or VS_BLOCK_UNMAPPED */
+    uint32_t bin;   /* where a free set keeps it */
     uint64_t size;
     vs_block *below; /* its neighbours in the segment, or NULL */
     vs_block *above;
     vs_segment *segment;
+    uint64_t address;
+    vs_node node;   /* for whichever set holds it */
     uint64_t stamp; /* these two are the policy's own */
     uint64_t serial;
-    uint32_t state; /* a vs_block_state, or VS_BLOCK_UNMAPPED */
-    uint32_t bin;   /* where a free set keeps it */
 };
 
 /* Part of a reservation with no memory behind it. Walks skip it. */

@@ -60,7 +60,7 @@ static inline void vs_free_set_remove(vs_free_set *set, vs_block *block)
 {
     uint32_t bin = block->bin;
     vs_node *node = &block->node;
-    if (node->parent || node->child[0] || node->child[1]) {
+    if ((uintptr_t)node->parent | (uintptr_t)node->child[0] | (uintptr_t)node->child[1]) {
         vs_tree_remove(&set->bins[bin], node);
         return;
     }

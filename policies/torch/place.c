@@ -60,7 +60,8 @@ static inline bool is_wasteful(const vs_torch_settings *settings, uint64_t block
            (size < settings->max_split || block - size >= settings->non_split_rounding);
 }
 
-static inline vs_block *look_up(const vs_torch *torch, vs_torch_cache *cache, uint64_t size)
+static VS_ALWAYS_INLINE vs_block *look_up(const vs_torch *torch, vs_torch_cache *cache,
+                                          uint64_t size)
 {
     cache->side->lookups++;
     vs_block *block = vs_free_set_best_fit(&cache->free, size);

@@ -8,6 +8,11 @@
 
 #define VS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+#define VS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* For the few functions on the path of every request that compilers would leave as calls. */
+#define VS_ALWAYS_INLINE inline __attribute__((always_inline))
+
 /* The structure of `type` whose `member` is at `pointer`. */
 #define VS_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 

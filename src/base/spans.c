@@ -60,6 +60,15 @@ static vs_node *first_ending_above(const vs_spans *spans, uint64_t address)
     return vs_span_end(span_at(below)) > address ? below : vs_tree_next(below);
 }
 
+/* Cheaper than a new record, since the span keeps its place among the addresses. */
+static void resize(vs_spans *spans, vs_node *by_address, uint64_t size)
+{
+    vs_node *by_size = &record_at(by_address)->by_size;
+    vs_tree_remove(&spans->by_size, by_size);
+    by_size->key = size;
+    vs_tree_insert(&spans->by_size, by_size);
+}
+
 bool vs_spans_add_within(vs_spans *spans, vs_span span, vs_span bounds)
 {
     vs_node *below = vs_tree_at_most(&spans->by_address, span.address);
@@ -67,11 +76,10 @@ bool vs_spans_add_within(vs_spans *spans, vs_span span, vs_span bounds)
 
     if (above && above->key == vs_span_end(span) && above->key < vs_span_end(bounds))
         span.size += extract(spans, above).size;
-    if (below && vs_span_end(span_at(below)) == span.address && span.address > bounds.address) {
-        vs_span lower = extract(spans, below);
-        span = (vs_span){lower.address, lower.size + span.size};
-    }
-    return insert(spans, span);
+    if (!below || vs_span_end(span_at(below)) != span.address || span.address <= bounds.address)
+        return insert(spans, span);
+    resize(spans, below, span_at(below).size + span.size);
+    return true;
 }
 
 bool vs_spans_add(vs_spans *spans, vs_span span)

@@ -12,9 +12,10 @@ static uint64_t priority(const vs_node *node)
     return vs_mix(vs_mix(0, node->key), node->tie);
 }
 
+/* Free of branches, since the outcome is a coin toss. */
 static int side_for(const vs_node *node, const vs_node *parent)
 {
-    return node->key != parent->key ? node->key > parent->key : node->tie > parent->tie;
+    return (node->key > parent->key) | ((node->key == parent->key) & (node->tie > parent->tie));
 }
 
 /* The pointer through which the tree holds `node`. */
@@ -25,7 +26,7 @@ static vs_node **link_to(vs_tree *tree, const vs_node *node)
 }
 
 /* Rotates `node` into its parent's place. */
-static void lift(vs_tree *tree, vs_node *node)
+static inline void lift(vs_tree *tree, vs_node *node)
 {
     vs_node *parent = node->parent;
     int side = parent->child[RIGHT] == node;

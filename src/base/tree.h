@@ -57,7 +57,10 @@ static inline vs_node *vs_tree_find(const vs_tree *tree, uint64_t key)
 
 static inline vs_node *vs_tree_first(const vs_tree *tree)
 {
-    return vs_tree_at_least(tree, 0);
+    vs_node *node = tree->root;
+    while (node && node->child[0])
+        node = node->child[0];
+    return node;
 }
 
 static inline vs_node *vs_tree_last(const vs_tree *tree)

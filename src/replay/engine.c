@@ -5,9 +5,10 @@
 #include "base/arith.h"
 #include "base/text.h"
 
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 enum {
+    SLOTS_IN_CACHE = 4096, /* with more live blocks than this, the loop waits mostly for memory */
+    LOOKAHEAD = 6,         /* events */
+    CACHE_LINE = 64,
     USUAL_SAMPLES = 1000
 };
 
@@ -38,7 +39,7 @@ static inline vs_status retire(vs_engine *engine, vs_slot *slot)
     engine->active -= slot->placement.size;
     engine->requested -= engine->allocations[slot->allocation].size;
     slot->state = VS_SLOT_EMPTY;
-    if (UNLIKELY(engine->watched) && engine->pass->check)
+    if (VS_UNLIKELY(engine->watched) && engine->pass->check)
         return vs_checker_vacate(&engine->checker, span_of(slot));
     return VS_OK;
 }
@@ -108,7 +109,7 @@ static inline vs_status book(vs_engine *engine, vs_slot *slot, uint32_t allocati
     engine->sample.requested = vs_max(engine->sample.requested, engine->requested);
     engine->peak_active = vs_max(engine->peak_active, engine->active);
     engine->digest = vs_mix(vs_mix(engine->digest, placement->address), placement->size);
-    return UNLIKELY(engine->watched) ? watch_placement(engine, slot) : VS_OK;
+    return VS_UNLIKELY(engine->watched) ? watch_placement(engine, slot) : VS_OK;
 }
 
 static inline vs_status place(vs_engine *engine, uint32_t number, vs_slot *slot)
@@ -116,12 +117,12 @@ static inline vs_status place(vs_engine *engine, uint32_t number, vs_slot *slot)
     const vs_allocation *allocation = &engine->allocations[number];
     vs_request request = {allocation->size, allocation->stream, allocation->pool};
     vs_status status = engine->policy->allocate(engine->state, &request, &slot->placement);
-    if (UNLIKELY(engine->reached_device)) {
+    if (VS_UNLIKELY(engine->reached_device)) {
         engine->reached_device = false;
         VS_TRY(engine->driver.fault);
         read_counters(engine);
     }
-    return UNLIKELY(status != VS_OK) ? status : book(engine, slot, number);
+    return VS_UNLIKELY(status != VS_OK) ? status : book(engine, slot, number);
 }
 
 vs_status vs_engine_place(vs_engine *engine, uint32_t allocation, uint32_t slot)
@@ -256,12 +257,31 @@ static vs_status check_books(vs_engine *engine)
     return vs_checker_audit(&engine->checker, engine->policy, engine->state, books);
 }
 
+/* Fetches the slots of coming events, and the policy's records of their blocks. A handle that is
+ * no pointer does no harm: a prefetch never faults. */
+static VS_ALWAYS_INLINE void prefetch_ahead(const vs_engine *engine, const vs_event *event)
+{
+    const vs_event *later = event + 2 * LOOKAHEAD;
+    __builtin_prefetch(&engine->slots[later->slot]);
+    if (vs_event_names_allocation(later))
+        __builtin_prefetch(&engine->allocations[later->subject]);
+    uintptr_t record = (uintptr_t)engine->slots[event[LOOKAHEAD].slot].placement.handle.pointer;
+    __builtin_prefetch((const void *)record);
+    __builtin_prefetch((const void *)(record + CACHE_LINE));
+}
+
 static vs_status replay_events(vs_engine *engine, uint32_t first, uint32_t end)
 {
-    const vs_event *events = engine->pass->gpu->events.items;
+    const vs_gpu *gpu = engine->pass->gpu;
+    const vs_event *events = gpu->events.items;
     bool checking = engine->pass->check;
+    size_t prefetch_until = gpu->slot_count > SLOTS_IN_CACHE
+                                ? vs_subtract_saturating(gpu->events.count, 2 * LOOKAHEAD)
+                                : 0;
     for (uint32_t i = first; i < end; i++) {
         const vs_event *event = &events[i];
+        if (i < prefetch_until)
+            prefetch_ahead(engine, event);
         engine->event = i;
         if (event->kind == VS_EVENT_ALLOCATE)
             VS_TRY(allocate(engine, event));
@@ -269,7 +289,7 @@ static vs_status replay_events(vs_engine *engine, uint32_t first, uint32_t end)
             VS_TRY(free_now(engine, &engine->slots[event->slot], event->stream));
         else
             VS_TRY(replay_rare_event(engine, event));
-        if (UNLIKELY(checking))
+        if (VS_UNLIKELY(checking))
             VS_TRY(check_books(engine));
     }
     return VS_OK;
