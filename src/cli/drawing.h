@@ -35,7 +35,8 @@ vs_status vs_cli_draw(vs_cli *cli, vs_report *report, const vs_archive *archive,
 /* Frees the chapters, but not the runs and results that they point to. */
 void vs_report_clear(vs_report *report);
 
-/* portraits.c: chooses the runs to look at closely in the first chapters, and replays them. */
+/* portraits.c: chooses the runs to look at closely in the chapters that matter most, and replays
+ * them. */
 vs_status vs_portray(vs_cli *cli, vs_report *report, const vs_archive *archive);
 
 #endif

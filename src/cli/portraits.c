@@ -7,7 +7,7 @@
 #include "replay/pool.h"
 
 enum {
-    MOST_CHAPTERS = 12,    /* that get portraits */
+    MOST_CHAPTERS = 16,    /* that get portraits */
     SAMPLE_BUDGET = 48000, /* over the whole page, at about 20 bytes each */
     FEWEST_SAMPLES = 1000, /* of one run */
     MOST_SAMPLES = 8000
@@ -205,16 +205,39 @@ static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_arch
     return VS_OK;
 }
 
+/* Failures come first, then what loses most to its allocator. A comparison is in its own order. */
+static bool matters_more(const vs_chapter *chapter, const vs_chapter *than)
+{
+    const vs_run *run = chapter->runs.items[0];
+    const vs_run *other = than->runs.items[0];
+    if (chapter->pair)
+        return false;
+    return run->oom != other->oom ? run->oom : vs_overhead_of(run) > vs_overhead_of(other);
+}
+
+/* Returns the number of portraits. */
+static size_t choose_chapters(vs_report *report)
+{
+    size_t total = 0;
+    for (size_t place = 0; place < vs_min(report->chapters.count, MOST_CHAPTERS); place++) {
+        vs_chapter *next = NULL;
+        VS_EACH (chapter, &report->chapters) {
+            if (chapter->portrait_count == 0 && (!next || matters_more(chapter, next)))
+                next = chapter;
+        }
+        if (!next)
+            break;
+        choose_runs(next);
+        total += next->portrait_count;
+    }
+    return total;
+}
+
 vs_status vs_portray(vs_cli *cli, vs_report *report, const vs_archive *archive)
 {
-    size_t count = vs_min(report->chapters.count, MOST_CHAPTERS);
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        choose_runs(&report->chapters.items[i]);
-        total += report->chapters.items[i].portrait_count;
-    }
-    size_t samples = vs_max(vs_min(SAMPLE_BUDGET / vs_max(total, 1), MOST_SAMPLES), FEWEST_SAMPLES);
-    for (size_t i = 0; i < count; i++)
-        VS_TRY(portray_chapter(cli, &report->chapters.items[i], archive, samples));
+    size_t share = SAMPLE_BUDGET / vs_max(choose_chapters(report), 1);
+    size_t samples = vs_max(vs_min(share, MOST_SAMPLES), FEWEST_SAMPLES);
+    VS_EACH (chapter, &report->chapters)
+        VS_TRY(portray_chapter(cli, chapter, archive, samples));
     return VS_OK;
 }

@@ -18,15 +18,18 @@ void vs_put_opening(vs_document *document, json_t *item, const vs_document *answ
 {
     document->failed |= answer->failed;
     json_t *details = NULL;
-    VS_EACH (part, &answer->parts) {
+    for (size_t i = 0; !answer->failed && i < answer->parts.count; i++) {
+        const vs_part *part = &answer->parts.items[i];
         bool is_prose = part->kind == VS_PART_TEXT || part->kind == VS_PART_BULLET;
-        if (answer->failed || (details && (!is_prose || json_array_size(details) == MOST_DETAILS)))
-            return;
-        if (details) {
-            vs_put_text(document, details, NULL, answer->texts.items[part->first_text]);
-        } else if (part->kind == VS_PART_FINDING) {
-            vs_put_text(document, item, "finding", answer->texts.items[part->first_text]);
+        if (!details && part->kind == VS_PART_FINDING) {
+            vs_put_prose(document, item, "finding", answer->texts.items[part->first_text]);
             details = vs_put_list(document, item, "details");
+        } else if (details && part->kind == VS_PART_CODE) {
+            vs_put_text(document, item, "paste", answer->texts.items[part->first_text]);
+        } else if (details && is_prose && json_array_size(details) < MOST_DETAILS) {
+            vs_put_prose(document, details, NULL, answer->texts.items[part->first_text]);
+        } else if (details) {
+            return;
         }
     }
 }
@@ -45,16 +48,38 @@ static void say_name(speech *saying, const vs_run *run)
     vs_buffer_clear(&name);
 }
 
-/* Within a sentence, a run that only changes the settings of `base` goes by its settings. */
-static void say_rival(speech *saying, const vs_run *run, const vs_run *base)
+/* The settings of a run that changes nothing else about `base`; otherwise NULL. */
+static const char *settings_of(const vs_run *run, const vs_run *base)
 {
     size_t length = strcspn(base->allocator, ",");
     bool only_settings = strncmp(run->policy, base->allocator, length) == 0 &&
-                         run->policy[length] == ',' && vs_equal(run->device, base->device);
-    if (only_settings)
-        vs_say_more(&saying->words, "%s", run->policy + length + 1);
+                         run->policy[length] == ',' && vs_equal(run->device, base->device) &&
+                         !vs_equal(run->allocator, base->allocator);
+    return only_settings ? run->policy + length + 1 : NULL;
+}
+
+static void say_rival(speech *saying, const vs_run *run, const vs_run *base)
+{
+    if (settings_of(run, base))
+        vs_say_more(&saying->words, "%s", settings_of(run, base));
     else
         say_name(saying, run);
+}
+
+static const vs_explanation *explanation_of(const speech *saying, const vs_run *run)
+{
+    const vs_portrait *portrait = vs_portrait_of(saying->scene->chapter, run);
+    return portrait ? portrait->explanation : NULL;
+}
+
+/* The line is for a shell, so it is made of settings that have just been parsed and replayed, and
+ * never of a database's text. */
+static void say_how_to_adopt(speech *saying, const vs_run *run, const vs_run *base)
+{
+    const vs_explanation *explanation = explanation_of(saying, run);
+    const char *settings = explanation ? settings_of(explanation->run, base) : NULL;
+    if (settings && vs_starts_with(explanation->run->policy, "torch@"))
+        vs_say_export(&saying->words, settings);
 }
 
 static uint64_t peak(const vs_run *run)
@@ -79,22 +104,18 @@ static void say_failure(speech *saying, const vs_run *run)
         [VS_DIAGNOSIS_OK] = "",
         [VS_DIAGNOSIS_UNEXPLAINED] = "",
     };
-    const vs_portrait *portrait = vs_portrait_of(saying->scene->chapter, run);
-    const vs_explanation *explanation = portrait ? portrait->explanation : NULL;
-    vs_say(&saying->words, VS_PART_FINDING, "%s runs out of memory%s", vs_workload_of(run),
-           reasons[explanation ? explanation->diagnosis : VS_DIAGNOSIS_OK]);
+    const vs_explanation *explanation = explanation_of(saying, run);
+    const char *reason = explanation ? reasons[explanation->diagnosis] : "";
+    vs_say(&saying->words, VS_PART_FINDING, "%s runs out of memory%s%s", vs_workload_of(run),
+           *reason && !explanation->failure.certain ? ", most likely" : "", reason);
 }
 
 static void say_request(speech *saying, const vs_run *run)
 {
-    start(saying, VS_PART_TEXT);
-    vs_say_more(&saying->words, "Under ");
-    say_name(saying, run);
-    vs_say_more(&saying->words,
-                ", a request for %s fails at event %s of %s, with %s reserved and %s "
-                "allocated.",
-                VS_SIZE(run->oom_size), VS_COUNT(run->oom_event), VS_COUNT(run->events),
-                VS_SIZE(run->metrics.final_reserved), VS_SIZE(run->metrics.final_allocated));
+    vs_say(&saying->words, VS_PART_TEXT,
+           "A request for %s fails at event %s of %s, with %s reserved and %s allocated.",
+           VS_SIZE(run->oom_size), VS_COUNT(run->oom_event), VS_COUNT(run->events),
+           VS_SIZE(run->metrics.final_reserved), VS_SIZE(run->metrics.final_allocated));
 }
 
 static void say_lone_run(speech *saying, const vs_run *run)
@@ -103,8 +124,8 @@ static void say_lone_run(speech *saying, const vs_run *run)
            "%s reserves %s at its peak, for at most %s of tensors.", vs_workload_of(run),
            VS_SIZE(peak(run)), VS_SIZE(run->metrics.peak_requested));
     vs_say(&saying->words, VS_PART_TEXT, "The other %s, or %s, is what %s adds.",
-           VS_SIZE(vs_subtract_saturating(peak(run), run->metrics.peak_requested)),
-           vs_percent_text(vs_fragmentation(&run->metrics)).text, run->allocator);
+           VS_SIZE(vs_overhead_of(run)), vs_percent_text(vs_fragmentation(&run->metrics)).text,
+           run->allocator);
 }
 
 static void say_prediction(speech *saying, const vs_run *run, const vs_run *simulated)
@@ -119,16 +140,22 @@ static void say_prediction(speech *saying, const vs_run *run, const vs_run *simu
 
 /* Policies on one trace. Each function returns the other run that the finding rests on. */
 
+/* A change of settings is the easiest to make; then the fewer waits the better. */
+static bool is_better_rescue(const vs_run *run, const vs_run *than, const vs_run *base)
+{
+    if (!settings_of(run, base) != !settings_of(than, base))
+        return settings_of(run, base) != NULL;
+    return run->metrics.syncs < than->metrics.syncs;
+}
+
 static const vs_run *say_rescue(speech *saying, const vs_run *base)
 {
     const vs_run *rescuer = NULL;
-    size_t roomier = 0;
-    VS_EACH (item, &saying->scene->chapter->runs) {
-        const vs_run *run = *item;
-        roomier += !run->oom && !vs_same_room(run, base);
-        if (!run->oom && vs_same_room(run, base) &&
-            (!rescuer || run->metrics.syncs < rescuer->metrics.syncs))
-            rescuer = run;
+    size_t finishers = 0;
+    VS_EACH (run, &saying->scene->chapter->runs) {
+        finishers += !(*run)->oom;
+        if (vs_fits_room_of(*run, base) && (!rescuer || is_better_rescue(*run, rescuer, base)))
+            rescuer = *run;
     }
     say_failure(saying, base);
     if (rescuer) {
@@ -137,10 +164,12 @@ static const vs_run *say_rescue(speech *saying, const vs_run *base)
     }
     vs_say_more(&saying->words, ".");
     say_request(saying, base);
-    if (!rescuer && roomier)
+    if (rescuer)
+        say_how_to_adopt(saying, rescuer, base);
+    else if (finishers)
         vs_say(&saying->words, VS_PART_TEXT,
-               "The runs that finish were not given the same room. To see which would fit, replay "
-               "them with --%s %s.",
+               "The runs that finish had more room, and used it. To see whether one would fit, "
+               "replay them with --%s %s.",
                base->limit ? "limit" : "capacity",
                vs_size_literal(base->limit ? base->limit : base->capacity).text);
     return rescuer ? rescuer : base;
@@ -151,52 +180,69 @@ static bool is_clearly_lower(const vs_run *run, const vs_run *than)
     return !run->oom && peak(run) < peak(than) - peak(than) / NOTABLE_GAIN;
 }
 
-static const vs_run *say_contest(speech *saying, const vs_run *base)
+typedef struct standings {
+    const vs_run *best; /* the base, unless another is clearly lower at a fair price in syncs */
+    const vs_run *lowest;
+    const vs_run *highest;
+    size_t failures;
+} standings;
+
+static standings rank(const vs_chapter *chapter, const vs_run *base)
 {
     uint64_t affordable = base->metrics.syncs + base->events / EVENTS_PER_AFFORDABLE_SYNC;
-    const vs_run *best = base;
-    const vs_run *lowest = base;
-    const vs_run *highest = base;
-    size_t failures = 0;
-    VS_EACH (item, &saying->scene->chapter->runs) {
+    standings field = {base, base, base, 0};
+    VS_EACH (item, &chapter->runs) {
         const vs_run *run = *item;
-        if (is_clearly_lower(run, base) && peak(run) < peak(best) &&
+        if (is_clearly_lower(run, base) && peak(run) < peak(field.best) &&
             run->metrics.syncs <= affordable)
-            best = run;
-        lowest = !run->oom && peak(run) < peak(lowest) ? run : lowest;
-        highest = !run->oom && peak(run) > peak(highest) ? run : highest;
-        failures += run->oom;
+            field.best = run;
+        field.lowest = !run->oom && peak(run) < peak(field.lowest) ? run : field.lowest;
+        field.highest = !run->oom && peak(run) > peak(field.highest) ? run : field.highest;
+        field.failures += run->oom;
     }
+    return field;
+}
 
+static void say_others(speech *saying, const standings *field, const vs_run *base)
+{
     vs_document *words = &saying->words;
-    start(saying, VS_PART_FINDING);
-    if (best != base) {
-        say_rival(saying, best, base);
-        vs_say_more(words, " lowers peak reserved by %s, from %s to %s.",
-                    change_share(base, best).text, VS_SIZE(peak(base)), VS_SIZE(peak(best)));
-    } else {
-        vs_say_more(words, "No other policy here lowers the peak of %s by more than 1%%%s.",
-                    VS_SIZE(peak(base)),
-                    is_clearly_lower(lowest, base) ? " without many more syncs" : "");
-    }
-    vs_say(words, VS_PART_TEXT, "The tensors themselves need %s.",
+    vs_say(words, VS_PART_TEXT, "The tensors themselves need %s",
            VS_SIZE(base->metrics.peak_requested));
-    if (is_clearly_lower(lowest, best)) {
-        start(saying, VS_PART_TEXT);
-        say_rival(saying, lowest, base);
-        vs_say_more(words, " comes down to %s, but waits for the device %s time%s.",
-                    VS_SIZE(peak(lowest)), VS_COUNT(lowest->metrics.syncs),
-                    vs_plural(lowest->metrics.syncs));
+    if (is_clearly_lower(base, field->highest)) {
+        vs_say_more(words, "; the most that is reserved for them is %s, under ",
+                    VS_SIZE(peak(field->highest)));
+        say_rival(saying, field->highest, base);
     }
-    if (failures) {
+    vs_say_more(words, ".");
+    if (is_clearly_lower(field->lowest, field->best)) {
+        uint64_t syncs = field->lowest->metrics.syncs;
+        vs_say(words, VS_PART_TEXT, "The least is %s, under ", VS_SIZE(peak(field->lowest)));
+        say_rival(saying, field->lowest, base);
+        vs_say_more(words, ", which waits for the device %s time%s.", VS_COUNT(syncs),
+                    vs_plural(syncs));
+    }
+    if (field->failures)
         vs_say(words, VS_PART_TEXT, "%s of the runs %s in an out-of-memory error.",
-               VS_COUNT(failures), failures == 1 ? "ends" : "end");
-    } else if (is_clearly_lower(base, highest)) {
-        start(saying, VS_PART_TEXT);
-        say_rival(saying, highest, base);
-        vs_say_more(words, " takes the most, %s.", VS_SIZE(peak(highest)));
+               VS_COUNT(field->failures), field->failures == 1 ? "ends" : "end");
+}
+
+static const vs_run *say_contest(speech *saying, const vs_run *base)
+{
+    standings field = rank(saying->scene->chapter, base);
+    start(saying, VS_PART_FINDING);
+    if (field.best != base) {
+        say_rival(saying, field.best, base);
+        vs_say_more(&saying->words, " lowers peak reserved by %s, from %s to %s.",
+                    change_share(base, field.best).text, VS_SIZE(peak(base)),
+                    VS_SIZE(peak(field.best)));
+        say_how_to_adopt(saying, field.best, base);
+    } else {
+        vs_say_more(&saying->words, "No other run lowers the peak of %s by more than 1%%%s.",
+                    VS_SIZE(peak(base)),
+                    is_clearly_lower(field.lowest, base) ? " without many more syncs" : "");
     }
-    return best;
+    say_others(saying, &field, base);
+    return field.best;
 }
 
 /* Several traces or labels */
@@ -313,11 +359,6 @@ void vs_put_finding(const vs_scene *scene, json_t *item)
 
 /* Several chapters */
 
-static uint64_t overhead_of(const vs_run *run)
-{
-    return vs_subtract_saturating(peak(run), run->metrics.peak_requested);
-}
-
 static void say_overall(vs_document *words, const vs_report *report)
 {
     const vs_run *worst = report->chapters.items[0].runs.items[0];
@@ -325,14 +366,14 @@ static void say_overall(vs_document *words, const vs_report *report)
     VS_EACH (chapter, &report->chapters) {
         const vs_run *run = vs_subject_of(chapter);
         failing += run->oom;
-        worst = overhead_of(run) > overhead_of(worst) ? run : worst;
+        worst = vs_overhead_of(run) > vs_overhead_of(worst) ? run : worst;
     }
     if (failing)
         vs_say(words, VS_PART_FINDING, "%s of %s workloads run%s out of memory.", VS_COUNT(failing),
                VS_COUNT(report->chapters.count), failing == 1 ? "s" : "");
     vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING,
            "%s loses the most to its allocator: %s of the %s that it reserves.",
-           vs_workload_of(worst), VS_SIZE(overhead_of(worst)), VS_SIZE(peak(worst)));
+           vs_workload_of(worst), VS_SIZE(vs_overhead_of(worst)), VS_SIZE(peak(worst)));
 }
 
 void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report)

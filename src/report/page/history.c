@@ -146,7 +146,7 @@ static void put_series_name(const chart *drawing, json_t *item, const vs_history
     vs_buffer_puts(&name, same_policy ? "" : policy + strcspn(policy, ","));
     if (vs_is_measured(series->first))
         vs_buffer_printf(&name, " on %s", series->first->device);
-    vs_put_buffer(drawing->scene->document, item, "name", &name);
+    vs_put_name(drawing->scene->document, item, &name);
 }
 
 static void put_series(const chart *drawing, json_t *item, size_t index)

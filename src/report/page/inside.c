@@ -11,7 +11,8 @@ void vs_put_place(vs_document *document, json_t *item, const vs_site *site)
     vs_say(&words, VS_PART_TEXT, "%s", "");
     vs_say_site(&words, site);
     document->failed |= words.failed;
-    vs_put_text(document, item, "place", words.failed ? "" : VS_LAST(&words.texts));
+    const char *place = words.failed ? "" : VS_LAST(&words.texts);
+    vs_put_pieces(document, item, "place", place, '/');
     vs_put_text(document, item, "path", site->place.file);
     vs_document_clear(&words);
 }
@@ -27,6 +28,7 @@ void vs_put_breakdown(vs_document *document, json_t *parent, const vs_explanatio
         json_t *item = vs_put_object(document, shares, NULL);
         vs_put_text(document, item, "kind", vs_share_name(share));
         vs_put_text(document, item, "label", vs_share_label(share));
+        vs_put_flag(document, item, "mapped", share != VS_SHARE_ROUNDING);
         vs_put_text(document, item, "size", VS_SIZE(bytes));
         vs_put_text(document, item, "percent", vs_percent_text(percent / 100).text);
         vs_put_real(document, item, "width", percent);
@@ -77,7 +79,7 @@ static void put_verdict(vs_document *document, json_t *item, const vs_explanatio
 static void put_explanation(vs_document *document, json_t *item, const vs_explanation *explanation)
 {
     put_verdict(document, item, explanation);
-    vs_put_format(document, item, "moment", "At the %s, after event %s of %s",
+    vs_put_format(document, item, "moment", "At the %s: event %s of %s",
                   explanation->at == VS_AT_OOM ? "failure" : "peak", VS_COUNT(explanation->event),
                   VS_COUNT(explanation->run->events));
     vs_put_map(document, item, explanation);

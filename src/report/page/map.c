@@ -381,6 +381,7 @@ void vs_put_map(vs_document *document, json_t *parent, const vs_explanation *exp
     }
     end_row(&drawing);
     vs_put_axis(document, item, "scale", &drawing.scale, 0);
+    vs_put_flag(document, item, "has_pins", count > 0 && group_of(sorted) == PINNED);
     vs_put_real(document, item, "height", drawing.y);
     put_site_names(document, item, explanation);
     free(sorted);

@@ -109,11 +109,17 @@ static void put_aside(const vs_scene *scene, json_t *item, const vs_run *run)
     vs_put_buffer(scene->document, item, "aside", &aside);
 }
 
+void vs_put_name(vs_document *document, json_t *item, vs_buffer *name)
+{
+    vs_put_pieces(document, item, "name_pieces", vs_buffer_text(name), ',');
+    vs_put_buffer(document, item, "name", name);
+}
+
 void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run)
 {
     vs_buffer name = {0};
     vs_append_run_name(&name, scene, run);
-    vs_put_buffer(scene->document, item, "name", &name);
+    vs_put_name(scene->document, item, &name);
     put_aside(scene, item, run);
 
     const vs_portrait *portrait = vs_portrait_of(scene->chapter, run);

@@ -8,6 +8,7 @@
 
 #include <vramsim.h>
 
+#include "base/arith.h"
 #include "base/array.h"
 #include "base/buffer.h"
 
@@ -41,6 +42,12 @@ typedef struct vs_report {
     /* That command's own answer, whose sentences open the page; NULL for a report of runs. */
     const struct vs_document *answer;
 } vs_report;
+
+/* What the allocator adds to the peak. */
+static inline uint64_t vs_overhead_of(const vs_run *run)
+{
+    return vs_subtract_saturating(run->metrics.peak_reserved, run->metrics.peak_requested);
+}
 
 typedef enum vs_plot {
     VS_PLOT_TIMELINE,

@@ -28,6 +28,14 @@ static inline bool vs_same_room(const vs_run *a, const vs_run *b)
     return a->capacity == b->capacity && a->limit == b->limit;
 }
 
+/* Whether `run` shows that its policy finishes in the room that `base` had. */
+static inline bool vs_fits_room_of(const vs_run *run, const vs_run *base)
+{
+    bool within_limit = !base->limit || run->metrics.peak_reserved <= base->limit;
+    bool within_capacity = !base->capacity || run->metrics.peak_device_used <= base->capacity;
+    return !run->oom && (vs_same_room(run, base) || (within_limit && within_capacity));
+}
+
 /* A run that was never stored has no hash. */
 static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
 {
@@ -63,6 +71,9 @@ unsigned vs_telling_traits(const vs_chapter *chapter);
 void vs_append_run_name(vs_buffer *out, const vs_scene *scene, const vs_run *run);
 void vs_append_room(vs_buffer *out, const vs_run *run);
 
+/* Adds the name, whole and in the pieces that a line may break between. Clears the buffer. */
+void vs_put_name(vs_document *document, json_t *item, vs_buffer *name);
+
 /* Adds name, aside, letter and colour to `item`. */
 void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run);
 
@@ -73,12 +84,14 @@ void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report
 /* The run that the finding is about, and whose map shows first. */
 const vs_run *vs_subject_of(const vs_chapter *chapter);
 
-/* Adds the sentences that open another view's answer as finding and details. */
+/* Adds the sentences that open another view's answer as finding and details, and a line for a
+ * shell among them as paste. */
 void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer);
 
 /* trust.c: adds `trust`, for the least certain of the runs that a finding rests on. */
 void vs_put_grade(vs_document *document, json_t *item, const vs_run *const *runs, size_t count);
 const char *vs_trust_name(const vs_run *run);
+bool vs_depends_on_order(const vs_run *run);
 void vs_put_notes(const vs_scene *scene, json_t *parent);
 
 /* tables.c */
@@ -102,7 +115,7 @@ void vs_put_peak_bars(const vs_scene *scene, json_t *parent);
 void vs_put_insides(const vs_scene *scene, json_t *parent);
 void vs_put_breakdown(vs_document *document, json_t *parent, const vs_explanation *explanation);
 
-/* "model.py:12 (forward)" as `place`, and its whole path as `path`. */
+/* "model.py:12 (forward)" as the pieces of `place`, and its whole path as `path`. */
 void vs_put_place(vs_document *document, json_t *item, const vs_site *site);
 
 /* Each of these has a file of its name, and puts nothing if the chapter lacks what it shows. */

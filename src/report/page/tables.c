@@ -15,6 +15,11 @@ static void put_gauge(vs_document *document, json_t *row, const vs_run *run, uin
     double share = vs_fragmentation(&run->metrics);
     vs_put_figure(document, row, "fragmentation", 100 * share, vs_percent_text(share).text);
     vs_put_text(document, row, "grade", vs_trust_name(run));
+    uint64_t low;
+    uint64_t high;
+    vs_run_range(run, &low, &high);
+    if (vs_depends_on_order(run) && low < high)
+        vs_put_format(document, row, "range", "%s to %s", VS_SIZE(low), VS_SIZE(high));
 }
 
 static void put_change(vs_document *document, json_t *row, const vs_run *base, const vs_run *run)
@@ -22,19 +27,19 @@ static void put_change(vs_document *document, json_t *row, const vs_run *base, c
     uint64_t before = base->metrics.peak_reserved;
     uint64_t after = run->metrics.peak_reserved;
     double percent = before ? vs_percent_of(after, before) - 100 : 0;
-    if (run->oom)
-        vs_put_figure(document, row, "change", OOM_SORTS_AS, "out of memory");
-    else if (base->oom)
-        vs_put_figure(document, row, "change", percent, vs_same_room(base, run) ? "fits" : "");
-    else
-        vs_put_figure(document, row, "change", percent,
-                      run == base ? "" : vs_percent_change_text(before, after).text);
-    bool better = base->oom ? vs_same_room(base, run) : percent < -1;
-    vs_put_text(document, row, "mood",
-                run->oom                    ? "failed"
-                : better                    ? "better"
-                : percent > 1 && !base->oom ? "worse"
-                                            : "");
+    vs_short_text text = vs_percent_change_text(before, after);
+    const char *mood = percent < -1 ? "better" : percent > 1 ? "worse" : "";
+    if (run->oom) {
+        percent = OOM_SORTS_AS;
+        text = (vs_short_text){"out of memory"};
+        mood = "failed";
+    } else if (base->oom) {
+        bool fits = vs_fits_room_of(run, base);
+        text = fits ? (vs_short_text){"fits"} : (vs_short_text){"had more room"};
+        mood = fits ? "better" : "zero";
+    }
+    vs_put_figure(document, row, "change", percent, run == base && !run->oom ? "" : text.text);
+    vs_put_text(document, row, "mood", mood);
 }
 
 static void put_run_row(const vs_scene *scene, json_t *row, const vs_run *run, uint64_t highest)
@@ -54,12 +59,16 @@ void vs_put_run_table(const vs_scene *scene, json_t *parent)
 {
     const vs_chapter *chapter = scene->chapter;
     uint64_t highest = 0;
-    VS_EACH (run, &chapter->runs)
+    bool has_ranges = false;
+    VS_EACH (run, &chapter->runs) {
         highest = vs_max(highest, (*run)->metrics.peak_reserved);
+        has_ranges |= vs_depends_on_order(*run);
+    }
     json_t *table = vs_put_object(scene->document, parent, "table");
     json_t *rows = vs_put_list(scene->document, table, "rows");
     VS_EACH (run, &chapter->runs)
         put_run_row(scene, vs_put_object(scene->document, rows, NULL), *run, highest);
+    vs_put_flag(scene->document, table, "has_ranges", has_ranges);
     vs_put_flag(scene->document, table, "several", chapter->runs.count > 1);
     vs_put_flag(scene->document, table, "has_changes",
                 chapter->runs.count > 1 || chapter->runs.items[0]->oom);
@@ -100,8 +109,12 @@ void vs_put_overview(vs_document *document, json_t *parent, const vs_report *rep
         return;
     uint64_t highest = 0;
     size_t drawn = 0;
-    VS_EACH (chapter, &report->chapters)
-        highest = vs_max(highest, vs_subject_of(chapter)->metrics.peak_reserved);
+    bool has_changes = false;
+    VS_EACH (chapter, &report->chapters) {
+        const vs_run *subject = vs_subject_of(chapter);
+        highest = vs_max(highest, subject->metrics.peak_reserved);
+        has_changes |= subject->oom || subject != chapter->runs.items[0];
+    }
     json_t *overview = vs_put_object(document, parent, "overview");
     json_t *rows = vs_put_list(document, overview, "rows");
     VS_EACH (chapter, &report->chapters) {
@@ -110,6 +123,7 @@ void vs_put_overview(vs_document *document, json_t *parent, const vs_report *rep
         if (vs_is_drawn(report, chapter))
             vs_put_number(document, row, "chapter", ++drawn);
     }
+    vs_put_flag(document, overview, "has_changes", has_changes);
     vs_put_flag(document, overview, "of_pairs", report->comparison);
     vs_put_flag(document, overview, "some_undrawn", drawn < report->chapters.count);
 }

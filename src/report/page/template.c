@@ -174,7 +174,7 @@ static void include(vs_buffer *out, const char *name, const scope *values)
     else if (vs_ends_with(name, ".css") || vs_ends_with(name, ".js"))
         vs_buffer_puts(out, text);
     else
-        fill(out, text, text + strlen(text), values);
+        fill(out, text, text + strlen(text) - vs_ends_with(text, "\n"), values);
 }
 
 static void fill(vs_buffer *out, const char *text, const char *end, const scope *values)

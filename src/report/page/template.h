@@ -1,10 +1,11 @@
 /* Fills in the markup of assets/ from JSON values. The syntax is a part of Mustache's:
  *
- *     {{key}}                 a value, from the innermost object that has the key; {{.}} is the
- * item
+ *     {{key}}                 a value, from the innermost object that has the key
+ *     {{.}}                   the item of a list
  *     {{#key}} ... {{/key}}   once for each item of a list, or once for any other true value
  *     {{^key}} ... {{/key}}   if the value is missing, null, false, "" or an empty list
- *     {{>file}}               another asset; a style sheet or a script is copied as it is
+ *     {{>file}}               another asset, less its last newline; CSS and JS are copied as they
+ * are
  *     {{! comment }}
  *
  * No tag inserts a value unescaped, so text from a trace or a label cannot become markup.

@@ -18,7 +18,8 @@ enum {
     TAG_SPACING = 17,
     COLUMNS = 450,
     MOST_SIZE_STEPS = 6,
-    MOST_EVENT_STEPS = 7
+    MOST_EVENT_STEPS = 7,
+    EARLY_PART = 3 /* in the first of this many, a failure has its label to the right */
 };
 
 /* In the order that samples.js reads them. */
@@ -149,6 +150,14 @@ static void put_path(const plot *drawing, const line *run, field measure, bool i
     vs_put_buffer(drawing->scene->document, run->item, FIELD_NAMES[measure], &path);
 }
 
+static bool are_alike(const line *a, const line *b, field which)
+{
+    bool alike = a->column_count == b->column_count;
+    for (size_t i = 0; alike && i < a->column_count; i++)
+        alike = a->columns[i].values[which] == b->columns[i].values[which];
+    return alike;
+}
+
 static void put_line(const plot *drawing, line *run, json_t *list)
 {
     vs_document *document = drawing->scene->document;
@@ -156,10 +165,27 @@ static void put_line(const plot *drawing, line *run, json_t *list)
     run->item = vs_put_object(document, list, NULL);
     vs_put_run_name(drawing->scene, run->item, stored);
     vs_put_number(document, run->item, "end", end_of(stored));
+    vs_put_real(document, run->item, "end_x", x_of(drawing, end_of(stored)) * 100 / CANVAS_WIDTH);
     put_samples(document, run);
     put_path(drawing, run, RESERVED, false);
     put_path(drawing, run, ALLOCATED, false);
     put_path(drawing, run, REQUESTED, true);
+}
+
+/* The first run is painted last. One that would vanish under it is dashed, and goes on top. */
+static void put_layers(const plot *drawing, json_t *item)
+{
+    vs_document *document = drawing->scene->document;
+    json_t *layers = vs_put_list(document, item, "layers");
+    json_t *twins = vs_put_list(document, item, "twins");
+    for (size_t i = drawing->line_count; i-- > 0;) {
+        const line *run = &drawing->lines[i];
+        bool is_twin = false;
+        for (const line *other = drawing->lines; other < run; other++)
+            is_twin |= are_alike(other, run, RESERVED);
+        vs_put(document, is_twin ? twins : layers, NULL, json_incref(run->item));
+    }
+    vs_put_flag(document, item, "has_twins", json_array_size(twins) > 0);
 }
 
 static uint64_t last_reserved(const line *run)
@@ -170,10 +196,10 @@ static uint64_t last_reserved(const line *run)
 static void put_failure(const plot *drawing, const line *run)
 {
     vs_document *document = drawing->scene->document;
-    double x = x_of(drawing, end_of(run->portrait->run)) * 100 / CANVAS_WIDTH;
     json_t *failure = vs_put_object(document, run->item, "failure");
-    vs_put_real(document, failure, "x", x);
     vs_put_real(document, failure, "y", y_of(drawing, last_reserved(run)));
+    vs_put_flag(document, failure, "early",
+                end_of(run->portrait->run) < drawing->events.top / EARLY_PART);
 }
 
 /* Each run's letter stands level with the end of its line, as near as the others allow. */
@@ -192,26 +218,20 @@ static void put_tags(const plot *drawing)
         double lowest = CANVAS_HEIGHT - TAG_SPACING * (double)left;
         double y = fmin(fmax(y_of(drawing, last_reserved(highest)), next), lowest);
         vs_put_real(drawing->scene->document, highest->item, "tag_y", y);
+        vs_put_real(drawing->scene->document, highest->item, "lead_y",
+                    y_of(drawing, last_reserved(highest)) - y);
         next = y + TAG_SPACING;
     }
 }
 
 /* Lanes of marks, below the plot */
 
-static bool marks_alike(const line *a, const line *b, field mark)
-{
-    bool alike = a->column_count == b->column_count;
-    for (size_t i = 0; alike && i < a->column_count; i++)
-        alike = a->columns[i].values[mark] == b->columns[i].values[mark];
-    return alike;
-}
-
 /* Flushes are the program's own calls, so runs of one trace share a lane for them. */
 static bool shares_lane(const plot *drawing, field mark)
 {
     bool shares = mark == FLUSHES;
     for (size_t i = 1; shares && i < drawing->line_count; i++)
-        shares = marks_alike(&drawing->lines[0], &drawing->lines[i], mark);
+        shares = are_alike(&drawing->lines[0], &drawing->lines[i], mark);
     return shares;
 }
 
@@ -301,7 +321,9 @@ static bool measure_lines(plot *drawing)
 static void put_plot(plot *drawing, json_t *item)
 {
     vs_document *document = drawing->scene->document;
-    vs_put_flag(document, item, "one_trace", measure_lines(drawing));
+    bool one_trace = measure_lines(drawing);
+    vs_put_flag(document, item, "several", drawing->line_count > 1);
+    vs_put_flag(document, item, "one_demand", one_trace && drawing->line_count > 1);
     vs_put_axis(document, item, "y_axis", &drawing->sizes, CANVAS_HEIGHT);
     vs_put_axis(document, item, "x_axis", &drawing->events, 0);
     vs_put_number(document, item, "events", drawing->events.top);
@@ -313,6 +335,7 @@ static void put_plot(plot *drawing, json_t *item)
         if (run->portrait->run->oom)
             put_failure(drawing, run);
     }
+    put_layers(drawing, item);
     put_tags(drawing);
     put_ceilings(drawing, item);
     uint64_t bottom = CANVAS_HEIGHT + put_lanes(drawing, item);

@@ -13,7 +13,7 @@ typedef enum grade {
 static const char *const MEANINGS[] = {
     [MEASURED] = "Replayed on a real GPU.",
     [EXACT] = "The replay reproduces the recording, address for address.",
-    [PREDICTED] = "Simulated from a complete trace, not measured.",
+    [PREDICTED] = "Simulated from the recorded requests; not measured on a GPU.",
     [ESTIMATE] = "The trace or the model lacks something; the notes say what.",
     [LOWER_BOUND] = "The recording ends in an out-of-memory error, so the rest of the program may "
                     "need more.",
@@ -35,7 +35,7 @@ const char *vs_trust_name(const vs_run *run)
     return grade_of(run) == MEASURED ? "measured" : vs_fidelity_name(run->fidelity);
 }
 
-static bool depends_on_order(const vs_run *run)
+bool vs_depends_on_order(const vs_run *run)
 {
     bool depends = false;
     for (int order = 0; order < VS_ORDER_COUNT && grade_of(run) > EXACT; order++)
@@ -52,12 +52,27 @@ void vs_put_grade(vs_document *document, json_t *item, const vs_run *const *runs
     bool varies = false;
     for (size_t i = 0; i < count; i++) {
         weakest = grade_of(runs[i]) > grade_of(weakest) ? runs[i] : weakest;
-        varies |= depends_on_order(runs[i]);
+        varies |= vs_depends_on_order(runs[i]);
     }
     json_t *trust = vs_put_object(document, item, "trust");
     vs_put_text(document, trust, "grade", vs_trust_name(weakest));
     vs_put_format(document, trust, "meaning", "%s%s", MEANINGS[grade_of(weakest)],
                   varies ? " The result varies with the addresses that the driver hands out." : "");
+}
+
+/* What a note has between backticks is set as code. */
+static json_t *put_note(vs_document *document, json_t *list, const char *note)
+{
+    json_t *item = vs_put_object(document, list, NULL);
+    json_t *spans = vs_put_list(document, item, "spans");
+    while (*note) {
+        const char *close = *note == '`' ? strchr(note + 1, '`') : NULL;
+        int length = close ? (int)(close - note - 1) : 1 + (int)strcspn(note + 1, "`");
+        vs_put_format(document, vs_put_object(document, spans, NULL), close ? "code" : "words",
+                      "%.*s", length, close ? note + 1 : note);
+        note = close ? close + 1 : note + length;
+    }
+    return item;
 }
 
 /* Each note once, with the portraits that it is about. */
@@ -68,16 +83,14 @@ void vs_put_notes(const vs_scene *scene, json_t *parent)
     json_t *list = vs_put_list(document, parent, "notes");
     json_t *runs_by_note = json_object();
     for (size_t i = 0; chapter->pair && i < chapter->pair->note_count; i++)
-        vs_put_text(document, vs_put_object(document, list, NULL), "note", chapter->pair->notes[i]);
+        put_note(document, list, chapter->pair->notes[i]);
     for (size_t i = 0; i < chapter->portrait_count; i++) {
         const vs_run *run = chapter->portraits[i].run;
         for (char **note = run->notes; run->note_count && note < run->notes + run->note_count;
              note++) {
             json_t *about = json_object_get(runs_by_note, *note);
             if (!about) {
-                json_t *item = vs_put_object(document, list, NULL);
-                vs_put_text(document, item, "note", *note);
-                about = vs_put_list(document, item, "about");
+                about = vs_put_list(document, put_note(document, list, *note), "about");
                 document->failed |= json_object_set_nocheck(runs_by_note, *note, about) != 0;
             }
             if (chapter->runs.count > 1)

@@ -1,5 +1,9 @@
 #include "report/page/values.h"
 
+#include "base/text.h"
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 void vs_put_buffer(vs_document *document, json_t *parent, const char *key, vs_buffer *buffer)
 {
     document->failed |= buffer->failed;
@@ -17,12 +21,37 @@ void vs_put_format(vs_document *document, json_t *parent, const char *key, const
     vs_put_buffer(document, parent, key, &text);
 }
 
+void vs_put_prose(vs_document *document, json_t *parent, const char *key, const char *text)
+{
+    vs_buffer prose = {0};
+    for (const char *byte = text; *byte; byte++) {
+        if (vs_starts_with(byte, " MiB") || vs_starts_with(byte, " KiB"))
+            vs_buffer_puts(&prose, NO_BREAK_SPACE);
+        else
+            vs_buffer_putc(&prose, *byte);
+    }
+    vs_put_buffer(document, parent, key, &prose);
+}
+
+void vs_put_pieces(vs_document *document, json_t *parent, const char *key, const char *text,
+                   char separator)
+{
+    json_t *pieces = vs_put_list(document, parent, key);
+    while (*text) {
+        const char *cut = strchr(text, separator);
+        size_t length = cut ? (size_t)(cut + 1 - text) : strlen(text);
+        vs_put_format(document, pieces, NULL, "%.*s", (int)length, text);
+        text += length;
+    }
+}
+
 void vs_put_figure(vs_document *document, json_t *parent, const char *key, double value,
                    const char *text)
 {
     json_t *figure = vs_put_object(document, parent, key);
     vs_put_real(document, figure, "value", value);
     vs_put_text(document, figure, "text", text);
+    vs_put_flag(document, figure, "zero", value == 0);
 }
 
 void vs_put_size(vs_document *document, json_t *parent, const char *key, uint64_t size)

@@ -31,11 +31,18 @@ void vs_put_format(vs_document *document, json_t *parent, const char *key, const
 /* Takes the text out of `buffer`, and clears it. */
 void vs_put_buffer(vs_document *document, json_t *parent, const char *key, vs_buffer *buffer);
 
+/* As vs_put_text, but no line can break between a size and its unit. */
+void vs_put_prose(vs_document *document, json_t *parent, const char *key, const char *text);
+
+/* Puts a list of the pieces of `text`, cut after each `separator`. */
+void vs_put_pieces(vs_document *document, json_t *parent, const char *key, const char *text,
+                   char separator);
+
 /* As vs_put_text, but text of more than `most` characters loses its middle. */
 void vs_put_shortened(vs_document *document, json_t *parent, const char *key, const char *text,
                       size_t most);
 
-/* Each puts {value, text}: a figure to sort by, and to show. */
+/* Each puts {value, text, zero}: a figure to sort by, and to show. */
 void vs_put_size(vs_document *document, json_t *parent, const char *key, uint64_t size);
 void vs_put_count(vs_document *document, json_t *parent, const char *key, uint64_t count);
 void vs_put_figure(vs_document *document, json_t *parent, const char *key, double value,

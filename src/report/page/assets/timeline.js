@@ -32,6 +32,7 @@ class Timeline {
     this.runs = [...figure.querySelectorAll("[data-samples]")].map((key) => ({
       key,
       toggle: key.querySelector("input"),
+      end: Number(key.dataset.end),
       samples: parseSamples(key.dataset.samples, Number(key.dataset.end)),
       parts: (selector) => [...this.plot.querySelectorAll(`${selector}.${key.dataset.colour}`)],
     }));
@@ -127,9 +128,9 @@ class Timeline {
       run.parts(`path.${mark}`).forEach((path) => path.setAttribute("d", strokes.join("")));
     }
     for (const cross of run.parts(".failure")) {
-      const across = this.across(Number(run.key.dataset.end));
+      const across = this.across(run.end);
       cross.classList.toggle("off", across < 0 || across > 1 || !run.columns.length);
-      cross.classList.toggle("early", across < 0.4);
+      cross.classList.toggle("early", across < 1 / 3);
       cross.setAttribute("x", `${100 * across}%`);
       cross.setAttribute("y", this.down(this.lastSize(run)));
     }
@@ -154,8 +155,20 @@ class Timeline {
       const lowest = this.height - TAG_SPACING * (byHeight.length - 1 - index);
       const y = Math.min(Math.max(this.down(this.lastSize(run)), next), lowest);
       next = y + TAG_SPACING;
-      run.parts(".tag").forEach((tag) => tag.setAttribute("y", y));
+      const [tag] = run.parts(".tag");
+      tag.classList.toggle("off", !run.columns.length);
+      tag.setAttribute("x", `${100 * Math.min(this.across(run.end), 1)}%`);
+      tag.setAttribute("y", y);
+      tag.querySelector("line").setAttribute("y1", this.down(this.lastSize(run)) - y);
     });
+  }
+
+  // Fades every run but one; with none, fades none.
+  emphasize(chosen) {
+    for (const run of this.runs) {
+      const fades = Boolean(chosen) && chosen.toggle.checked && run !== chosen;
+      run.parts("").forEach((part) => part.classList.toggle("faded", fades));
+    }
   }
 
   // The content of a tooltip for the column at `event`.
@@ -169,7 +182,8 @@ class Timeline {
       first === last
         ? `Event ${countText(first)}`
         : `Highest in events ${countText(first)} to ${countText(last)}`;
-    const heading = element("tr", "", ...["", ...MEASURES].map((name) => element("th", "", name)));
+    const names = ["", "Reserved", "Allocated", "Requested"];
+    const heading = element("tr", "", ...names.map((name) => element("th", "", name)));
     const rows = runs.map((run) => describeColumn(run, columnOf(run)));
     return [element("strong", "", title), element("table", "", heading, ...rows)];
   }

@@ -120,7 +120,14 @@ function steerTimeline(figure) {
   for (const button of figure.querySelectorAll("[data-action]")) {
     button.addEventListener("click", () => actions[button.dataset.action](0.5));
   }
-  figure.addEventListener("change", () => timeline.draw());
+  for (const run of timeline.runs) {
+    run.key.addEventListener("pointerenter", () => timeline.emphasize(run));
+    run.key.addEventListener("pointerleave", () => timeline.emphasize(null));
+  }
+  figure.addEventListener("change", () => {
+    timeline.emphasize(null);
+    timeline.draw();
+  });
   new ResizeObserver(() => timeline.draw()).observe(figure);
   actions.reset();
 }
