@@ -1,6 +1,7 @@
 /* A run keeps its figures and a coarse timeline. Its map, its call sites and a finer timeline come
  * from replaying its trace once more, and are shown only if that replay is the same run. */
 #include "base/arith.h"
+#include "base/measured.h"
 #include "base/text.h"
 #include "cli/drawing.h"
 #include "replay/plan.h"
@@ -77,15 +78,16 @@ static vs_status check_bundled(const char *policy, vs_error *error)
     return status;
 }
 
-static vs_status explain(const sitting *session, vs_portrait *portrait, bool gives_room,
+static vs_status explain(const sitting *session, vs_portrait *portrait, vs_conditions conditions,
                          vs_error *error)
 {
     const vs_run *run = portrait->run;
+    conditions.total_memory = run->total_memory;
+    conditions.plugin_path = session->cli->plugin_path;
+    /* A simulation is sampled like the measured run that it is drawn beside. */
+    uint32_t samples = vs_is_measured(run) ? 0 : (uint32_t)session->samples;
     vs_explain_options options = {
-        .replay = {.policy = run->policy,
-                   .conditions = {gives_room ? run->capacity : 0, gives_room ? run->limit : 0,
-                                  run->total_memory, session->cli->plugin_path},
-                   .most_samples = (uint32_t)session->samples},
+        .replay = {.policy = run->policy, .conditions = conditions, .most_samples = samples},
         .skips_advice = true,
         .workers = {.threads = 1},
     };
@@ -97,17 +99,30 @@ static vs_status explain(const sitting *session, vs_portrait *portrait, bool giv
     return vs_explain(session->trace, &options, &portrait->explanation, error);
 }
 
+/* A run that filled a real card is simulated with what that card had free. */
+static vs_conditions room_of(const vs_run *run)
+{
+    vs_measurement card =
+        vs_measured_in(run->measurements, run->measurement_count, VS_MEASURED_CAPACITY);
+    bool filled_card = card.number && (run->oom || run->metrics.retries) &&
+                       (!run->capacity || card.number < run->capacity);
+    return (vs_conditions){.capacity = filled_card ? card.number : run->capacity,
+                           .limit = run->limit};
+}
+
 /* The room of a `recorded` run may have been inferred, and then `explain` has more to say of it. */
 static vs_status explain_as_stored(const sitting *session, vs_portrait *portrait, vs_error *error)
 {
-    const vs_run *run = portrait->run;
+    vs_conditions room = room_of(portrait->run);
     if (!session->loads_outside_code)
-        VS_TRY(check_bundled(run->policy, error));
-    VS_TRY(explain(session, portrait, !vs_equal(run->policy, VS_RECORDED), error));
-    const vs_run *again = portrait->explanation->run;
-    if (again->capacity != run->capacity || again->limit != run->limit)
-        return explain(session, portrait, true, error);
-    return VS_OK;
+        VS_TRY(check_bundled(portrait->run->policy, error));
+    if (vs_equal(portrait->run->policy, VS_RECORDED)) {
+        VS_TRY(explain(session, portrait, (vs_conditions){0}, error));
+        const vs_run *again = portrait->explanation->run;
+        if (again->capacity == room.capacity && again->limit == room.limit)
+            return VS_OK;
+    }
+    return explain(session, portrait, room, error);
 }
 
 static vs_status copy_samples(vs_portrait *portrait, const vs_run *source, vs_error *error)
@@ -125,7 +140,7 @@ static vs_status paint(void *context, size_t index, vs_error *error)
     vs_portrait *portrait = session->portraits[index];
     const vs_run *run = portrait->run;
     VS_TRY(tolerate(portrait, explain_as_stored(session, portrait, error), error));
-    if (!portrait->explanation || !vs_equal(run->device, "sim"))
+    if (!portrait->explanation || vs_is_measured(run))
         return VS_OK;
     const vs_run *again = portrait->explanation->run;
     if (again->digest == run->digest && again->metrics.peak_reserved == run->metrics.peak_reserved)
@@ -182,6 +197,25 @@ static vs_status use_own_samples(vs_store *store, vs_portrait *portrait, vs_erro
     return status;
 }
 
+/* Makes the simulation of a run on a GPU a run of the chapter, so that one plot shows both. */
+static vs_status add_simulation(vs_chapter *chapter, const vs_portrait *measured, vs_error *error)
+{
+    const vs_run *real = measured->run;
+    if (!vs_is_measured(real) || !measured->explanation || chapter->pair ||
+        chapter->portrait_count == VS_MOST_PORTRAITS || vs_simulation_of(chapter, real))
+        return VS_OK;
+    vs_run *simulated = measured->explanation->run;
+    memcpy(simulated->trace_hash, real->trace_hash, sizeof simulated->trace_hash);
+    if (!vs_replace_text(&simulated->trace, real->trace) ||
+        !vs_replace_text(&simulated->label, real->label) ||
+        !vs_replace_text(&simulated->workload, real->workload) ||
+        !VS_PUSH(&chapter->runs, simulated))
+        return vs_fail_no_memory(error);
+    vs_portrait *added = &chapter->portraits[chapter->portrait_count++];
+    *added = (vs_portrait){.run = simulated};
+    return copy_samples(added, simulated, error);
+}
+
 static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_archive *archive,
                                  size_t samples)
 {
@@ -201,6 +235,7 @@ static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_arch
     for (vs_portrait *portrait = chapter->portraits; portrait < end; portrait++) {
         if (portrait->samples.count == 0)
             VS_TRY(use_own_samples(archive->store, portrait, &cli->error));
+        VS_TRY(add_simulation(chapter, portrait, &cli->error));
     }
     return VS_OK;
 }

@@ -6,16 +6,22 @@ static vs_measurement measured(const vs_run *run, const char *name)
     return vs_measured_in(run->measurements, run->measurement_count, name);
 }
 
-void vs_cell_duration(vs_document *document, uint64_t nanoseconds)
+vs_short_text vs_duration_text(uint64_t nanoseconds)
 {
-    if (nanoseconds < 1000) {
-        vs_cell(document, "%s ns", VS_COUNT(nanoseconds));
-        return;
-    }
+    vs_short_text duration;
     bool in_milliseconds = nanoseconds >= 1000000;
     uint64_t tenths = (nanoseconds / (in_milliseconds ? 10000 : 10) + 5) / 10;
-    vs_cell(document, "%s.%u %s", VS_COUNT(tenths / 10), (unsigned)(tenths % 10),
-            in_milliseconds ? "ms" : "us");
+    if (nanoseconds < 1000)
+        (void)snprintf(duration.text, sizeof duration.text, "%u ns", (unsigned)nanoseconds);
+    else
+        (void)snprintf(duration.text, sizeof duration.text, "%.26s.%u %s", VS_COUNT(tenths / 10),
+                       (unsigned)(tenths % 10), in_milliseconds ? "ms" : "us");
+    return duration;
+}
+
+void vs_cell_duration(vs_document *document, uint64_t nanoseconds)
+{
+    vs_cell(document, "%s", vs_duration_text(nanoseconds).text);
 }
 
 void vs_view_measured(vs_document *document, vs_run *const *runs, size_t count)

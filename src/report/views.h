@@ -25,6 +25,7 @@ void vs_cell_policy(vs_document *document, const vs_run *run);
 void vs_view_measured(vs_document *document, vs_run *const *runs, size_t count);
 
 /* "850 ns", "61.5 us" or "2.3 ms", as the next cell. */
+vs_short_text vs_duration_text(uint64_t nanoseconds);
 void vs_cell_duration(vs_document *document, uint64_t nanoseconds);
 
 /* view_info.c */

@@ -26,6 +26,7 @@ sweep memory replay pinned.zst -p recorded --no-db --format csv
 sweep memory validate pinned.zst --format markdown
 sweep memory policies torch
 sweep memory runs
+sweep memory report -p recorded -o out
 sweep memory convert pinned.zst out -p recorded
 sweep memory convert pinned.zst out --to text --anonymize
 
@@ -34,6 +35,7 @@ for fault in memory disk; do
     sweep $fault merge other.db
     sweep $fault convert pinned.zst out --to binary
 done
+sweep disk report -p recorded --format svg -o out
 sweep disk replay pinned.zst -p recorded --label seed -o out
 
 finish

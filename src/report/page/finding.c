@@ -77,9 +77,9 @@ static const vs_explanation *explanation_of(const speech *saying, const vs_run *
 static void say_how_to_adopt(speech *saying, const vs_run *run, const vs_run *base)
 {
     const vs_explanation *explanation = explanation_of(saying, run);
-    const char *settings = explanation ? settings_of(explanation->run, base) : NULL;
-    if (settings && vs_starts_with(explanation->run->policy, "torch@"))
-        vs_say_export(&saying->words, settings);
+    const char *policy = explanation ? explanation->run->policy : "";
+    if (settings_of(run, base) && vs_starts_with(policy, "torch@") && strchr(policy, ','))
+        vs_say_export(&saying->words, strchr(policy, ',') + 1);
 }
 
 static uint64_t peak(const vs_run *run)

@@ -98,6 +98,8 @@ void vs_put_insides(const vs_scene *scene, json_t *parent)
     for (size_t i = 0; i < chapter->portrait_count; i++) {
         const vs_portrait *portrait = &chapter->portraits[i];
         const vs_explanation *explanation = portrait->explanation;
+        if (!explanation && !portrait->obstacle)
+            continue;
         json_t *panel = vs_put_object(document, panels, NULL);
         vs_put_run_name(scene, panel, portrait->run);
         vs_put_flag(document, panel, "selected", portrait->run == subject);
@@ -107,9 +109,9 @@ void vs_put_insides(const vs_scene *scene, json_t *parent)
             put_explanation(document, vs_put_object(document, panel, "explanation"), explanation);
         failures += explanation ? explanation->at == VS_AT_OOM : portrait->run->oom;
     }
-    vs_put_flag(document, section, "tabbed", chapter->portrait_count > 1);
+    vs_put_flag(document, section, "tabbed", json_array_size(panels) > 1);
     vs_put_text(document, section, "moments",
                 failures == 0                         ? "the peak"
-                : failures == chapter->portrait_count ? "the failure"
+                : failures == json_array_size(panels) ? "the failure"
                                                       : "the peak or the failure");
 }

@@ -70,7 +70,7 @@ static void append_trait(vs_buffer *out, const vs_run *run, trait which)
     else if (which == TRAIT_POLICY)
         vs_buffer_puts(out, run->policy);
     else if (which == TRAIT_DEVICE)
-        vs_buffer_puts(out, run->device);
+        vs_buffer_puts(out, vs_is_measured(run) ? run->device : "simulated");
     else if (which == TRAIT_TRACE)
         vs_buffer_puts(out, vs_base_name(run->trace));
     else if (which == TRAIT_ROOM)

@@ -5,7 +5,7 @@
 
 /* Of an SVG file, in pixels. */
 enum {
-    PLOT_TOP = 96,
+    PLOT_TOP = 102,
     PLOT_MARGIN = 24,
     KEY_HEIGHT = 24,
     KEY_WIDTH = 450,
@@ -196,6 +196,11 @@ static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *su
         ending = subject->explanation->at == VS_AT_OOM ? " at the failure" : " at the peak";
         vs_buffer_printf(&facts, " · %s", subject->run->allocator);
     }
+    if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN)
+        vs_put_grade(document, document->json, &(const vs_run *){subject->explanation->run}, 1);
+    else
+        vs_put_grade(document, document->json, scene->chapter->runs.items,
+                     scene->chapter->runs.count);
     vs_put_format(document, document->json, "title", "%s%s", titles[plot], ending);
     vs_put_shortened(document, document->json, "subtitle", vs_buffer_text(&facts),
                      LONGEST_SUBTITLE);

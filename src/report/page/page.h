@@ -10,7 +10,7 @@
 
 #include "base/arith.h"
 #include "base/array.h"
-#include "base/buffer.h"
+#include "base/text.h"
 
 /* The most runs on one plot: no more colours can be told apart. */
 #define VS_MOST_PORTRAITS 8
@@ -20,7 +20,7 @@ typedef struct vs_portrait {
     const vs_run *run;
     VS_ARRAY(vs_sample) samples;
     vs_explanation *explanation; /* of the run, or of its simulation if it ran on a GPU; or NULL */
-    char *obstacle;              /* why there is no explanation */
+    char *obstacle;              /* why there is no explanation, if it is to be said */
 } vs_portrait;
 
 /* The runs of one workload on one GPU, or the two of a pair. */
@@ -42,6 +42,14 @@ typedef struct vs_report {
     /* That command's own answer, whose sentences open the page; NULL for a report of runs. */
     const struct vs_document *answer;
 } vs_report;
+
+static inline bool vs_is_measured(const vs_run *run)
+{
+    return !vs_equal(run->device, "sim");
+}
+
+/* The chapter's run that simulates this one from a GPU, or NULL. */
+const vs_run *vs_simulation_of(const vs_chapter *chapter, const vs_run *run);
 
 /* What the allocator adds to the peak. */
 static inline uint64_t vs_overhead_of(const vs_run *run)

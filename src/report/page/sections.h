@@ -43,11 +43,6 @@ static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
            (*a->trace_hash || vs_equal(a->trace, b->trace));
 }
 
-static inline bool vs_is_measured(const vs_run *run)
-{
-    return !vs_equal(run->device, "sim");
-}
-
 /* NULL if the run has none. */
 static inline const vs_portrait *vs_portrait_of(const vs_chapter *chapter, const vs_run *run)
 {

@@ -172,6 +172,17 @@ static void put_line(const plot *drawing, line *run, json_t *list)
     put_path(drawing, run, REQUESTED, true);
 }
 
+/* A measured run and its simulation may be sampled differently, so their peaks have to do. */
+static bool are_twins(const line *a, const line *b)
+{
+    const vs_run *first = a->portrait->run;
+    const vs_run *second = b->portrait->run;
+    return are_alike(a, b, RESERVED) ||
+           (vs_is_measured(first) != vs_is_measured(second) &&
+            vs_equal(first->policy, second->policy) &&
+            first->metrics.peak_reserved == second->metrics.peak_reserved);
+}
+
 /* The first run is painted last. One that would vanish under it is dashed, and goes on top. */
 static void put_layers(const plot *drawing, json_t *item)
 {
@@ -182,7 +193,7 @@ static void put_layers(const plot *drawing, json_t *item)
         const line *run = &drawing->lines[i];
         bool is_twin = false;
         for (const line *other = drawing->lines; other < run; other++)
-            is_twin |= are_alike(other, run, RESERVED);
+            is_twin |= are_twins(other, run);
         vs_put(document, is_twin ? twins : layers, NULL, json_incref(run->item));
     }
     vs_put_flag(document, item, "has_twins", json_array_size(twins) > 0);

@@ -11,12 +11,11 @@ typedef enum grade {
 } grade;
 
 static const char *const MEANINGS[] = {
-    [MEASURED] = "Replayed on a real GPU.",
+    [MEASURED] = "The requests were replayed on a GPU, through its driver.",
     [EXACT] = "The replay reproduces the recording, address for address.",
     [PREDICTED] = "Simulated from the recorded requests; not measured on a GPU.",
     [ESTIMATE] = "The trace or the model lacks something; the notes say what.",
-    [LOWER_BOUND] = "The recording ends in an out-of-memory error, so the rest of the program may "
-                    "need more.",
+    [LOWER_BOUND] = "The recording ends in a failure; the rest of the program may need more.",
 };
 
 static grade grade_of(const vs_run *run)

@@ -36,7 +36,9 @@ function parseSamples(text, end) {
   let previous = {};
   for (const changes of text.split(" ").filter(Boolean).map((sample) => sample.split(","))) {
     const sample = { end };
-    fields.forEach((field, i) => (sample[field] = (previous[field] || 0) + Number(changes[i] || 0)));
+    for (const [index, field] of fields.entries()) {
+      sample[field] = (previous[field] || 0) + Number(changes[index] || 0);
+    }
     previous.end = sample.event;
     samples.push(sample);
     previous = sample;

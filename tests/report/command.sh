@@ -1,0 +1,116 @@
+#!/usr/bin/env bash
+# What `report` selects, writes and says. How the page behaves is tested in in_browser.py.
+# shellcheck source=tests/support/tap.sh
+source "$SOURCE_DIR/tests/support/tap.sh"
+
+store() {
+    vramsim replay "$@" >/dev/null || fail "storing $*"
+}
+
+# words COMMAND ARGUMENT...: the text of the page, on one line.
+words() {
+    vramsim "$@" --format html | sed '/<style>/,/<\/style>/d; /<script>/,/<\/script>/d' | tr '\n' ' ' |
+        sed 's/<wbr>//g; s/<[^>]*>/ /g; s/\xc2\xa0/ /g; s/  */ /g'
+}
+
+is_xml() {
+    python3 -c 'import sys, xml.dom.minidom as dom; dom.parse(sys.argv[1])' "$1"
+}
+
+# Three sizes in turn: torch keeps a segment for each, 600 MiB, and the tensors need 300 MiB.
+printf 'alloc a %s site=grow.py:7:step\nfree a\n' 100MiB 200MiB 300MiB >grow.trace
+# 2 MiB stay in a segment of 100 MiB, which leaves no room for 120 MiB on a card of 200 MiB.
+printf '%s\n' 'alloc a 100MiB' 'free a' 'alloc pin 2MiB site=pin.py:3' 'alloc b 120MiB' >pin.trace
+EXPANDABLE=torch@2.11,expandable_segments:True
+
+exits "it needs a database" 2 vramsim.db vramsim report
+store grow.trace -p torch@2.11 -p $EXPANDABLE
+store pin.trace -p torch@2.11 -p $EXPANDABLE --capacity 200MiB
+mkdir away && mv ./*.trace away
+
+# Findings
+
+page=$(words report --name grow)
+contains "the finding names the better setting" "$page" \
+    "expandable_segments:True lowers peak reserved by 50.0%, from 600 MiB to 300 MiB."
+contains "with its trust" "$page" "predicted Simulated from the recorded requests"
+contains "and a line to paste" "$page" "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+contains "call sites come from the database alone" "$page" "grow.py:7 (step) 300 MiB 1"
+contains "one run is set against its tensors" "$(words report --name grow -p torch@2.11)" \
+    "grow reserves 600 MiB at its peak, for at most 300 MiB of tensors."
+contains "the first -p is the base" "$(words report --name grow -p $EXPANDABLE -p torch@2.11)" \
+    "No other run lowers the peak of 300 MiB"
+
+page=$(words report --name pin)
+contains "a failure comes with its cause and its cure" "$page" \
+    "pin runs out of memory through fragmentation, but fits with expandable_segments:True."
+contains "the pinned segment is set apart" "$page" "Pinned by small blocks 100 MiB in 1 segment, held by 2 MiB"
+contains "and the request beside it" "$page" "120 MiB; the largest hole is 98 MiB"
+contains "several workloads get an overview" "$(words report)" "1 of 2 workloads runs out of memory."
+
+store away/pin.trace --db room.db -p torch@2.11 --capacity 200MiB
+store away/pin.trace --db room.db -p torch@2.10
+page=$(words report --db room.db)
+lacks "a run that used more room is no cure" "$page" "but fits"
+contains "and the page says how to try it" "$page" "replay them with --capacity 200MiB"
+
+# Files
+
+exits "with no -o the page gets a name" 0 "wrote vramsim-report.html" vramsim report
+vramsim report -j 1 -o one.html && vramsim report -j 4 -o - >other.html
+succeeds "its bytes depend on nothing but the runs" cmp one.html other.html
+succeeds "wherever it is written" cmp one.html vramsim-report.html
+is "other formats list the runs" "$(vramsim report --name pin --format json | jq -c '[.runs[].status]')" '["oom","ok"]'
+
+for plot in timeline:"Memory over time" peaks:"(out of memory)" map:"Pinned by small blocks" breakdown:"98 MiB"; do
+    vramsim report --name pin --plot "${plot%%:*}" -o plot.svg
+    succeeds "the plot ${plot%%:*} is well formed" is_xml plot.svg
+    contains "and shows its subject" "$(<plot.svg)" "${plot#*:}"
+done
+lacks "an SVG file has no script" "$(vramsim report --name pin --format svg)" "<script"
+
+exits "an SVG file is of one workload" 2 "narrow them down" vramsim report -o plot.svg
+exits "--plot is for SVG" 2 "add -o FILE.svg" vramsim report --plot map
+exits "an unknown plot is named" 2 "'mop'" vramsim report --plot mop -o plot.svg
+exits "an unknown label is named" 2 "there is no label 'nightly'" vramsim report --label nightly
+exits "so is an unknown policy" 2 "'torch'" vramsim report -p torch -p $EXPANDABLE
+exits "an empty selection is an error" 2 "no matching run" vramsim report --name other
+exits "it will not write over the database" 2 "it is the database" vramsim report -o ./vramsim.db
+exits "a command that cannot draw says so" 2 "vramsim report" vramsim runs -o runs.html
+
+# Runs that cannot be replayed again
+
+# shellcheck disable=SC2086 # CC can be several words
+$CC -w -shared -fPIC -I"$SOURCE_DIR/src/include" "$SOURCE_DIR/tests/policies/faulty_plugin.c" -o mine.so
+store away/grow.trace -p ./mine.so --db plugin.db
+page=$(words report --db plugin.db)
+contains "a plugin that a database names is not loaded" "$page" "There is no map of this run"
+contains "but its stored timeline is drawn" "$(vramsim report --db plugin.db --format html)" 'data-samples=" 0,104857600'
+
+cp vramsim.db stale.db && sqlite3 stale.db 'UPDATE runs SET peak_reserved = peak_reserved + 1'
+contains "no map is shown of a replay that differs from the run" "$(words report --db stale.db)" "replays it differently"
+cp vramsim.db damaged.db && sqlite3 damaged.db "UPDATE traces SET data = x'00'"
+contains "nor of a damaged trace" "$(words report --db damaged.db)" "There is no map of this run"
+
+# On a GPU
+
+LD_LIBRARY_PATH=$BUILD_DIR/tools/virtual-driver store away/grow.trace -p torch --device cuda --db gpu.db
+page=$(words report --db gpu.db)
+contains "a measured run is set against its simulation" "$page" "On the GPU grow reserves 600 MiB at its peak, exactly as simulated."
+contains "figure by figure" "$page" "600 MiB 600 MiB same 600 MiB 3 3 same"
+LD_LIBRARY_PATH=$BUILD_DIR/tools/virtual-driver VRAMSIM_VIRTUAL_MEMORY=1GiB \
+    store - -p torch --device cuda --db full.db <<<$'alloc a 400MiB\nfree a\nalloc pin 2MiB\nalloc b 420MiB'
+contains "a full card is simulated as full" "$(words report --db full.db)" "On the GPU, peak reserved is as simulated."
+
+# Size
+
+printf '%s\n' 'repeat 500 as i' 'alloc keep{i} 3MiB+{i}*4KiB' 'repeat 100 as j' \
+    'alloc a 1MiB+{j}*1234567+{i}*777' 'free a' end end >long.trace
+store long.trace --db long.db -p torch -p $EXPANDABLE -p cuda-async -p cuda-malloc -p bfc -p rmm-pool
+size=$(vramsim report --db long.db -o - | wc -c)
+succeeds "six restless timelines of 100,000 events stay below 3 MB" test "$size" -gt 100000 -a "$size" -lt 3000000
+
+store - --db empty.db -p torch <<<$'segment 0x7f0000000000 2MiB\nlive a 1MiB address=0x7f0000000000'
+succeeds "a trace with no events can be drawn" vramsim report --db empty.db -o empty.html
+
+finish
