@@ -24,6 +24,11 @@ done
 sweep memory replay pinned.zst -p recorded --no-db --format json
 sweep memory replay pinned.zst -p recorded --no-db --format csv
 sweep memory validate pinned.zst --format markdown
+printf '%s\n' 'repeat 3' 'alloc _ 1 stream=1' 'end' 'alloc a 40MiB' 'free a' 'alloc small 2MiB' \
+    'alloc b 40MiB' >short.trace
+sweep memory explain short.trace -p torch@1.10 --capacity 60MiB --stacks
+sweep memory fit short.trace -p torch --capacity 60MiB
+sweep memory tune short.trace -p torch@1.10 --without expandable_segments
 sweep memory policies torch
 sweep memory runs
 sweep memory report -p recorded -o out

@@ -170,9 +170,11 @@ static bool helps(const bench *testing, const trial *changed)
         return !changed->outcome.oom;
     uint64_t before = memory_of(testing, baseline);
     uint64_t after = memory_of(testing, changed);
-    return is_notably_less(after, before) ||
-           (!testing->has_failed && saves_syncs(changed, baseline) &&
-            !is_notably_less(before, after));
+    if (is_notably_less(after, before))
+        return true;
+    /* With room to spare, syncs come from the program's own flushes, and no setting is the cure. */
+    bool syncs_count = !testing->has_failed && (changed->edit || testing->is_about_room);
+    return syncs_count && saves_syncs(changed, baseline) && !is_notably_less(before, after);
 }
 
 static bool is_preferable(const bench *testing, const trial *a, const trial *b)
@@ -261,7 +263,8 @@ vs_status vs_find_advice(vs_inquiry *inquiry)
 {
     const vs_explanation *explanation = inquiry->explanation;
     bool is_full = explanation->diagnosis == VS_DIAGNOSIS_FULL;
-    if (inquiry->options->skips_advice || inquiry->gpu->events.count == 0 || (is_full && !explanation->failure.survived))
+    if (inquiry->options->skips_advice || inquiry->gpu->events.count == 0 ||
+        (is_full && !explanation->failure.survived))
         return VS_OK;
     bench testing = {.inquiry = inquiry};
     testing.has_failed =
