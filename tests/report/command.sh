@@ -111,6 +111,7 @@ size=$(vramsim report --db long.db -o - | wc -c)
 succeeds "six restless timelines of 100,000 events stay below 3 MB" test "$size" -gt 100000 -a "$size" -lt 3000000
 
 store - --db empty.db -p torch <<<$'segment 0x7f0000000000 2MiB\nlive a 1MiB address=0x7f0000000000'
-succeeds "a trace with no events can be drawn" vramsim report --db empty.db -o empty.html
+contains "a trace with no events still has a map" "$(words report --db empty.db)" "As the recording starts"
+exits "but no timeline" 2 "--plot map" vramsim report --db empty.db -o empty.svg
 
 finish

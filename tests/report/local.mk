@@ -3,6 +3,7 @@ tests_report_drawing_test_SOURCES = tests/report/drawing.c
 TESTS += tests/report/drawing.test
 
 report_scripts = \
+	tests/report/colours.py \
 	tests/report/command.sh \
 	tests/report/in_browser.py
 TESTS += $(report_scripts)

@@ -359,6 +359,21 @@ void vs_put_finding(const vs_scene *scene, json_t *item)
 
 /* Several chapters */
 
+static bool has_several_gpus(const vs_report *report)
+{
+    bool several = false;
+    VS_EACH (chapter, &report->chapters)
+        several |= chapter->runs.items[0]->gpu != report->chapters.items[0].runs.items[0]->gpu;
+    return several;
+}
+
+const char *vs_chapters_noun(const vs_report *report)
+{
+    if (report->comparison)
+        return "pairs";
+    return has_several_gpus(report) ? "GPU workloads" : "workloads";
+}
+
 static void say_overall(vs_document *words, const vs_report *report)
 {
     const vs_run *worst = report->chapters.items[0].runs.items[0];
@@ -369,11 +384,13 @@ static void say_overall(vs_document *words, const vs_report *report)
         worst = vs_overhead_of(run) > vs_overhead_of(worst) ? run : worst;
     }
     if (failing)
-        vs_say(words, VS_PART_FINDING, "%s of %s workloads run%s out of memory.", VS_COUNT(failing),
-               VS_COUNT(report->chapters.count), failing == 1 ? "s" : "");
-    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING,
-           "%s loses the most to its allocator: %s of the %s that it reserves.",
-           vs_workload_of(worst), VS_SIZE(vs_overhead_of(worst)), VS_SIZE(peak(worst)));
+        vs_say(words, VS_PART_FINDING, "%s of %s %s run%s out of memory.", VS_COUNT(failing),
+               VS_COUNT(report->chapters.count), vs_chapters_noun(report), failing == 1 ? "s" : "");
+    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_workload_of(worst));
+    if (has_several_gpus(report))
+        vs_say_more(words, " on GPU %d", worst->gpu);
+    vs_say_more(words, " loses the most to its allocator: %s of the %s that it reserves.",
+                VS_SIZE(vs_overhead_of(worst)), VS_SIZE(peak(worst)));
 }
 
 void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report)

@@ -79,9 +79,12 @@ static void put_verdict(vs_document *document, json_t *item, const vs_explanatio
 static void put_explanation(vs_document *document, json_t *item, const vs_explanation *explanation)
 {
     put_verdict(document, item, explanation);
-    vs_put_format(document, item, "moment", "At the %s: event %s of %s",
-                  explanation->at == VS_AT_OOM ? "failure" : "peak", VS_COUNT(explanation->event),
-                  VS_COUNT(explanation->run->events));
+    if (!explanation->has_event)
+        vs_put_text(document, item, "moment", "As the recording starts");
+    else
+        vs_put_format(document, item, "moment", "At the %s: event %s of %s",
+                      explanation->at == VS_AT_OOM ? "failure" : "peak",
+                      VS_COUNT(explanation->event), VS_COUNT(explanation->run->events));
     vs_put_map(document, item, explanation);
     vs_put_breakdown(document, item, explanation);
     put_holders(document, item, explanation);

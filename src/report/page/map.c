@@ -44,6 +44,7 @@ typedef struct map {
     double x; /* where the next segment goes */
     double y;
     double row_height;
+    bool has_pins;
 } map;
 
 /* A segment that is being drawn. */
@@ -224,6 +225,7 @@ static strip place_strip(map *drawing, json_t *item, uint64_t size, bool pinned)
                      vs_max(size, 1)};
     if (pinned && width >= NARROWEST_PINNED)
         segment.pins = vs_put_list(document, item, "pins");
+    drawing->has_pins |= segment.pins != NULL;
     vs_put_flag(document, item, "pinned", pinned);
 
     json_t *model = json_object();
@@ -381,7 +383,7 @@ void vs_put_map(vs_document *document, json_t *parent, const vs_explanation *exp
     }
     end_row(&drawing);
     vs_put_axis(document, item, "scale", &drawing.scale, 0);
-    vs_put_flag(document, item, "has_pins", count > 0 && group_of(sorted) == PINNED);
+    vs_put_flag(document, item, "has_pins", drawing.has_pins);
     vs_put_real(document, item, "height", drawing.y);
     put_site_names(document, item, explanation);
     free(sorted);

@@ -123,8 +123,11 @@ void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run)
     put_aside(scene, item, run);
 
     const vs_portrait *portrait = vs_portrait_of(scene->chapter, run);
-    int place = portrait ? (int)(portrait - scene->chapter->portraits) : -1;
-    const char letter[] = {(char)(portrait ? 'A' + place : 0), '\0'};
-    vs_put_text(scene->document, item, "letter", letter);
-    vs_put_format(scene->document, item, "colour", "colour-%d", place + 1);
+    if (!portrait) {
+        vs_put_text(scene->document, item, "colour", "colour-0");
+        return;
+    }
+    size_t place = (size_t)(portrait - scene->chapter->portraits);
+    vs_put_format(scene->document, item, "letter", "%c", vs_letter_of(place));
+    vs_put_format(scene->document, item, "colour", "colour-%zu", place + 1);
 }

@@ -103,8 +103,7 @@ vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *erro
                 : report->history  ? "History"
                                    : "Report");
     vs_put_number(&document, document.json, "level", count > 1 ? 3 : 2);
-    vs_put_format(&document, opening, "facts", "%s %s", VS_COUNT(count),
-                  report->comparison ? "pairs" : "workloads");
+    vs_put_format(&document, opening, "facts", "%s %s", VS_COUNT(count), vs_chapters_noun(report));
     if (count > 1 || report->answer)
         vs_put_overall_finding(&document, opening, report);
     vs_put_overview(&document, document.json, report);
@@ -218,6 +217,8 @@ static const char *lack_of(vs_plot plot, const vs_portrait *subject)
 {
     if (plot == VS_PLOT_HISTORY)
         return "it needs runs under two or more labels, or of two or more releases";
+    if (plot == VS_PLOT_TIMELINE && subject)
+        return "the trace has no events; --plot map shows what it holds";
     if (plot == VS_PLOT_CAUSES)
         return "it needs a comparison of two runs that finish and can be replayed";
     return subject && subject->obstacle ? subject->obstacle : "there is no run to look into";

@@ -43,6 +43,11 @@ static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
            (*a->trace_hash || vs_equal(a->trace, b->trace));
 }
 
+static inline char vs_letter_of(size_t portrait)
+{
+    return (char)('A' + portrait);
+}
+
 /* NULL if the run has none. */
 static inline const vs_portrait *vs_portrait_of(const vs_chapter *chapter, const vs_run *run)
 {
@@ -75,6 +80,9 @@ void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run);
 /* finding.c: these add finding, details and trust to `item`. */
 void vs_put_finding(const vs_scene *scene, json_t *item);
 void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report);
+
+/* What the chapters of a report are, in the plural. */
+const char *vs_chapters_noun(const vs_report *report);
 
 /* The run that the finding is about, and whose map shows first. */
 const vs_run *vs_subject_of(const vs_chapter *chapter);

@@ -289,6 +289,25 @@ static uint64_t ceiling_of(const vs_run *run)
     return run->oom || ceiling / 2 <= run->metrics.peak_reserved ? ceiling : 0;
 }
 
+/* It names the runs that it binds, unless it binds them all. */
+static void put_ceiling_label(const plot *drawing, json_t *item, const vs_run *run)
+{
+    uint64_t size = ceiling_of(run);
+    vs_buffer label = {0};
+    vs_buffer_printf(&label, "%s %s", size == run->limit ? "limit" : "capacity", VS_SIZE(size));
+    bool binds_all = true;
+    for (size_t i = 0; i < drawing->line_count; i++)
+        binds_all &= vs_same_room(drawing->lines[i].portrait->run, run);
+    const char *separator = ", for";
+    for (size_t i = 0; !binds_all && i < drawing->line_count; i++) {
+        if (ceiling_of(drawing->lines[i].portrait->run) != size)
+            continue;
+        vs_buffer_printf(&label, "%s %c", separator, vs_letter_of(i));
+        separator = "";
+    }
+    vs_put_buffer(drawing->scene->document, item, "label", &label);
+}
+
 static void put_ceilings(const plot *drawing, json_t *item)
 {
     vs_document *document = drawing->scene->document;
@@ -303,8 +322,7 @@ static void put_ceilings(const plot *drawing, json_t *item)
         json_t *ceiling = vs_put_object(document, ceilings, NULL);
         vs_put_number(document, ceiling, "size", size);
         vs_put_real(document, ceiling, "y", y_of(drawing, size));
-        vs_put_format(document, ceiling, "label", "%s %s",
-                      size == run->limit ? "limit" : "capacity", VS_SIZE(size));
+        put_ceiling_label(drawing, ceiling, run);
     }
 }
 
@@ -357,6 +375,11 @@ static void put_plot(plot *drawing, json_t *item)
 
 void vs_put_timeline(const vs_scene *scene, json_t *parent)
 {
+    bool has_events = false;
+    for (size_t i = 0; i < scene->chapter->portrait_count; i++)
+        has_events |= scene->chapter->portraits[i].run->events > 0;
+    if (!has_events)
+        return;
     plot *drawing = calloc(1, sizeof *drawing);
     scene->document->failed |= !drawing;
     if (!drawing)
