@@ -22,8 +22,8 @@ static const struct {
     {"1.7", true, 0, 0, ""},
     {"1.8", true, VS_TORCH_FRACTION, 0, "the memory fraction"},
     {"1.9", true, VS_TORCH_PRIVATE_POOLS, 0, "private pools for CUDA graphs"},
-    {"1.10", false, VS_TORCH_MAX_SPLIT, 0, "max_split_size_mb"},
-    {"1.11", false, VS_TORCH_QUEUE_PER_STREAM, 0,
+    {"1.10", true, VS_TORCH_MAX_SPLIT, 0, "max_split_size_mb"},
+    {"1.11", true, VS_TORCH_QUEUE_PER_STREAM, 0,
      "a late pending free holds up only those of its stream"},
     {"1.12", true,
      VS_TORCH_SCOPE_BLOCKS_FLUSH | VS_TORCH_COLLECTION | VS_TORCH_DIVISIONS |
