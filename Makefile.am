@@ -41,6 +41,7 @@ include src/replay/local.mk
 include src/replay/gpu/local.mk
 include src/replay/runners/local.mk
 include src/analyze/local.mk
+include src/analyze/compare/local.mk
 include src/analyze/explain/local.mk
 include src/analyze/fit/local.mk
 include src/analyze/tune/local.mk
@@ -48,6 +49,7 @@ include src/analyze/export/local.mk
 include src/store/local.mk
 include src/report/local.mk
 include src/report/answers/local.mk
+include src/report/changes/local.mk
 include src/report/page/local.mk
 include src/cli/local.mk
 include policies/local.mk

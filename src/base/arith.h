@@ -50,6 +50,18 @@ static inline uint64_t vs_subtract_saturating(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
+/* `after` less `before`. Each is capped at 2^60, so that a few changes can be added up. */
+static inline int64_t vs_signed_change(uint64_t before, uint64_t after)
+{
+    const uint64_t cap = UINT64_C(1) << 60;
+    return (int64_t)vs_min(after, cap) - (int64_t)vs_min(before, cap);
+}
+
+static inline uint64_t vs_magnitude(int64_t change)
+{
+    return change < 0 ? 0 - (uint64_t)change : (uint64_t)change;
+}
+
 /* `value` must not be 0. */
 static inline unsigned vs_floor_log2(uint64_t value)
 {

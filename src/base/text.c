@@ -29,6 +29,16 @@ const char *vs_base_name(const char *path)
     return name;
 }
 
+const char *vs_folder_and_name(const char *path)
+{
+    const char *start = vs_base_name(path);
+    if (start > path)
+        start--;
+    while (start > path && start[-1] != '/' && start[-1] != '\\')
+        start--;
+    return start;
+}
+
 size_t vs_utf8_decode(const char *text, size_t size, uint32_t *character)
 {
     static const uint32_t smallest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -25,6 +25,9 @@ bool vs_copy_text(char *destination, size_t capacity, const char *text);
 /* What follows the last '/' or '\'. */
 const char *vs_base_name(const char *path);
 
+/* The last two parts of a path, which are enough to recognize it. */
+const char *vs_folder_and_name(const char *path);
+
 /* Decodes the character at `text`. Returns its length in bytes, or 0 if it is not valid UTF-8. */
 size_t vs_utf8_decode(const char *text, size_t size, uint32_t *character);
 

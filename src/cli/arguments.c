@@ -126,6 +126,15 @@ const char *vs_cli_value(const vs_cli *cli, const vs_flag *flag)
     return vs_cli_value_at(cli, flag, vs_cli_count(cli, flag) - 1);
 }
 
+bool vs_cli_repeats(const vs_cli *cli, const vs_flag *flag, size_t index)
+{
+    for (size_t earlier = 0; earlier < index; earlier++) {
+        if (vs_equal(vs_cli_value_at(cli, flag, earlier), vs_cli_value_at(cli, flag, index)))
+            return true;
+    }
+    return false;
+}
+
 vs_status vs_cli_size(vs_cli *cli, const vs_flag *flag, uint64_t *size)
 {
     const char *text = vs_cli_value(cli, flag);

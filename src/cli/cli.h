@@ -101,6 +101,9 @@ const char *vs_cli_value(const vs_cli *cli, const vs_flag *flag);
 const char *vs_cli_value_at(const vs_cli *cli, const vs_flag *flag, size_t index);
 size_t vs_cli_count(const vs_cli *cli, const vs_flag *flag);
 
+/* Whether the value at `index` was given to the flag before, too. */
+bool vs_cli_repeats(const vs_cli *cli, const vs_flag *flag, size_t index);
+
 /* These leave the result alone if the flag was not given. */
 vs_status vs_cli_size(vs_cli *cli, const vs_flag *flag, uint64_t *size);
 vs_status vs_cli_integer(vs_cli *cli, const vs_flag *flag, uint64_t most, uint64_t *value);

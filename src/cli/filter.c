@@ -1,7 +1,7 @@
 #include "cli/filter.h"
 
-#include "base/intern.h"
 #include "base/text.h"
+#include "store/database.h"
 
 const vs_flag vs_filter_label = {"label", 0, "NAME", "only runs with this label"};
 const vs_flag vs_filter_workload = {"name", 0, "NAME", "only runs of this workload"};
@@ -30,44 +30,40 @@ vs_status vs_cli_read_filter(vs_cli *cli, vs_run_filter *filter)
                           : VS_OK;
 }
 
-static vs_status reject_label(vs_cli *cli, const char *label, const vs_run_list *all)
+static vs_status reject_label(vs_cli *cli, const char *label, const vs_label_list *labels)
 {
-    vs_interner seen = {0};
     vs_buffer listed = {0};
     vs_suggestion nearest = {.typed = label};
-    bool exists = false;
-    VS_EACH (run, all) {
-        const char *other = (*run)->label;
-        size_t known = seen.entries.count;
-        if (vs_intern(&seen, other, strlen(other)) != known)
-            continue;
-        exists |= vs_equal(other, label);
-        vs_suggestion_offer(&nearest, other);
-        if (known <= MOST_LABELS_LISTED)
-            vs_buffer_printf(&listed, known == MOST_LABELS_LISTED ? ", ..." : "%s'%s'",
-                             known ? ", " : "", other);
+    for (size_t i = 0; i < labels->count; i++) {
+        vs_suggestion_offer(&nearest, labels->items[i]);
+        if (i <= MOST_LABELS_LISTED)
+            vs_buffer_printf(&listed, i == MOST_LABELS_LISTED ? ", ..." : "%s'%s'", i ? ", " : "",
+                             labels->items[i]);
     }
-    if (!exists) {
-        (void)vs_cli_usage(cli, "there is no label '%s' in %s, which has %s", label,
-                           vs_cli_database(cli), listed.count ? listed.items : "no runs");
-        vs_error_suggest(&cli->error, &nearest);
-    }
+    (void)vs_cli_usage(cli, "there is no label '%s' in %s, which has %s", label,
+                       vs_cli_database(cli), listed.count ? listed.items : "no runs");
     vs_buffer_clear(&listed);
-    vs_interner_clear(&seen);
-    return exists ? VS_OK : VS_BAD_INPUT;
+    return vs_error_suggest(&cli->error, &nearest);
+}
+
+vs_status vs_cli_check_label(vs_cli *cli, vs_store *store, const char *label)
+{
+    bool found;
+    VS_TRY(vs_store_has_label(store, label, &found, &cli->error));
+    if (found)
+        return VS_OK;
+    vs_label_list labels = {0};
+    vs_status status = vs_store_labels(store, &labels, &cli->error);
+    if (status == VS_OK)
+        status = reject_label(cli, label, &labels);
+    vs_label_list_clear(&labels);
+    return status;
 }
 
 vs_status vs_cli_find_label(vs_cli *cli, vs_store *store, const vs_run_filter *filter,
                             vs_run_list *runs)
 {
-    size_t before = runs->count;
-    VS_TRY(vs_store_find(store, filter, runs, &cli->error));
-    if (runs->count > before || !filter->label)
-        return VS_OK;
-    vs_run_list all = {0};
-    vs_status status = vs_store_find(store, &(vs_run_filter){0}, &all, &cli->error);
-    if (status == VS_OK)
-        status = reject_label(cli, filter->label, &all);
-    vs_run_list_clear(&all);
-    return status;
+    if (filter->label)
+        VS_TRY(vs_cli_check_label(cli, store, filter->label));
+    return vs_store_find(store, filter, runs, &cli->error);
 }

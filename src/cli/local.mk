@@ -5,6 +5,9 @@ vramsim_SOURCES = \
 	src/cli/arguments.c \
 	src/cli/calibrate.c \
 	src/cli/cli.h \
+	src/cli/compare.c \
+	src/cli/compare_sides.c \
+	src/cli/compare_sides.h \
 	src/cli/convert.c \
 	src/cli/drawing.c \
 	src/cli/drawing.h \
@@ -14,8 +17,10 @@ vramsim_SOURCES = \
 	src/cli/fit.c \
 	src/cli/flags.c \
 	src/cli/help.c \
+	src/cli/history.c \
 	src/cli/info.c \
 	src/cli/inputs.c \
+	src/cli/lenders.c \
 	src/cli/main.c \
 	src/cli/merge.c \
 	src/cli/output.c \
@@ -29,6 +34,8 @@ vramsim_SOURCES = \
 	src/cli/replay.c \
 	src/cli/report.c \
 	src/cli/runs.c \
+	src/cli/subjects.c \
+	src/cli/subjects.h \
 	src/cli/suite.c \
 	src/cli/suite.h \
 	src/cli/tune.c \

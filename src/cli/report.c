@@ -9,22 +9,12 @@ static const vs_flag flag_label = {"label", 0, "NAME",
 static const vs_flag flag_policy = {"policy", 'p', "POLICY",
                                     "only runs of this policy, as listed; repeatable"};
 
-/* Whether the flag had this value before, too. */
-static bool is_repeated(const vs_cli *cli, const vs_flag *flag, size_t index)
-{
-    for (size_t earlier = 0; earlier < index; earlier++) {
-        if (vs_equal(vs_cli_value_at(cli, flag, earlier), vs_cli_value_at(cli, flag, index)))
-            return true;
-    }
-    return false;
-}
-
 static vs_status select_policies(vs_cli *cli, vs_store *store, vs_run_filter filter,
                                  vs_run_list *runs)
 {
     for (size_t i = 0; i < vs_max(vs_cli_count(cli, &flag_policy), 1); i++) {
         filter.policy = vs_cli_value_at(cli, &flag_policy, i);
-        if (!is_repeated(cli, &flag_policy, i))
+        if (!vs_cli_repeats(cli, &flag_policy, i))
             VS_TRY(vs_cli_find_label(cli, store, &filter, runs));
     }
     return VS_OK;
@@ -59,7 +49,7 @@ static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_list *runs)
     VS_TRY(vs_cli_read_filter(cli, &filter));
     for (size_t i = 0; i < vs_max(vs_cli_count(cli, &flag_label), 1); i++) {
         filter.label = vs_cli_value_at(cli, &flag_label, i);
-        if (!is_repeated(cli, &flag_label, i))
+        if (!vs_cli_repeats(cli, &flag_label, i))
             VS_TRY(select_policies(cli, store, filter, runs));
     }
     return check_selection(cli, runs);

@@ -185,3 +185,11 @@ void vs_choice_close(vs_choice *choice)
     free(choice->name);
     free(choice);
 }
+
+vs_status vs_choice_check_bundled(const char *text, vs_error *error)
+{
+    vs_choice *choice;
+    VS_TRY(vs_choice_open(text, &(vs_choice_options){.built_in_only = true}, &choice, error));
+    vs_choice_close(choice);
+    return VS_OK;
+}

@@ -20,22 +20,11 @@ json_t *vs_put_site(vs_document *document, json_t *parent, const char *key, cons
     return item;
 }
 
-/* The last two parts of a path are enough to recognize it. */
-static const char *short_path(const char *path)
-{
-    const char *start = vs_base_name(path);
-    if (start > path)
-        start--;
-    while (start > path && start[-1] != '/' && start[-1] != '\\')
-        start--;
-    return start;
-}
-
 void vs_say_site(vs_document *document, const vs_site *site)
 {
     const vs_code_line *place = &site->place;
     if (*place->file)
-        vs_say_more(document, "%s:%u", short_path(place->file), place->line);
+        vs_say_more(document, "%s:%u", vs_folder_and_name(place->file), place->line);
     if (*place->function)
         vs_say_more(document, *place->file ? " (%s)" : "%s", place->function);
 }

@@ -43,8 +43,15 @@ vs_status vs_schema_prepare(vs_store *store, vs_error *error);
 vs_status vs_store_put_encoded(vs_store *store, const char *hash, const void *bytes, size_t size,
                                vs_error *error);
 
+/* traces.c: appends a stored trace as it was encoded, for vs_binary_decode. */
+vs_status vs_store_get_encoded(vs_store *store, const char *hash, vs_buffer *encoded,
+                               vs_error *error);
+
 /* traces.c: gives `store` the trace with this hash, unless it has it. */
 vs_status vs_store_copy_trace(vs_store *store, vs_store *source, const char *hash, vs_error *error);
+
+/* labels.c */
+vs_status vs_store_has_label(vs_store *store, const char *label, bool *found, vs_error *error);
 
 /* write_run.c: within a transaction. With `keep_existing`, `run->id` is 0 if the key was taken. */
 vs_status vs_store_insert(vs_store *store, vs_run *run, bool keep_existing, vs_error *error);

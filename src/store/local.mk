@@ -3,6 +3,7 @@ libinternal_la_SOURCES += \
 	src/store/columns.h \
 	src/store/database.c \
 	src/store/database.h \
+	src/store/labels.c \
 	src/store/read_runs.c \
 	src/store/schema.c \
 	src/store/traces.c \

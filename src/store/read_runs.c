@@ -4,6 +4,10 @@
 #include "base/text.h"
 #include "store/columns.h"
 
+#define POLICY_WITHOUT_VERSION                                                                 \
+    "substr(policy, 1, instr(policy || '@', '@') - 1) || substr(policy, instr(policy || ',', " \
+    "','))"
+
 vs_status vs_store_select(vs_store *store, const char *head, const vs_run_filter *filter,
                           const char *tail, sqlite3_stmt **statement, vs_error *error)
 {
@@ -13,7 +17,7 @@ vs_status vs_store_select(vs_store *store, const char *head, const vs_run_filter
     } texts[] = {
         {"label = ?", filter->label},
         {"workload = ?", filter->workload},
-        {"? IN (policy, allocator)", filter->policy},
+        {"? IN (policy, " POLICY_WITHOUT_VERSION ")", filter->policy},
         {"device = ?", filter->device},
         {"CASE WHEN failed THEN 'oom' ELSE 'ok' END = ?", filter->status},
     };

@@ -68,6 +68,19 @@ vs_status vs_store_get_trace(vs_store *store, const char *hash, vs_trace **trace
     return status;
 }
 
+vs_status vs_store_get_encoded(vs_store *store, const char *hash, vs_buffer *encoded,
+                               vs_error *error)
+{
+    sqlite3_stmt *query = NULL;
+    const void *bytes = NULL;
+    size_t size = 0;
+    vs_status status = fetch(store, hash, &query, &bytes, &size, error);
+    if (status == VS_OK)
+        vs_buffer_append(encoded, bytes ? bytes : "", size);
+    sqlite3_finalize(query);
+    return encoded->failed ? vs_fail_no_memory(error) : status;
+}
+
 vs_status vs_store_copy_trace(vs_store *store, vs_store *source, const char *hash, vs_error *error)
 {
     sqlite3_stmt *query = NULL;

@@ -96,6 +96,7 @@ typedef struct vs_pair {
     uint64_t broken_rules; /* bit i stands for rule i */
 
     vs_cause cause;
+    vs_quantity cause_of; /* peak reserved; or, if that held steady, what grew and broke a rule */
     vs_split split;
     vs_site_change *sites; /* most grown first; their changes add up to that of the live bytes */
     size_t site_count;
@@ -110,7 +111,8 @@ typedef struct vs_pair {
 typedef struct vs_unpaired {
     vs_run *run;
     vs_pair_side side;
-    bool superseded; /* its side has a later run of the same file, policy and GPU */
+    bool superseded;       /* its side has a later run of the same file, policy and GPU */
+    uint64_t broken_rules; /* those that one run can break: a ceiling, an error, being missed */
 } vs_unpaired;
 
 /* It owns its runs. */
@@ -127,7 +129,7 @@ typedef struct vs_comparison {
     size_t new_ooms;
     size_t finished_pairs;            /* in which neither run ran out of memory */
     vs_metrics totals[VS_SIDE_COUNT]; /* summed over those */
-    uint64_t broken_rules;            /* by any pair, or by a missing run */
+    uint64_t broken_rules;            /* by any pair, or by a run with no partner */
     bool gate_failed;                 /* there are rules, and one is broken or there is no pair */
 } vs_comparison;
 
@@ -147,6 +149,7 @@ typedef struct vs_compare_options {
     size_t rule_count;                      /* at most VS_RULE_LIMIT */
     vs_trace_source sources[VS_SIDE_COUNT]; /* without them, fewer causes are found */
     const char *plugin_path;                /* as in vs_conditions */
+    bool one_workload;                      /* pair the runs whatever their workloads are called */
     vs_workers workers;
 } vs_compare_options;
 

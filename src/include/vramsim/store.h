@@ -43,7 +43,7 @@ typedef struct vs_run_filter {
     int64_t id;
     const char *label;
     const char *workload;
-    const char *policy;
+    const char *policy; /* canonical; without its @VERSION, any version */
     const char *device;
     const char *status; /* "ok" or "oom" */
     bool has_gpu;
@@ -63,6 +63,17 @@ VS_API void vs_run_list_clear(vs_run_list *runs);
 /* Appends the matching runs to `runs`, oldest first. */
 VS_API vs_status vs_store_find(vs_store *store, const vs_run_filter *filter, vs_run_list *runs,
                                vs_error *error);
+
+typedef struct vs_label_list {
+    char **items;
+    size_t count;
+    size_t capacity;
+} vs_label_list;
+
+VS_API void vs_label_list_clear(vs_label_list *labels);
+
+/* Appends each label, "" included, in the order that their first runs were stored. */
+VS_API vs_status vs_store_labels(vs_store *store, vs_label_list *labels, vs_error *error);
 
 /* Deletes the matching runs, and those of their traces that no other run uses. */
 VS_API vs_status vs_store_delete(vs_store *store, const vs_run_filter *filter, size_t *deleted,

@@ -1,0 +1,274 @@
+/* The cause of a change, from the four corners of a square: each trace under each allocator.
+ *
+ * The pair's own runs are two of the corners. Where the sides share their requests or their
+ * allocator, the other two need no replay.
+ */
+#include "analyze/compare/inquest.h"
+#include "analyze/compare/judge.h"
+#include "base/text.h"
+
+enum {
+    NAMED_FROM_ONE_PART_IN = 10
+};
+
+typedef struct square {
+    vs_inquest *inquest;
+    const vs_run *base;
+    const vs_run *next;
+    bool same_trace;
+    bool same_requests;
+    bool cut_short; /* the requests are the same only as far as a failure lets them go */
+    bool same_allocator;
+
+    /* The starting point, and where each of the two changes alone leads from it. */
+    vs_outcome neither;
+    vs_outcome new_requests;
+    vs_outcome new_allocator;
+} square;
+
+const char *vs_cause_name(vs_cause cause)
+{
+    static const char *const names[] = {"none", "requests", "allocator", "both", "unknown"};
+    return (size_t)cause < VS_COUNT_OF(names) ? names[cause] : NULL;
+}
+
+/* What the sides share */
+
+static bool is_recorded(const vs_run *run)
+{
+    return vs_equal(run->policy, VS_RECORDED);
+}
+
+/* A recording shows its room only by running short of it. One that stayed within the room of its
+ * partner may well have been made on the same card. */
+static bool may_share_room(const vs_run *roomy, const vs_run *tight)
+{
+    uint64_t used = roomy->metrics.peak_device_used;
+    return is_recorded(roomy) && is_recorded(tight) && !roomy->capacity && !roomy->limit &&
+           (!tight->capacity || used <= tight->capacity) && (!tight->limit || used <= tight->limit);
+}
+
+static bool share_allocator(const vs_run *base, const vs_run *next)
+{
+    bool same_room = (base->capacity == next->capacity && base->limit == next->limit) ||
+                     may_share_room(base, next) || may_share_room(next, base);
+    return same_room && base->total_memory == next->total_memory &&
+           vs_equal(base->allocator, next->allocator) &&
+           vs_equal(base->binary_hash, next->binary_hash);
+}
+
+static bool same_allocation(const vs_allocation *first, const vs_allocation *second)
+{
+    return first->size == second->size && first->stream == second->stream &&
+           first->pool == second->pool;
+}
+
+/* Whether it failed is the allocator's doing, and a mark asks for nothing. */
+static bool same_event(const vs_event *first, const vs_event *second)
+{
+    int kinds[] = {first->kind == VS_EVENT_FAILED ? VS_EVENT_ALLOCATE : first->kind,
+                   second->kind == VS_EVENT_FAILED ? VS_EVENT_ALLOCATE : second->kind};
+    return kinds[0] == kinds[1] && first->stream == second->stream &&
+           (first->subject == second->subject || first->kind == VS_EVENT_MARK);
+}
+
+static bool share_requests(const vs_gpu *base, const vs_gpu *next)
+{
+    uint32_t failure = (uint32_t)vs_min(base->final_failure, next->final_failure);
+    size_t events =
+        failure == VS_NONE ? vs_max(base->events.count, next->events.count) : (size_t)failure + 1;
+    if (events > vs_min(base->events.count, next->events.count) ||
+        base->initial_blocks.count != next->initial_blocks.count)
+        return false;
+    for (size_t i = 0; i < events; i++) {
+        if (!same_event(&base->events.items[i], &next->events.items[i]))
+            return false;
+    }
+    for (size_t i = 0; i < vs_min(base->allocations.count, next->allocations.count); i++) {
+        if (!same_allocation(&base->allocations.items[i], &next->allocations.items[i]))
+            return false;
+    }
+    return true;
+}
+
+static vs_status compare_requests(square *sides)
+{
+    vs_inquest *inquest = sides->inquest;
+    sides->same_trace = *sides->base->trace_hash && sides->base->gpu == sides->next->gpu &&
+                        vs_equal(sides->base->trace_hash, sides->next->trace_hash);
+    sides->same_requests = sides->same_trace;
+    if (sides->same_trace)
+        return VS_OK;
+    VS_TRY(vs_inquest_borrow(inquest, VS_BASE));
+    VS_TRY(vs_inquest_borrow(inquest, VS_NEW));
+    const vs_gpu *base = vs_inquest_gpu(inquest, VS_BASE);
+    const vs_gpu *next = vs_inquest_gpu(inquest, VS_NEW);
+    sides->same_trace = base == next;
+    sides->same_requests = sides->same_trace || share_requests(base, next);
+    sides->cut_short = sides->same_requests && base->final_failure != next->final_failure;
+    return VS_OK;
+}
+
+/* The corners */
+
+static vs_status replay_corner(square *sides, vs_pair_side requests, vs_pair_side allocator,
+                               vs_outcome *corner)
+{
+    vs_plan plan;
+    vs_run *run = NULL;
+    VS_TRY(vs_inquest_borrow(sides->inquest, requests));
+    vs_status status = vs_inquest_plan(sides->inquest, requests, allocator, &plan);
+    if (status == VS_OK)
+        status = vs_plan_replay(&plan, &run, sides->inquest->error);
+    if (status == VS_OK)
+        *corner = vs_outcome_under(run, VS_ORDER_MODEL);
+    vs_run_free(run);
+    vs_plan_close(&plan);
+    return status;
+}
+
+/* A fresh replay is simulated, by today's model, and starts with no recorded layout. */
+static bool base_is_like_a_fresh_replay(const square *sides)
+{
+    const vs_run *base = sides->base;
+    return base->model_version == VS_MODEL_VERSION && vs_equal(base->device, "sim") &&
+           (!is_recorded(base) || vs_gpu_is_complete(vs_inquest_gpu(sides->inquest, VS_BASE)));
+}
+
+static vs_status find_corners(square *sides)
+{
+    vs_outcome both = vs_outcome_under(sides->next, VS_ORDER_MODEL);
+    sides->neither = vs_outcome_under(sides->base, VS_ORDER_MODEL);
+    sides->new_requests = sides->new_allocator = sides->neither;
+    if (sides->same_allocator) {
+        sides->new_requests = sides->same_requests ? sides->neither : both;
+        return VS_OK;
+    }
+    if (sides->same_trace || sides->cut_short) {
+        sides->new_allocator = both;
+        return VS_OK;
+    }
+    if (!base_is_like_a_fresh_replay(sides))
+        VS_TRY(replay_corner(sides, VS_BASE, VS_BASE, &sides->neither));
+    sides->new_requests = sides->neither;
+    if (!sides->same_requests)
+        VS_TRY(replay_corner(sides, VS_NEW, VS_BASE, &sides->new_requests));
+    return replay_corner(sides, VS_BASE, VS_NEW, &sides->new_allocator);
+}
+
+/* Naming the cause */
+
+static int64_t change_in(const vs_quantity *quantity, const vs_metrics *from, const vs_metrics *to)
+{
+    return vs_signed_change(vs_quantity_of(quantity, from), vs_quantity_of(quantity, to));
+}
+
+static vs_split split_change(const square *sides, const vs_quantity *quantity)
+{
+    const vs_metrics *start = &sides->neither.metrics;
+    vs_split split = {true, change_in(quantity, start, &sides->new_requests.metrics),
+                      change_in(quantity, start, &sides->new_allocator.metrics)};
+    split.rest = change_in(quantity, &sides->base->metrics, &sides->next->metrics) -
+                 split.requests - split.allocator;
+    return split;
+}
+
+/* A part that works against the change makes none of it. */
+static bool is_worth_naming(int64_t part, int64_t change)
+{
+    return part != 0 && (part > 0) == (change > 0) &&
+           (vs_wide)vs_magnitude(part) * NAMED_FROM_ONE_PART_IN >= vs_magnitude(change);
+}
+
+static vs_cause cause_from(bool requests, bool allocator)
+{
+    return (vs_cause)((requests ? VS_CAUSE_REQUESTS : 0) | (allocator ? VS_CAUSE_ALLOCATOR : 0));
+}
+
+/* What is enough to bring the change about; failing that, whatever differs. */
+static vs_cause name_cause(const square *sides)
+{
+    vs_cause differences = cause_from(!sides->same_requests, !sides->same_allocator);
+    vs_split split = split_change(sides, &sides->inquest->pair->cause_of);
+    int64_t change = split.requests + split.allocator + split.rest;
+    bool oom = sides->next->oom;
+    vs_cause enough = VS_CAUSE_NONE;
+    if (oom != sides->base->oom)
+        enough = cause_from(sides->new_requests.oom == oom, sides->new_allocator.oom == oom);
+    else if (change == 0)
+        return VS_CAUSE_NONE;
+    else if (sides->new_requests.oom == oom && sides->new_allocator.oom == oom)
+        enough = cause_from(is_worth_naming(split.requests, change),
+                            is_worth_naming(split.allocator, change));
+    return enough & differences ? enough & differences : differences;
+}
+
+static vs_status note_limits(const square *sides)
+{
+    const vs_inquest *inquest = sides->inquest;
+    bool finished = !sides->base->oom && !sides->next->oom;
+    if (finished && sides->new_requests.oom)
+        VS_TRY(vs_inquest_note(inquest, "The new requests do not fit under the base allocator, so "
+                                        "the change cannot be split."));
+    if (finished && sides->new_allocator.oom)
+        VS_TRY(vs_inquest_note(inquest, "The base requests do not fit under the new allocator, so "
+                                        "the change cannot be split."));
+    bool differ = sides->base->metrics.peak_reserved != sides->next->metrics.peak_reserved ||
+                  sides->base->oom != sides->next->oom;
+    if (differ && sides->same_requests && sides->same_allocator)
+        return vs_inquest_note(
+            inquest, "The requests and the allocator are the same; the difference lies in "
+                     "the driver's addresses, the device or the starting layout.");
+    return VS_OK;
+}
+
+static vs_status split_and_name(square *sides)
+{
+    vs_pair *pair = sides->inquest->pair;
+    VS_TRY(find_corners(sides));
+    vs_quantity peak = vs_peak_reserved();
+    if (!sides->base->oom && !sides->next->oom && !sides->neither.oom && !sides->new_requests.oom &&
+        !sides->new_allocator.oom)
+        pair->split = split_change(sides, &peak);
+    pair->cause = name_cause(sides);
+    return note_limits(sides);
+}
+
+static vs_status find_divergence(square *sides)
+{
+    bool placed_alike = sides->same_trace && sides->base->digest == sides->next->digest &&
+                        sides->base->metrics.peak_reserved == sides->next->metrics.peak_reserved &&
+                        sides->base->oom == sides->next->oom;
+    if (sides->same_allocator || placed_alike)
+        return VS_OK;
+    VS_TRY(vs_inquest_borrow(sides->inquest, VS_NEW));
+    return vs_find_divergence(sides->inquest);
+}
+
+/* A trace or an allocator that cannot be had costs the pair an explanation, not its verdict. */
+static vs_status tolerate(const vs_inquest *inquest, vs_status status, const char *what)
+{
+    if (status != VS_BAD_INPUT && status != VS_POLICY_FAULT)
+        return status;
+    return vs_inquest_note(inquest, "Could not find %s: %s.", what, inquest->error->message);
+}
+
+vs_status vs_find_cause(vs_inquest *inquest)
+{
+    vs_pair *pair = inquest->pair;
+    square sides = {inquest, pair->runs[VS_BASE], pair->runs[VS_NEW]};
+    sides.same_allocator = share_allocator(sides.base, sides.next);
+    bool changed = sides.base->oom != sides.next->oom ||
+                   change_in(&pair->cause_of, &sides.base->metrics, &sides.next->metrics) != 0;
+    pair->cause = changed ? VS_CAUSE_UNKNOWN : VS_CAUSE_NONE;
+
+    vs_status status = compare_requests(&sides);
+    if (status != VS_OK)
+        return tolerate(inquest, status, "the cause");
+    if (!sides.same_trace && !sides.cut_short)
+        VS_TRY(vs_find_site_changes(inquest));
+    status = split_and_name(&sides);
+    if (status != VS_OK)
+        return tolerate(inquest, status, "the cause");
+    return tolerate(inquest, find_divergence(&sides), "where the allocators part");
+}

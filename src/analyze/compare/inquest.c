@@ -1,0 +1,78 @@
+#include "analyze/compare/inquest.h"
+
+#include "base/text.h"
+
+static void give_back(const vs_inquest *inquest, vs_pair_side side, const vs_trace *trace)
+{
+    const vs_trace_source *source = &inquest->options->sources[side];
+    if (trace && source->close)
+        source->close(source->context, trace);
+}
+
+vs_status vs_inquest_borrow(vs_inquest *inquest, vs_pair_side side)
+{
+    const vs_trace_source *source = &inquest->options->sources[side];
+    const vs_run *run = inquest->pair->runs[side];
+    const vs_trace *trace = NULL;
+    if (inquest->traces[side])
+        return VS_OK;
+    if (!source->open)
+        return vs_fail(inquest->error, VS_BAD_INPUT, "the trace %s is not at hand", run->trace);
+    VS_TRY(source->open(source->context, run, &trace, inquest->error));
+    for (size_t i = 0; i < trace->gpus.count; i++) {
+        if (trace->gpus.items[i]->number == run->gpu) {
+            inquest->traces[side] = trace;
+            inquest->gpu_indexes[side] = i;
+            return VS_OK;
+        }
+    }
+    give_back(inquest, side, trace);
+    return vs_fail(inquest->error, VS_BAD_INPUT, "the trace %s has no GPU %d", run->trace,
+                   run->gpu);
+}
+
+void vs_inquest_close(vs_inquest *inquest)
+{
+    for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
+        give_back(inquest, side, inquest->traces[side]);
+        inquest->traces[side] = NULL;
+    }
+}
+
+vs_status vs_inquest_plan(const vs_inquest *inquest, vs_pair_side requests, vs_pair_side allocator,
+                          vs_plan *plan)
+{
+    const vs_run *run = inquest->pair->runs[allocator];
+    *plan = (vs_plan){0};
+    if (!inquest->options->sources[allocator].loads_outside_code)
+        VS_TRY(vs_choice_check_bundled(run->allocator, inquest->error));
+    vs_replay_options options = {
+        .policy = run->allocator,
+        .gpu_index = inquest->gpu_indexes[requests],
+        .conditions = {run->capacity, run->limit, run->total_memory, inquest->options->plugin_path},
+    };
+    return vs_plan_open(inquest->traces[requests], &options, plan, inquest->error);
+}
+
+vs_status vs_inquest_note(const vs_inquest *inquest, const char *format, ...)
+{
+    vs_pair *pair = inquest->pair;
+    char note[2 * VS_ERROR_LENGTH];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(note, sizeof note, format, arguments);
+    va_end(arguments);
+    for (size_t i = 0; i < pair->note_count; i++) {
+        if (vs_equal(pair->notes[i], note))
+            return VS_OK;
+    }
+    char **notes = reallocarray(pair->notes, pair->note_count + 1, sizeof *notes);
+    if (!notes)
+        return vs_fail_no_memory(inquest->error);
+    pair->notes = notes;
+    notes[pair->note_count] = strdup(note);
+    if (!notes[pair->note_count])
+        return vs_fail_no_memory(inquest->error);
+    pair->note_count++;
+    return VS_OK;
+}

@@ -1,0 +1,26 @@
+/* Which run of one set stands for the same thing as which run of another. */
+#ifndef VS_ANALYZE_COMPARE_PAIRING_H
+#define VS_ANALYZE_COMPARE_PAIRING_H
+
+#include <vramsim/compare.h>
+
+#define VS_NO_PARTNER SIZE_MAX
+
+typedef struct vs_partner {
+    size_t index;    /* in the other list, or VS_NO_PARTNER */
+    bool superseded; /* as in vs_unpaired; it then has no partner */
+    bool guessed;    /* several runs were alike, and the latest was taken */
+} vs_partner;
+
+typedef struct vs_pairing {
+    const vs_run_list *runs[VS_SIDE_COUNT];
+    bool one_workload;                   /* as in vs_compare_options */
+    bool base_is_current;                /* no base run supersedes another */
+    vs_partner *partners[VS_SIDE_COUNT]; /* the result: one for each run */
+} vs_pairing;
+
+/* False if the host is out of memory. Clear the pairing afterwards either way. */
+bool vs_pair_up(vs_pairing *pairing);
+void vs_pairing_clear(vs_pairing *pairing);
+
+#endif

@@ -1,0 +1,83 @@
+/* The views of compare and history, and the words that they share. */
+#ifndef VS_REPORT_CHANGES_CHANGES_H
+#define VS_REPORT_CHANGES_CHANGES_H
+
+#include "report/answers/answers.h"
+
+/* naming.c: a run goes by its workload, and by whatever else tells it from the others in a list. */
+
+typedef unsigned vs_naming;
+
+vs_naming vs_naming_for(vs_document *document, const vs_run *const *runs, size_t count);
+
+/* Each of these adds to the last sentence or cell. */
+void vs_say_run_name(vs_document *document, vs_naming naming, const vs_run *run);
+
+/* "recorded (torch@2.11)", then any device, capacity and limit. */
+void vs_say_allocator(vs_document *document, const vs_run *run);
+
+/* figures.c */
+
+vs_short_text vs_value_text(const vs_quantity *quantity, uint64_t value);
+
+/* "+20 MiB", "-3" or "+1.5 pt"; "0" if there is none. */
+vs_short_text vs_value_change_text(const vs_quantity *quantity, uint64_t before, uint64_t after);
+
+/* The name as prose has it: "peak reserved". */
+vs_short_text vs_quantity_words(const vs_quantity *quantity);
+
+/* A share is a real number, and anything else an integer. */
+void vs_put_value(vs_document *document, json_t *parent, const char *key,
+                  const vs_quantity *quantity, uint64_t value);
+
+/* The figures that a comparison shows, peak reserved first. False past the last. */
+bool vs_headline_quantity(size_t index, vs_quantity *quantity);
+
+/* How many runs there are of each fidelity. */
+typedef size_t vs_fidelity_counts[VS_FIDELITY_PREDICTED + 1];
+
+/* A bullet that says how far those runs can be trusted. */
+void vs_say_fidelities(vs_document *document, const vs_fidelity_counts counts);
+
+/* comparison.c */
+
+typedef struct vs_comparison_style {
+    const char *names[VS_SIDE_COUNT]; /* the labels, files or policies that were compared */
+    size_t most_explained;            /* pairs */
+    size_t most_sites;                /* of each */
+    vs_output_format format;
+} vs_comparison_style;
+
+/* The document's list is "pairs". */
+void vs_view_comparison(vs_document *document, const vs_comparison *comparison,
+                        const vs_comparison_style *style);
+
+/* Its parts, a file each. */
+
+typedef struct vs_comparison_view {
+    vs_document *document;
+    const vs_comparison *comparison;
+    const vs_comparison_style *style;
+    vs_naming naming;
+} vs_comparison_view;
+
+/* comparison_finding.c: the opening sentence, and what the gate made of it. */
+void vs_say_comparison_finding(const vs_comparison_view *view);
+
+/* These two add to the last sentence. */
+void vs_say_pair_change(vs_document *document, const vs_pair *pair);
+void vs_say_broken_rules(const vs_comparison_view *view, uint64_t broken);
+
+/* comparison_cause.c */
+void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair);
+
+/* comparison_json.c */
+void vs_put_comparison(const vs_comparison_view *view);
+
+/* comparison_tap.c */
+void vs_add_comparison_tests(const vs_comparison_view *view);
+
+/* history_view.c: the document's list is "points". */
+void vs_view_history(vs_document *document, const vs_history *history, vs_output_format format);
+
+#endif

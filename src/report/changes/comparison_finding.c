@@ -1,0 +1,164 @@
+/* The sentence that a comparison opens with, and the outcome of its gate. */
+#include "base/arith.h"
+#include "base/text.h"
+#include "report/changes/changes.h"
+
+static const char *const OPENINGS[] = {[VS_TREND_UNCHANGED] = "Unchanged",
+                                       [VS_TREND_IMPROVEMENT] = "Improvement",
+                                       [VS_TREND_REGRESSION] = "Regression"};
+
+static void say_movement(vs_document *document, const vs_pair *pair)
+{
+    const vs_quantity *quantity = &pair->cause_of;
+    uint64_t before = vs_quantity_of(quantity, &pair->runs[VS_BASE]->metrics);
+    uint64_t after = vs_quantity_of(quantity, &pair->runs[VS_NEW]->metrics);
+    vs_say_more(document, "%s ", vs_quantity_words(quantity).text);
+    if (before == after) {
+        vs_say_more(document, "stays at %s", vs_value_text(quantity, after).text);
+        return;
+    }
+    vs_say_more(document, "%s", after > before ? "rose" : "fell");
+    if (quantity->unit == VS_UNIT_BYTES && before > 0)
+        vs_say_more(document, " %s,",
+                    vs_share_text(vs_magnitude(vs_signed_change(before, after)), before).text);
+    vs_say_more(document, " from %s to %s", vs_value_text(quantity, before).text,
+                vs_value_text(quantity, after).text);
+}
+
+void vs_say_pair_change(vs_document *document, const vs_pair *pair)
+{
+    static const char *const reasons[] = {
+        [VS_CAUSE_NONE] = "",
+        [VS_CAUSE_REQUESTS] = ", because of what the program requests",
+        [VS_CAUSE_ALLOCATOR] = ", because of the allocator",
+        [VS_CAUSE_BOTH] = ", because of both the program's requests and the allocator",
+        [VS_CAUSE_UNKNOWN] = "",
+    };
+    const vs_run *base = pair->runs[VS_BASE];
+    const vs_run *next = pair->runs[VS_NEW];
+    if (next->oom && !base->oom) {
+        vs_say_more(document, "it now runs out of memory, asking for %s", VS_SIZE(next->oom_size));
+    } else if (base->oom && !next->oom) {
+        vs_say_more(document, "it no longer runs out of memory, and peaks at %s",
+                    VS_SIZE(next->metrics.peak_reserved));
+    } else {
+        vs_say_more(document, "%s", next->oom ? "it still runs out of memory, and " : "");
+        say_movement(document, pair);
+    }
+    vs_say_more(document, "%s", reasons[pair->cause]);
+}
+
+void vs_say_broken_rules(const vs_comparison_view *view, uint64_t broken)
+{
+    const char *separator = "";
+    for (size_t i = 0; i < view->comparison->rule_count; i++) {
+        if (!(broken >> i & 1))
+            continue;
+        vs_say_more(view->document, "%s%s", separator, view->comparison->rules[i].text);
+        separator = ", ";
+    }
+}
+
+static void say_pair(const vs_comparison_view *view, const vs_pair *pair)
+{
+    vs_say_pair_change(view->document, pair);
+    vs_say_more(view->document, "%s", pair->broken_rules ? "; it breaks " : "");
+    vs_say_broken_rules(view, pair->broken_rules);
+    vs_say_more(view->document, ".");
+}
+
+static void say_many(const vs_comparison_view *view)
+{
+    const vs_comparison *comparison = view->comparison;
+    vs_document *document = view->document;
+    size_t worse = comparison->verdict_counts[VS_TREND_REGRESSION];
+    size_t better = comparison->verdict_counts[VS_TREND_IMPROVEMENT];
+    if (worse + better == 0) {
+        vs_say(document, VS_PART_FINDING,
+               "Unchanged: in all %s pairs, peak reserved stays within 1%%.",
+               VS_COUNT(comparison->pair_count));
+        return;
+    }
+    const vs_pair *pair = comparison->worst_first[worse ? 0 : comparison->pair_count - 1];
+    size_t count = worse ? worse : better;
+    vs_say(document, VS_PART_FINDING, "%s in %s of %s pairs%s", OPENINGS[pair->verdict],
+           VS_COUNT(count), VS_COUNT(comparison->pair_count),
+           count == 1 ? ", "
+           : worse    ? ", the worst in "
+                      : ", the best in ");
+    vs_say_run_name(document, view->naming, pair->runs[VS_NEW]);
+    vs_say_more(document, ": ");
+    say_pair(view, pair);
+}
+
+static size_t count_breaches(const vs_comparison *comparison, size_t rule)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->pair_count; i++)
+        count += comparison->pairs[i].broken_rules >> rule & 1;
+    for (size_t i = 0; i < comparison->unpaired_count; i++)
+        count += comparison->unpaired[i].broken_rules >> rule & 1;
+    return count;
+}
+
+static void say_gate(const vs_comparison_view *view)
+{
+    const vs_comparison *comparison = view->comparison;
+    vs_document *document = view->document;
+    if (!comparison->gate_failed) {
+        vs_say(document, VS_PART_TEXT, "The gate passes: nothing breaks ");
+        vs_say_broken_rules(view, UINT64_MAX);
+        vs_say_more(document, ".");
+        return;
+    }
+    const char *separator = " ";
+    vs_say(document, VS_PART_TEXT, "The gate fails:");
+    if (comparison->pair_count == 0) {
+        vs_say_more(document, " it found nothing to compare");
+        separator = "; ";
+    }
+    for (size_t i = 0; i < comparison->rule_count; i++) {
+        size_t count = count_breaches(comparison, i);
+        if (count == 0)
+            continue;
+        vs_say_more(document, "%s%s run%s %s", separator, VS_COUNT(count),
+                    count == 1 ? " breaks" : "s break", comparison->rules[i].text);
+        separator = "; ";
+    }
+    vs_say_more(document, ".");
+}
+
+static void say_dependence(const vs_comparison_view *view)
+{
+    const vs_comparison *comparison = view->comparison;
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->pair_count; i++)
+        count += comparison->pairs[i].depends_on_order;
+    if (count == 0)
+        return;
+    vs_say(view->document, VS_PART_TEXT, "The verdict");
+    if (comparison->pair_count > 1)
+        vs_say_more(view->document, " of %s pair%s, marked *,", VS_COUNT(count), vs_plural(count));
+    vs_say_more(view->document,
+                " depends on the order in which the driver hands out addresses. It "
+                "is given here for the default order%s.",
+                comparison->rule_count ? ", which the gate follows" : "");
+}
+
+void vs_say_comparison_finding(const vs_comparison_view *view)
+{
+    const vs_comparison *comparison = view->comparison;
+    if (comparison->pair_count == 0) {
+        vs_say(view->document, VS_PART_FINDING,
+               "Nothing to compare: no run of '%s' has a partner in '%s'.",
+               view->style->names[VS_BASE], view->style->names[VS_NEW]);
+    } else if (comparison->pair_count == 1) {
+        vs_say(view->document, VS_PART_FINDING, "%s: ", OPENINGS[comparison->pairs->verdict]);
+        say_pair(view, comparison->pairs);
+    } else {
+        say_many(view);
+    }
+    if (comparison->rule_count > 0)
+        say_gate(view);
+    say_dependence(view);
+}
