@@ -24,7 +24,7 @@ tests_support_libsupport_la_SOURCES = \
 
 # A C test names only its sources; LDADD is the default for every program.
 LDADD = tests/support/libsupport.la libinternal.la
-EXTRA_DIST += tests/support/cases.sh tests/support/tap.sh
+EXTRA_DIST += tests/support/cases.sh tests/support/install.sh tests/support/tap.sh
 
 include tests/base/local.mk
 include tests/trace/local.mk
@@ -40,6 +40,7 @@ include tests/policies/local.mk
 include tests/binaries/local.mk
 include tests/gpu/local.mk
 include tests/faults/local.mk
+include tests/install/local.mk
 
 TESTS += tests/docs.sh
 EXTRA_DIST += tests/docs.sh

@@ -4,14 +4,11 @@
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 
-succeeds "vramsim installs" "$MAKE" -C "$BUILD_DIR" install DESTDIR="$scratch/root"
-VRAMSIM=$(find "$scratch/root" -type f -name vramsim -perm -u+x)
-libraries=$(dirname "$(find "$scratch/root" -name libvramsim.so)")
-export LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+# shellcheck source=tests/support/install.sh
+source "$SOURCE_DIR/tests/support/install.sh"
 
-flags=$(PKG_CONFIG_PATH=$libraries/pkgconfig PKG_CONFIG_SYSROOT_DIR=$scratch/root \
-    pkg-config --cflags vramsim)
-contains "pkg-config names the installed headers" "$flags" "-I$scratch/root/"
+flags=$(pkg-config --cflags vramsim)
+contains "pkg-config names the installed headers" "$flags" "-I$prefix/"
 cp "$SOURCE_DIR/docs/examples/tlsf.c" .
 # shellcheck disable=SC2086 # these are lists of words
 succeeds "the example builds without a warning" $CC -O1 -shared -fPIC -Wall -Wextra -Wconversion \

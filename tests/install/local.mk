@@ -1,0 +1,2 @@
+TESTS += tests/install/installed.sh
+EXTRA_DIST += tests/install/installed.sh

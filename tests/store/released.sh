@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Files that released versions wrote must open, whole, for ever. released/README.md says what they are.
+# shellcheck source=tests/support/tap.sh
+source "$SOURCE_DIR/tests/support/tap.sh"
+
+released=$SOURCE_DIR/tests/store/released
+
+# A later release may add keys, but must keep the value of each one that was there.
+# shellcheck disable=SC2016
+keeps='def keeps($old): if ($old | type) == "object" or ($old | type) == "array"
+    then . as $new | all($old | keys[]; . as $key | $new[$key] | keeps($old[$key]))
+    else . == $old end;
+    (.runs | length) == ($then[0].runs | length) and (.runs | keeps($then[0].runs))'
+
+for binary in "$released"/trace-*.vst; do
+    succeeds "${binary##*/} opens" vramsim convert "$binary" from-binary.trace
+    succeeds "and so does its text form" vramsim convert "${binary%.vst}.trace" from-text.trace
+    succeeds "with the same content" diff from-binary.trace from-text.trace
+done
+
+for packed in "$released"/database-*.db.zst; do
+    name=$(basename "$packed" .db.zst)
+    zstd -dq "$packed" -o "$name.db"
+    export VRAMSIM_DB=$name.db
+    samples=$(sqlite3 "$name.db" 'SELECT count(*), total(reserved) FROM samples')
+    vramsim runs --format json >now.json
+    succeeds "$name has every run as it was stored" \
+        jq -e --slurpfile "then" "$released/$name.json" "$keeps" now.json
+    is "and every timeline" "$(sqlite3 "$name.db" 'SELECT count(*), total(reserved) FROM samples')" \
+        "$samples"
+    is "its traces can be replayed for a cause" \
+        "$(vramsim compare default expandable --format json | jq -r '.pairs[0].cause')" allocator
+    succeeds "it takes new runs" vramsim replay "$TRACES/tiny-tensor.pickle.zst"
+    succeeds "and merges" vramsim merge "$name.db" --db "merged-$name.db"
+done
+
+finish
