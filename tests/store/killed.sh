@@ -10,7 +10,7 @@ sql() {
 printf 'repeat 300 as i\nalloc a 1MiB+{i}*1KiB\nfree a\nend\n' >small.trace
 mapfile -t many < <(yes small.trace | head -n 3000)
 vramsim replay small.trace -p torch -p bfc --label first >/dev/null
-before=$(sql 'SELECT * FROM results')
+before=$(sql 'SELECT * FROM results ORDER BY id')
 
 killed=0
 for round in 1 2 3 4 5 6; do
@@ -30,7 +30,7 @@ done 2>/dev/null
 
 is "every writer was killed at work" $killed 18
 is "the file is sound" "$(sql 'PRAGMA integrity_check; PRAGMA foreign_key_check')" ok
-is "the earlier runs are unchanged" "$(sql "SELECT * FROM results WHERE label = 'first'")" "$before"
+is "the earlier runs are unchanged" "$(sql "SELECT * FROM results WHERE label = 'first' ORDER BY id")" "$before"
 is "every run has all of its timeline" \
     "$(sql 'SELECT count(DISTINCT (SELECT count(*) FROM samples WHERE run = runs.id)) FROM runs')" 1
 succeeds "and the next writer finds no lock" vramsim replay small.trace -p torch --label last

@@ -10,7 +10,7 @@ released=$SOURCE_DIR/tests/store/released
 keeps='def keeps($old): if ($old | type) == "object" or ($old | type) == "array"
     then . as $new | all($old | keys[]; . as $key | $new[$key] | keeps($old[$key]))
     else . == $old end;
-    (.runs | length) == ($then[0].runs | length) and (.runs | keeps($then[0].runs))'
+    (.runs | length) == ($stored[0].runs | length) and (.runs | keeps($stored[0].runs))'
 
 for binary in "$released"/trace-*.vst; do
     succeeds "${binary##*/} opens" vramsim convert "$binary" from-binary.trace
@@ -25,7 +25,7 @@ for packed in "$released"/database-*.db.zst; do
     samples=$(sqlite3 "$name.db" 'SELECT count(*), total(reserved) FROM samples')
     vramsim runs --format json >now.json
     succeeds "$name has every run as it was stored" \
-        jq -e --slurpfile "then" "$released/$name.json" "$keeps" now.json
+        jq -e --slurpfile stored "$released/$name.json" "$keeps" now.json
     is "and every timeline" "$(sqlite3 "$name.db" 'SELECT count(*), total(reserved) FROM samples')" \
         "$samples"
     is "its traces can be replayed for a cause" \
