@@ -42,5 +42,5 @@ include tests/gpu/local.mk
 include tests/faults/local.mk
 include tests/install/local.mk
 
-TESTS += tests/docs.sh
-EXTRA_DIST += tests/docs.sh
+TESTS += tests/docs.sh tests/layers.sh
+EXTRA_DIST += tests/docs.sh tests/layers.sh

@@ -37,6 +37,17 @@ vs_fidelity vs_fidelity_of(const vs_plan *plan, const vs_pass_result *result)
     return lacks_something(plan, result) ? VS_FIDELITY_ESTIMATE : VS_FIDELITY_PREDICTED;
 }
 
+/* `recorded_peak` is 0 if the recording does not give it. */
+static bool note_miss(vs_run *run, const vs_match *match, uint64_t recorded_peak)
+{
+    return vs_run_add_note(run,
+                           "%s of %s allocations are at their recorded address%s%s; `vramsim "
+                           "validate` shows the difference.",
+                           VS_COUNT(match->matched), VS_COUNT(match->allocations),
+                           recorded_peak ? ", and the recording peaked at " : "",
+                           recorded_peak ? VS_SIZE(recorded_peak) : "");
+}
+
 static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result *result)
 {
     const vs_pass *pass = &plan->pass;
@@ -58,11 +69,7 @@ static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result
             pass->limit ? "limit" : "capacity",
             VS_SIZE(pass->limit ? pass->limit : pass->capacity));
     if (missed_the_recording(plan, result))
-        ok &= vs_run_add_note(run,
-                              "%s of %s allocations are at their recorded address, and the "
-                              "recording peaked at %s; `vramsim validate` shows the difference.",
-                              VS_COUNT(result->match.matched), VS_COUNT(result->match.allocations),
-                              VS_SIZE(facts[VS_FACT_PEAK_RESERVED]));
+        ok &= note_miss(run, &result->match, facts[VS_FACT_PEAK_RESERVED]);
     return ok;
 }
 
