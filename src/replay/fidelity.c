@@ -62,6 +62,11 @@ static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result
                               "memory outside the allocator came and went. `recorded` is refused "
                               "where the recording was, and has at most %s.",
                               VS_SIZE(pass->capacity));
+    else if (plan->inferred_room &&
+             vs_equal(VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), VS_SIZE(facts[VS_FACT_CAPACITY_HIGH])))
+        ok &= vs_run_add_note(
+            run, "The recording ran short of memory at %s; `recorded` uses that %s.",
+            VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), pass->limit ? "limit" : "capacity");
     else if (plan->inferred_room)
         ok &= vs_run_add_note(
             run, "The recording ran short of memory between %s and %s; `recorded` uses a %s of %s.",

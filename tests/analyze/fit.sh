@@ -31,7 +31,7 @@ is "fitting is not monotonic" "$(in_mib "$edges" fit case.trace -p torch)" "172 
 answer='.fits[0] | .fits, .headroom'
 is "--capacity above both" "$(in_mib "$answer" fit case.trace -p torch --capacity 300MiB)" "true 128"
 is "--capacity below both" "$(in_mib "$answer" fit case.trace -p torch --capacity 170MiB)" "false -2"
-is "--capacity in the gap" "$(in_mib "$answer" fit case.trace -p torch --capacity 255MiB)" "false 83"
+is "--capacity in the gap" "$(in_mib "$answer" fit case.trace -p torch --capacity 255MiB)" "false null"
 text=$(prose fit case.trace -p torch --capacity 200MiB)
 contains "a yes comes first, with the headroom" "${text:0:70}" "Yes: GPU 0 fits in 200 MiB"
 contains "and with a warning if it is luck" "$text" "28 MiB to spare. It is safe only from 260 MiB."

@@ -37,7 +37,11 @@ contains "settings that are the best already stay" \
 lacks "with no line to paste" "$(prose tune case.trace -p torch,max_split_size_mb:128)" export
 is "--capacity says which fit" "$(query '[.candidates[0, -1].fits]' tune case.trace --capacity 1.5GiB)" \
     '[true,false]'
-contains "or that none does" "$(prose tune case.trace --capacity 900MiB)" \
+contains "with ample room nothing needs changing" "$(prose tune case.trace --capacity 4GiB)" \
+    "Nothing beats the current settings in 4,096 MiB"
+is "though what needs less is still listed" \
+    "$(in_mib '.candidates[].min_capacity' tune case.trace --capacity 4GiB)" "2000 1016"
+contains "a capacity that nothing fits in" "$(prose tune case.trace --capacity 900MiB)" \
     "No setting fits GPU 0 in 900 MiB"
 contains "likewise a limit" "$(prose tune case.trace --limit 900MiB)" "No setting gets GPU 0 through"
 contains "a limit that only the current settings break" "$(prose tune case.trace --limit 1.5GiB)" \

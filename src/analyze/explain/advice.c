@@ -15,8 +15,7 @@
 enum {
     NOTABLE_SHARE = 20, /* a gain in memory counts from one part in this many */
     EQUAL_SHARE = 30,   /* and two gains within one part in this many are alike */
-    NOTABLE_SYNCS = 10, /* saved; they must also halve */
-    QUICK_SHARE = 24    /* of the budget, for the capacities that only rank the settings */
+    NOTABLE_SYNCS = 10  /* saved; they must also halve */
 };
 
 typedef struct trial {
@@ -133,7 +132,7 @@ static vs_status run_trial(void *context, size_t index, vs_error *error)
     vs_pass_result_clear(&result);
     if (status != VS_OK || !testing->is_about_room || (own->outcome.oom && index > 0))
         return status;
-    return find_min_capacity(testing, own, VS_BUDGET_LOWEST_FIT / QUICK_SHARE, error);
+    return find_min_capacity(testing, own, VS_BUDGET_QUICK, error);
 }
 
 /* The capacities that are shown are those that `fit` finds. */

@@ -18,8 +18,9 @@
  * is involved, and a search that is resumed with a larger budget ends as if it had had it at once.
  */
 #define VS_BUDGET_EDGE_ONLY 0
-#define VS_BUDGET_LOWEST_FIT UINT64_C(12000000)
-#define VS_BUDGET_HIGHEST_FAILURE UINT64_C(6000000) /* for each address order */
+#define VS_BUDGET_QUICK UINT64_C(500000) /* enough to rank one policy among many */
+#define VS_BUDGET_LOWEST_FIT UINT64_C(8000000)
+#define VS_BUDGET_HIGHEST_FAILURE UINT64_C(4000000) /* for each address order */
 #define VS_BUDGET_UNLIMITED UINT64_MAX
 
 /* Capacities with one outcome, in multiples of VS_FIT_STEP, both ends included. */

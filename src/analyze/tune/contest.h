@@ -14,7 +14,8 @@
 #define VS_WORTHWHILE_SHARE 100
 
 typedef struct vs_entrant {
-    vs_chart chart;
+    vs_chart chart;  /* zeroed, and so not finishing, if it did not qualify */
+    uint64_t digest; /* of its placements in min_capacity */
     unsigned complexity;
     bool is_allowed;
     bool is_finalist; /* searched as far as vs_find_fit would */

@@ -3,7 +3,8 @@
 #include "base/arith.h"
 
 enum {
-    MOST_SHOWN = 4, /* and the current settings */
+    MOST_SHOWN = 4,   /* and the current settings */
+    AMPLE_SHARE = 10, /* headroom is ample from one part in this many of the capacity */
 
     /* One cost is notably lower than another if that is half as much again, and this much more. */
     NOTABLE_SYNCS = 20,
@@ -58,6 +59,12 @@ static bool is_cheaper(const vs_entrant *a, const vs_entrant *b)
            is_notably_lower(a->effort.driver_us, b->effort.driver_us, NOTABLE_DRIVER_US);
 }
 
+/* Capacity aside: `a` is notably cheaper, or else simpler at no notable cost. */
+static bool is_handier(const vs_entrant *a, const vs_entrant *b)
+{
+    return !is_cheaper(b, a) && (is_cheaper(a, b) || a->complexity < b->complexity);
+}
+
 /* Whether `a` needs less than `b`, by enough to pay for any options that it has beyond those of
  * `b`. A first option is free. */
 static bool is_smaller(const vs_entrant *a, const vs_entrant *b)
@@ -68,26 +75,35 @@ static bool is_smaller(const vs_entrant *a, const vs_entrant *b)
     return a->min_capacity + extra * (a->min_capacity / VS_WORTHWHILE_SHARE) < b->min_capacity;
 }
 
+static bool has_ample_room(const vs_contest *contest, const vs_entrant *entrant)
+{
+    uint64_t given = contest->options->replay.conditions.capacity;
+    return entrant->fits && entrant->min_capacity <= given - given / AMPLE_SHARE;
+}
+
+/* In a given capacity, needing less is no gain over a rival that has ample room there. */
+static bool outdoes(const vs_contest *contest, const vs_entrant *a, const vs_entrant *b)
+{
+    return is_smaller(a, b) && !has_ample_room(contest, b);
+}
+
 static bool is_outdone(const vs_contest *contest, const vs_entrant_list *ranking,
                        const vs_entrant *entrant)
 {
     VS_EACH (index, ranking) {
-        if (is_smaller(entrant_at(contest, *index), entrant))
+        if (outdoes(contest, entrant_at(contest, *index), entrant))
             return true;
     }
     return false;
 }
 
-/* Of those that no other outdoes in capacity, a notably cheaper one wins, or else the simplest. */
+/* Of those that no other outdoes in capacity, the handiest. */
 static size_t choose(const vs_contest *contest, const vs_entrant_list *ranking)
 {
     size_t chosen = ranking->items[0];
     VS_EACH (index, ranking) {
         const vs_entrant *rival = entrant_at(contest, *index);
-        const vs_entrant *leader = entrant_at(contest, chosen);
-        bool is_better = !is_cheaper(leader, rival) &&
-                         (rival->complexity < leader->complexity || is_cheaper(rival, leader));
-        if (is_better && !is_outdone(contest, ranking, rival))
+        if (is_handier(rival, entrant_at(contest, chosen)) && !is_outdone(contest, ranking, rival))
             chosen = *index;
     }
     return chosen;
@@ -98,7 +114,7 @@ static bool beats_current(const vs_contest *contest, const vs_entrant *chosen)
     const vs_entrant *current = entrant_at(contest, VS_CURRENT);
     if (!current->is_allowed || !current->chart.finishes)
         return true;
-    return is_smaller(chosen, current) || is_cheaper(chosen, current) ||
+    return outdoes(contest, chosen, current) || is_cheaper(chosen, current) ||
            is_notably_lower(chosen->chart.peak_reserved, current->chart.peak_reserved,
                             NOTABLE_PEAK);
 }
@@ -123,14 +139,12 @@ static bool adds_to_frontier(const vs_contest *contest, const vs_entrant *entran
     return true;
 }
 
-/* Whether a simpler entrant does as well. */
-static bool is_elaboration(const vs_contest *contest, const vs_entrant_list *ranking,
-                           const vs_entrant *entrant)
+static bool is_dominated(const vs_contest *contest, const vs_entrant_list *ranking,
+                         const vs_entrant *entrant)
 {
     VS_EACH (index, ranking) {
         const vs_entrant *rival = entrant_at(contest, *index);
-        if (rival->complexity < entrant->complexity && !is_smaller(entrant, rival) &&
-            !is_cheaper(entrant, rival))
+        if (!is_smaller(entrant, rival) && is_handier(rival, entrant))
             return true;
     }
     return false;
@@ -148,7 +162,7 @@ static bool fill_shortlist(vs_contest *contest, const vs_entrant_list *ranking)
     VS_EACH (index, ranking) {
         const vs_entrant *entrant = entrant_at(contest, *index);
         if (shortlist->count < MOST_SHOWN && *index != VS_CURRENT &&
-            adds_to_frontier(contest, entrant) && !is_elaboration(contest, ranking, entrant))
+            adds_to_frontier(contest, entrant) && !is_dominated(contest, ranking, entrant))
             shortlist->items[shortlist->count++] = *index;
     }
     if (first != VS_CURRENT)

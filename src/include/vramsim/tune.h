@@ -39,8 +39,9 @@ typedef struct vs_tuning {
 } vs_tuning;
 
 typedef struct vs_tune_options {
-    /* The policy, `recorded` or `torch`, gives the release and the current settings. Candidates
-     * that fit in the capacity come first. A limit stays in force. */
+    /* The policy, `recorded` or `torch`, gives the release and the current settings. Given a
+     * capacity, the choice is the cheapest with ample room there, if there is one. A limit stays in
+     * force. */
     vs_replay_options replay;
     const char *without; /* names of options to rule out, separated by ','; may be NULL */
     vs_workers workers;

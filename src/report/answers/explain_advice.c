@@ -1,6 +1,5 @@
 /* The changes that a replay has confirmed. */
-#include <string.h>
-
+#include "base/text.h"
 #include "report/answers/answers.h"
 
 static const char *deed_for(unsigned edit)
@@ -100,6 +99,7 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation)
     bool failed = explanation->run->oom || explanation->diagnosis != VS_DIAGNOSIS_OK;
     vs_say(document, VS_PART_TEXT, "No advice: of %s change%s replayed, none %s.", VS_COUNT(tried),
            vs_plural(tried),
-           failed ? "is shown to avoid the error; `vramsim tune` searches further"
-                  : "saves much memory or many syncs");
+           failed ? "is shown to avoid the error" : "saves much memory or many syncs");
+    if (failed && vs_starts_with(explanation->run->allocator, "torch@"))
+        vs_say_more(document, " `vramsim tune` also tries combinations.");
 }

@@ -112,10 +112,11 @@ static void say_request(vs_document *document, const vs_explanation *explanation
         vs_say(document, VS_PART_TEXT, "The tensors that the recording starts with take");
         return;
     }
-    vs_say(document, VS_PART_TEXT, "At event %s, ", VS_COUNT(explanation->event));
+    vs_say(document, VS_PART_TEXT, "Event %s is a request for %s, from ",
+           VS_COUNT(explanation->event), VS_SIZE(failure->size));
     vs_say_site(document, &failure->site);
-    vs_say_more(document, " asked for %s. With the %s of live tensors that makes",
-                VS_SIZE(failure->size), VS_SIZE(explanation->breakdown[VS_SHARE_LIVE]));
+    vs_say_more(document, ". With the %s of live tensors that makes",
+                VS_SIZE(explanation->breakdown[VS_SHARE_LIVE]));
 }
 
 static void say_balance(vs_document *document, const vs_explanation *explanation)

@@ -8,6 +8,12 @@ static int64_t headroom(const vs_fit *fit)
     return (int64_t)fit->answer.capacity - (int64_t)fit->min_capacity;
 }
 
+/* A capacity that fails above the smallest has neither room to spare nor a shortfall. */
+static bool has_headroom(const vs_fit *fit)
+{
+    return fit->finishes && (fit->answer.fits || headroom(fit) < 0);
+}
+
 /* For programs */
 
 static void put_answer(vs_document *document, json_t *item, const vs_fit *fit)
@@ -16,7 +22,8 @@ static void put_answer(vs_document *document, json_t *item, const vs_fit *fit)
     vs_put_number(document, item, "capacity", answer->capacity);
     vs_put(document, item, "fits", json_boolean(answer->fits));
     vs_put(document, item, "fits_every_order", json_boolean(answer->fits_every_order));
-    vs_put(document, item, "headroom", fit->finishes ? json_integer(headroom(fit)) : json_null());
+    vs_put(document, item, "headroom",
+           has_headroom(fit) ? json_integer(headroom(fit)) : json_null());
     vs_put_effort(document, vs_put(document, item, "at_capacity", json_object()),
                   answer->fits ? &answer->effort : NULL);
 }
@@ -124,7 +131,7 @@ static void add_answer(vs_document *document, const vs_fit *fit)
     bool is_safe =
         answer->fits_every_order && fit->safe_capacity && answer->capacity >= fit->safe_capacity;
     vs_cell(document, "%s", !answer->fits ? "no" : is_safe ? "yes" : "yes, not safely");
-    vs_cell(document, "%s", fit->finishes ? vs_size_change_text(headroom(fit)).text : "");
+    vs_cell(document, "%s", has_headroom(fit) ? vs_size_change_text(headroom(fit)).text : "");
     vs_cell(document, "%s", answer->fits ? VS_COUNT(answer->effort.retries) : "");
 }
 
@@ -136,7 +143,9 @@ static void add_row(vs_document *document, const vs_fit *fit)
     vs_cell(document, "%s", fit->finishes ? VS_SIZE(fit->min_capacity) : "never");
     if (!fit->answer.capacity) {
         vs_cell(document, "%s",
-                fit->finishes ? vs_percent_change_text(fit->floor, fit->min_capacity).text : "");
+                fit->finishes && fit->floor
+                    ? vs_percent_change_text(fit->floor, fit->min_capacity).text
+                    : "");
         vs_cell(document, "%s", fit->finishes ? VS_COUNT(fit->effort.retries) : "");
     }
     vs_cell(document, "%s", fit->safe_capacity ? VS_SIZE(fit->safe_capacity) : "never");

@@ -73,8 +73,10 @@ static void say_finding(vs_document *document, const vs_tuning *tuning)
         vs_say_more(document, "No setting fits GPU %d in %s. ", tuning->gpu,
                     VS_SIZE(tuning->capacity));
     if (first->finishes && first->is_current) {
-        vs_say_more(document, "Nothing beats the current settings: GPU %d fits in %s.", tuning->gpu,
-                    VS_SIZE(first->min_capacity));
+        vs_say_more(document, "Nothing beats the current settings");
+        if (tuning->capacity && first->fits)
+            vs_say_more(document, " in %s", VS_SIZE(tuning->capacity));
+        vs_say_more(document, ": GPU %d fits in %s.", tuning->gpu, VS_SIZE(first->min_capacity));
     } else if (first->finishes) {
         vs_say_more(document, "With %s, GPU %d fits in %s", name_of(first), tuning->gpu,
                     VS_SIZE(first->min_capacity));
