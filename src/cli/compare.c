@@ -1,6 +1,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "cli/compare_sides.h"
+#include "cli/drawing.h"
 #include "replay/plan.h"
 #include "report/changes/changes.h"
 
@@ -35,6 +36,7 @@ static vs_status read_request(vs_cli *cli, request *asked)
     uint64_t sites = DEFAULT_SITES;
     VS_TRY(vs_cli_integer(cli, &top_flag, MOST_LISTED, &top));
     VS_TRY(vs_cli_integer(cli, &sites_flag, MOST_LISTED, &sites));
+    VS_TRY(vs_cli_check_plot(cli));
     asked->cli = cli;
     asked->options = (vs_compare_options){asked->rules, count, .plugin_path = cli->plugin_path,
                                           .workers = cli->workers};
@@ -42,13 +44,18 @@ static vs_status read_request(vs_cli *cli, request *asked)
     return VS_OK;
 }
 
-static vs_status answer(const request *asked, const vs_comparison *comparison)
+static vs_status answer(const request *asked, const vs_comparison *comparison,
+                        const vs_archive *archive)
 {
     vs_cli *cli = asked->cli;
     vs_document document;
     vs_document_init(&document, "pairs");
     vs_view_comparison(&document, comparison, &asked->style);
-    VS_TRY(vs_cli_emit(cli, &document, VS_OK));
+    vs_status status = vs_cli_draws(cli)
+                           ? vs_cli_draw_comparison(cli, comparison, &document, archive)
+                           : vs_cli_emit(cli, &document, VS_OK);
+    vs_document_clear(&document);
+    VS_TRY(status);
     if (comparison->gate_failed && cli->exit_status == VS_EXIT_DONE)
         cli->exit_status = VS_EXIT_CHECK_FAILED;
     return VS_OK;
@@ -70,8 +77,10 @@ static vs_status compare_operands(request *asked)
     vs_status status = vs_sides_gather(cli, &sides, &asked->options);
     if (status == VS_OK)
         status = vs_compare_runs(sides.runs, &asked->options, &comparison, &cli->error);
+    const vs_trace_source *sources = asked->options.sources;
     if (status == VS_OK)
-        status = answer(asked, comparison);
+        status = answer(asked, comparison,
+                        &(vs_archive){sides.lender.store, {sources[VS_BASE], sources[VS_NEW]}});
     vs_comparison_free(comparison);
     vs_sides_clear(&sides);
     return status;
@@ -82,6 +91,7 @@ static vs_status compare_operands(request *asked)
 typedef struct trial {
     const request *asked;
     vs_comparison **parts; /* one for each operand; NULL where it failed */
+    vs_shelf shelf;        /* of the traces, if they are to be drawn */
 } trial;
 
 static vs_status compare_on_trace(void *context, size_t operand, const vs_trace *trace,
@@ -92,7 +102,7 @@ static vs_status compare_on_trace(void *context, size_t operand, const vs_trace 
     vs_run_list runs[VS_SIDE_COUNT] = {0};
     vs_compare_options options = asked->options;
     vs_replay_options replay = asked->cli->replay;
-    vs_status status = VS_OK;
+    vs_status status = vs_shelve(&shared->shelf, operand, trace, error);
     options.workers = *workers;
     for (int side = 0; status == VS_OK && side < VS_SIDE_COUNT; side++) {
         options.sources[side] = vs_lend_trace(trace);
@@ -106,8 +116,10 @@ static vs_status compare_on_trace(void *context, size_t operand, const vs_trace 
     return status;
 }
 
-static vs_status join_and_answer(const request *asked, vs_comparison **parts)
+static vs_status join_and_answer(trial *done)
 {
+    const request *asked = done->asked;
+    vs_comparison **parts = done->parts;
     vs_cli *cli = asked->cli;
     size_t first = 0;
     while (first < cli->operands.count && !parts[first])
@@ -116,7 +128,8 @@ static vs_status join_and_answer(const request *asked, vs_comparison **parts)
         return VS_OK;
     VS_TRY(vs_comparison_join(parts[first], parts + first + 1, cli->operands.count - first - 1,
                               &cli->error));
-    return answer(asked, parts[first]);
+    vs_trace_source shelved = vs_lend_shelved(&done->shelf);
+    return answer(asked, parts[first], &(vs_archive){NULL, {shelved, shelved}});
 }
 
 static vs_status compare_policies(request *asked)
@@ -135,12 +148,15 @@ static vs_status compare_policies(request *asked)
     trial shared = {asked, vs_zeroed(cli->operands.count, sizeof(vs_comparison *))};
     if (!shared.parts)
         return vs_fail_no_memory(&cli->error);
-    vs_status status = vs_cli_for_each_trace(cli, compare_on_trace, &shared);
+    bool ready = !vs_cli_draws(cli) || vs_shelf_init(&shared.shelf, cli->operands.count);
+    vs_status status = ready ? vs_cli_for_each_trace(cli, compare_on_trace, &shared)
+                             : vs_fail_no_memory(&cli->error);
     if (status == VS_OK)
-        status = join_and_answer(asked, shared.parts);
+        status = join_and_answer(&shared);
     for (size_t i = 0; i < cli->operands.count; i++)
         vs_comparison_free(shared.parts[i]);
     free(shared.parts);
+    vs_shelf_clear(&shared.shelf);
     return status;
 }
 
@@ -163,15 +179,16 @@ const vs_command vs_compare_command = {
                    "requests and the allocator, and names the lines or the placements behind it.\n"
                    "A RULE is METRIC>+PERCENT%, METRIC>+CHANGE, METRIC>BOUND, oom, any_oom or\n"
                    "missing. The exit status is 1 if a rule is broken, or if there are rules and\n"
-                   "nothing to compare. --format also takes tap. Nothing is stored.",
-    .example = "vramsim compare before.pickle after.pickle\n"
+                   "nothing to compare. --format also takes tap, html and svg. Nothing is stored.",
+    .example = "vramsim compare before.pickle after.pickle -o change.html\n"
                "vramsim compare main my-branch --fail-on 'peak_reserved>+5%' --fail-on oom\n"
                "vramsim compare *.pickle --base torch@2.11 --new torch@2.13",
     .flags = (const vs_flag *const[]){&rule_flag, &base_flag, &new_flag, &top_flag, &sites_flag,
                                       &vs_flag_policy, &vs_flag_name, VS_ROOM_FLAGS,
-                                      &vs_flag_what_if, &vs_flag_output, NULL},
+                                      &vs_flag_what_if, &vs_flag_plot, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = VS_MANY,
     .speaks_tap = true,
+    .draws = true,
     .run = run,
 };

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/intern.h"
 #include "base/text.h"
+#include "cli/series.h"
 
 const vs_flag vs_flag_plot = {"plot", 0, "PLOT",
                               "for SVG: timeline, peaks, map, breakdown, history or causes"};
@@ -38,14 +39,27 @@ static bool add_run(vs_report *report, vs_interner *seen, const vs_run *run)
     return VS_PUSH(&report->chapters.items[number].runs, run);
 }
 
-vs_status vs_report_add_runs(vs_report *report, const vs_run_list *runs, vs_error *error)
+/* A chapter for each workload and GPU among the steps' runs, in order of first appearance. */
+static vs_status add_chapters(vs_report *report, const vs_history_step *steps, size_t count,
+                              vs_error *error)
 {
     vs_interner seen = {0};
     bool added = true;
-    for (size_t i = 0; added && i < runs->count; i++)
-        added = add_run(report, &seen, runs->items[i]);
+    for (const vs_history_step *step = steps; step < steps + count; step++) {
+        for (size_t i = 0; added && i < step->runs.count; i++)
+            added = add_run(report, &seen, step->runs.items[i]);
+    }
     vs_interner_clear(&seen);
     return added ? VS_OK : vs_fail_no_memory(error);
+}
+
+static bool add_pair(vs_report *report, const vs_pair *pair)
+{
+    if (!VS_PUSH(&report->chapters, (vs_chapter){.pair = pair}))
+        return false;
+    vs_chapter *chapter = &VS_LAST(&report->chapters);
+    return VS_PUSH(&chapter->runs, pair->runs[VS_BASE]) &&
+           VS_PUSH(&chapter->runs, pair->runs[VS_NEW]);
 }
 
 static vs_status check_one_chapter(vs_cli *cli, const vs_report *report)
@@ -55,8 +69,8 @@ static vs_status check_one_chapter(vs_cli *cli, const vs_report *report)
     if (report->chapters.count == 0)
         return vs_cli_usage(cli, "there is nothing to draw");
     return vs_cli_usage(cli,
-                        "an SVG file shows one %s, and there are %zu; narrow them down with "
-                        "--name, --gpu or -p, or write HTML",
+                        "an SVG file shows one %s, and there are %zu; narrow them down to one, "
+                        "as with --name or --gpu, or write HTML",
                         report->comparison ? "pair" : "workload on one GPU",
                         report->chapters.count);
 }
@@ -71,13 +85,14 @@ static vs_status deliver(vs_cli *cli, const vs_buffer *text)
     return VS_OK;
 }
 
-vs_status vs_cli_draw(vs_cli *cli, vs_report *report, const vs_archive *archive, vs_plot usual)
+/* An SVG file shows --plot, or else `usual`. */
+static vs_status draw(vs_cli *cli, vs_report *report, const vs_archive *archive, vs_plot usual)
 {
     bool is_plot = cli->format == VS_FORMAT_SVG;
     VS_TRY(choose_plot(cli, &usual));
     if (is_plot)
         VS_TRY(check_one_chapter(cli, report));
-    if (archive)
+    if (!is_plot || usual != VS_PLOT_HISTORY)
         VS_TRY(vs_portray(cli, report, archive));
 
     vs_buffer text = {0};
@@ -89,7 +104,8 @@ vs_status vs_cli_draw(vs_cli *cli, vs_report *report, const vs_archive *archive,
     return status;
 }
 
-void vs_report_clear(vs_report *report)
+/* Frees the chapters, but not the runs and results that they point to. */
+static void clear_report(vs_report *report)
 {
     VS_EACH (chapter, &report->chapters) {
         for (size_t i = 0; i < chapter->portrait_count; i++) {
@@ -100,5 +116,59 @@ void vs_report_clear(vs_report *report)
         free(chapter->runs.items);
     }
     free(report->chapters.items);
-    *report = (vs_report){0};
+}
+
+static vs_status draw_with_series(vs_cli *cli, vs_report *report, const vs_archive *archive)
+{
+    size_t count = report->chapters.count;
+    vs_series *series = vs_zeroed(count, sizeof *series);
+    if (!series)
+        return vs_fail_no_memory(&cli->error);
+    vs_status status = VS_OK;
+    for (size_t i = 0; status == VS_OK && i < count; i++) {
+        status = vs_series_find(&series[i], &report->chapters.items[i], &cli->error);
+        report->chapters.items[i].history = series[i].history;
+    }
+    if (status == VS_OK)
+        status = draw(cli, report, archive, VS_PLOT_TIMELINE);
+    for (size_t i = 0; i < count; i++)
+        vs_series_clear(&series[i]);
+    free(series);
+    return status;
+}
+
+vs_status vs_cli_draw_runs(vs_cli *cli, const vs_run_list *runs, const vs_archive *archive)
+{
+    vs_report report = {0};
+    vs_status status = add_chapters(&report, &(vs_history_step){.runs = *runs}, 1, &cli->error);
+    if (status == VS_OK)
+        status = draw_with_series(cli, &report, archive);
+    clear_report(&report);
+    return status;
+}
+
+vs_status vs_cli_draw_comparison(vs_cli *cli, const vs_comparison *comparison,
+                                 const vs_document *answer, const vs_archive *archive)
+{
+    vs_report report = {.comparison = comparison, .answer = answer};
+    bool added = true;
+    for (size_t i = 0; added && i < comparison->pair_count; i++)
+        added = add_pair(&report, comparison->worst_first[i]);
+    vs_status status =
+        added ? draw(cli, &report, archive, VS_PLOT_TIMELINE) : vs_fail_no_memory(&cli->error);
+    clear_report(&report);
+    return status;
+}
+
+vs_status vs_cli_draw_history(vs_cli *cli, const vs_history *history, const vs_document *answer,
+                              const vs_archive *archive)
+{
+    vs_report report = {.history = history, .answer = answer};
+    vs_status status = add_chapters(&report, history->steps, history->step_count, &cli->error);
+    VS_EACH (chapter, &report.chapters)
+        chapter->history = history;
+    if (status == VS_OK)
+        status = draw(cli, &report, archive, VS_PLOT_HISTORY);
+    clear_report(&report);
+    return status;
 }

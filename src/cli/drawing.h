@@ -11,29 +11,27 @@ extern const vs_flag vs_flag_plot;
 
 /* Where the traces and the timelines of a report's runs are to be had. */
 typedef struct vs_archive {
-    vs_store *store;                /* may be NULL if no run comes from it */
-    const vs_trace_source *sources; /* one for each side of a pair; NULL if the store has all */
+    vs_store *store;                        /* may be NULL if no run comes from it */
+    vs_trace_source sources[VS_SIDE_COUNT]; /* a run that is in no pair counts as a base */
 } vs_archive;
-
-/* drawing.c */
 
 static inline bool vs_cli_draws(const vs_cli *cli)
 {
     return cli->format == VS_FORMAT_HTML || cli->format == VS_FORMAT_SVG;
 }
 
+/* drawing.c */
+
 /* Checks --plot, so that a mistake is found before the work. */
 vs_status vs_cli_check_plot(vs_cli *cli);
 
-/* Adds a chapter for each workload and GPU among the runs, in order of first appearance. */
-vs_status vs_report_add_runs(vs_report *report, const vs_run_list *runs, vs_error *error);
-
-/* Completes the report from the archive, if there is one, and writes it. An SVG file shows --plot,
- * or else `usual`. */
-vs_status vs_cli_draw(vs_cli *cli, vs_report *report, const vs_archive *archive, vs_plot usual);
-
-/* Frees the chapters, but not the runs and results that they point to. */
-void vs_report_clear(vs_report *report);
+/* Each of these draws in the chosen format, and writes the result. `answer` is the command's own
+ * view for people, whose first sentences open the page. */
+vs_status vs_cli_draw_runs(vs_cli *cli, const vs_run_list *runs, const vs_archive *archive);
+vs_status vs_cli_draw_comparison(vs_cli *cli, const vs_comparison *comparison,
+                                 const vs_document *answer, const vs_archive *archive);
+vs_status vs_cli_draw_history(vs_cli *cli, const vs_history *history, const vs_document *answer,
+                              const vs_archive *archive);
 
 /* portraits.c: chooses the runs to look at closely in the chapters that matter most, and replays
  * them. */

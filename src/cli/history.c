@@ -1,5 +1,6 @@
 #include "base/arith.h"
 #include "base/text.h"
+#include "cli/drawing.h"
 #include "cli/subjects.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
@@ -14,6 +15,7 @@ typedef struct course {
     vs_store *store;
     VS_ARRAY(vs_history_step) steps; /* they own their names and their runs */
     vs_run_list *replayed;           /* of trace files: a list for each operand and step */
+    vs_shelf shelf;                  /* of those files, if they are to be drawn */
 } course;
 
 static vs_status add_step(course *series, const char *name, const char *change)
@@ -171,6 +173,7 @@ static vs_status replay_steps(void *context, size_t operand, const vs_trace *tra
                               const vs_workers *workers, vs_error *error)
 {
     const course *series = context;
+    VS_TRY(vs_shelve(&series->shelf, operand, trace, error));
     trace_job job = {series, trace, series->replayed + operand * series->steps.count};
     vs_status status = vs_for_each(workers, series->steps.count, replay_step, &job, error);
     for (size_t step = 0; status != VS_OK && step < series->steps.count; step++)
@@ -183,6 +186,8 @@ static vs_status follow_traces(course *series)
     vs_cli *cli = series->cli;
     VS_TRY(list_policies(series));
     VS_TRY(trim_steps(series));
+    if (vs_cli_draws(cli) && !vs_shelf_init(&series->shelf, cli->operands.count))
+        return vs_fail_no_memory(&cli->error);
     size_t list_count = cli->operands.count * series->steps.count;
     series->replayed = vs_zeroed(list_count, sizeof(vs_run_list));
     if (!series->replayed)
@@ -217,7 +222,24 @@ static vs_status gather(course *series)
     return follow_labels(series);
 }
 
-static vs_status answer(const course *series, const vs_quantity *quantity)
+static vs_status show(course *series, const vs_history *history)
+{
+    vs_cli *cli = series->cli;
+    vs_document document;
+    vs_document_init(&document, "points");
+    vs_view_history(&document, history, cli->format);
+    if (!vs_cli_draws(cli))
+        return vs_cli_emit(cli, &document, VS_OK);
+    vs_store_lender lender = {series->store, PTHREAD_MUTEX_INITIALIZER};
+    vs_trace_source source =
+        series->shelf.traces ? vs_lend_shelved(&series->shelf) : vs_lend_stored(&lender);
+    vs_status status =
+        vs_cli_draw_history(cli, history, &document, &(vs_archive){series->store, {source}});
+    vs_document_clear(&document);
+    return status;
+}
+
+static vs_status answer(course *series, const vs_quantity *quantity)
 {
     vs_cli *cli = series->cli;
     vs_history *history;
@@ -225,10 +247,7 @@ static vs_status answer(const course *series, const vs_quantity *quantity)
         vs_history_make(series->steps.items, series->steps.count, quantity, &history, &cli->error));
     vs_status status = VS_OK;
     if (history->series_count > 0) {
-        vs_document document;
-        vs_document_init(&document, "points");
-        vs_view_history(&document, history, cli->format);
-        status = vs_cli_emit(cli, &document, VS_OK);
+        status = show(series, history);
     } else if (cli->exit_status == VS_EXIT_DONE) {
         status = vs_cli_usage(cli, "no run of these labels matches --name, --gpu and -p; "
                                    "`vramsim runs` lists them");
@@ -242,6 +261,7 @@ static vs_status run(vs_cli *cli)
     const char *metric = vs_cli_value(cli, &metric_flag);
     vs_quantity quantity;
     VS_TRY(vs_quantity_find(metric ? metric : "peak_reserved", &quantity, &cli->error));
+    VS_TRY(vs_cli_check_plot(cli));
     course series = {cli};
     vs_status status = gather(&series);
     if (status == VS_OK)
@@ -249,6 +269,7 @@ static vs_status run(vs_cli *cli)
     VS_EACH (step, &series.steps)
         clear_step(step);
     free(series.steps.items);
+    vs_shelf_clear(&series.shelf);
     vs_store_close(series.store);
     return status;
 }
@@ -262,12 +283,14 @@ const vs_command vs_history_command = {
         "Follows one metric of each workload from step to step, and marks where it\n"
         "changed. The steps are the labels given, or else all labels, oldest first. Given\n"
         "trace files, they are PyTorch's releases; one -p gives them settings, and\n"
-        "several -p are the steps themselves. Nothing is stored.",
+        "several -p are the steps themselves. --format also takes html and svg. Nothing\n"
+        "is stored.",
     .example = "vramsim history monday tuesday wednesday --metric fragmentation\n"
                "vramsim history snapshot.pickle --from 2.0",
-    .flags =
-        (const vs_flag *const[]){&metric_flag, &from_flag, &to_flag, &vs_flag_policy, &vs_flag_name,
-                                 VS_ROOM_FLAGS, &vs_flag_what_if, &vs_flag_output, NULL},
+    .flags = (const vs_flag *const[]){&metric_flag, &from_flag, &to_flag, &vs_flag_policy,
+                                      &vs_flag_name, VS_ROOM_FLAGS, &vs_flag_what_if, &vs_flag_plot,
+                                      &vs_flag_output, NULL},
     .most_operands = VS_MANY,
+    .draws = true,
     .run = run,
 };

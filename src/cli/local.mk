@@ -34,6 +34,8 @@ vramsim_SOURCES = \
 	src/cli/replay.c \
 	src/cli/report.c \
 	src/cli/runs.c \
+	src/cli/series.c \
+	src/cli/series.h \
 	src/cli/subjects.c \
 	src/cli/subjects.h \
 	src/cli/suite.c \

@@ -8,6 +8,7 @@
 #include "replay/pool.h"
 
 enum {
+    SHORT_HISTORY = 4,     /* runs */
     MOST_CHAPTERS = 16,    /* that get portraits */
     SAMPLE_BUDGET = 48000, /* over the whole page, at about 20 bytes each */
     FEWEST_SAMPLES = 1000, /* of one run */
@@ -36,17 +37,19 @@ static bool is_among(const vs_run *run, const vs_run *const *chosen, size_t coun
     return false;
 }
 
-/* If there are too many: the first and the last, then the newest that differ from those chosen. */
+/* All, unless they are too many or a history: then the first, the last, and the newest that differ.
+ */
 static void choose_runs(vs_chapter *chapter)
 {
     const vs_run *chosen[VS_MOST_PORTRAITS] = {chapter->runs.items[0], VS_LAST(&chapter->runs)};
     size_t count = 2;
+    bool takes_all = chapter->runs.count <= (chapter->history ? SHORT_HISTORY : VS_MOST_PORTRAITS);
     for (size_t i = chapter->runs.count; i-- > 0 && count < VS_MOST_PORTRAITS;) {
         if (!is_among(chapter->runs.items[i], chosen, count, true))
             chosen[count++] = chapter->runs.items[i];
     }
     VS_EACH (run, &chapter->runs) {
-        if (chapter->runs.count <= VS_MOST_PORTRAITS || is_among(*run, chosen, count, false))
+        if (takes_all || is_among(*run, chosen, count, false))
             chapter->portraits[chapter->portrait_count++] = (vs_portrait){.run = *run};
     }
 }
@@ -66,16 +69,6 @@ static vs_status tolerate(vs_portrait *portrait, vs_status status, vs_error *err
     return status == VS_OK || status == VS_NO_MEMORY
                ? status
                : note_obstacle(portrait, error->message, error);
-}
-
-static vs_status check_bundled(const char *policy, vs_error *error)
-{
-    vs_choice *choice = NULL;
-    vs_choice_options options = {.built_in_only = true};
-    vs_status status =
-        vs_equal(policy, VS_RECORDED) ? VS_OK : vs_choice_open(policy, &options, &choice, error);
-    vs_choice_close(choice);
-    return status;
 }
 
 static vs_status explain(const sitting *session, vs_portrait *portrait, vs_conditions conditions,
@@ -114,13 +107,13 @@ static vs_conditions room_of(const vs_run *run)
 static vs_status explain_as_stored(const sitting *session, vs_portrait *portrait, vs_error *error)
 {
     vs_conditions room = room_of(portrait->run);
-    if (!session->loads_outside_code)
-        VS_TRY(check_bundled(portrait->run->policy, error));
     if (vs_equal(portrait->run->policy, VS_RECORDED)) {
         VS_TRY(explain(session, portrait, (vs_conditions){0}, error));
         const vs_run *again = portrait->explanation->run;
         if (again->capacity == room.capacity && again->limit == room.limit)
             return VS_OK;
+    } else if (!session->loads_outside_code) {
+        VS_TRY(vs_choice_check_bundled(portrait->run->policy, error));
     }
     return explain(session, portrait, room, error);
 }
@@ -152,21 +145,6 @@ static vs_status paint(void *context, size_t index, vs_error *error)
 }
 
 /* Lending the traces */
-
-static vs_status open_stored(void *store, const vs_run *run, const vs_trace **trace,
-                             vs_error *error)
-{
-    vs_trace *opened = NULL;
-    vs_status status = vs_store_get_trace(store, run->trace_hash, &opened, error);
-    *trace = opened;
-    return status;
-}
-
-static void close_stored(void *store, const vs_trace *trace)
-{
-    (void)store;
-    vs_trace_free((vs_trace *)trace);
-}
 
 static vs_status hold_sitting(vs_cli *cli, sitting *session, const vs_trace_source *source)
 {
@@ -201,7 +179,7 @@ static vs_status use_own_samples(vs_store *store, vs_portrait *portrait, vs_erro
 static vs_status add_simulation(vs_chapter *chapter, const vs_portrait *measured, vs_error *error)
 {
     const vs_run *real = measured->run;
-    if (!vs_is_measured(real) || !measured->explanation || chapter->pair ||
+    if (!vs_is_measured(real) || !measured->explanation || chapter->pair || chapter->history ||
         chapter->portrait_count == VS_MOST_PORTRAITS || vs_simulation_of(chapter, real))
         return VS_OK;
     vs_run *simulated = measured->explanation->run;
@@ -219,18 +197,17 @@ static vs_status add_simulation(vs_chapter *chapter, const vs_portrait *measured
 static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_archive *archive,
                                  size_t samples)
 {
-    const vs_trace_source stored = {open_stored, close_stored, archive->store};
     vs_portrait *end = chapter->portraits + chapter->portrait_count;
     for (vs_portrait *first = chapter->portraits; first < end; first++) {
         if (first->explanation || first->obstacle)
             continue;
         sitting session = {cli, samples, .portraits = {first}, .count = 1};
-        for (vs_portrait *other = first + 1; other < end && !archive->sources; other++) {
-            if (vs_equal(other->run->trace_hash, first->run->trace_hash))
+        for (vs_portrait *other = first + 1; other < end && !chapter->pair; other++) {
+            if (vs_same_trace(other->run, first->run))
                 session.portraits[session.count++] = other;
         }
-        vs_pair_side side = first == chapter->portraits ? VS_BASE : VS_NEW;
-        VS_TRY(hold_sitting(cli, &session, archive->sources ? &archive->sources[side] : &stored));
+        vs_pair_side side = chapter->pair && first != chapter->portraits ? VS_NEW : VS_BASE;
+        VS_TRY(hold_sitting(cli, &session, &archive->sources[side]));
     }
     for (vs_portrait *portrait = chapter->portraits; portrait < end; portrait++) {
         if (portrait->samples.count == 0)
@@ -240,13 +217,20 @@ static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_arch
     return VS_OK;
 }
 
-/* Failures come first, then what loses most to its allocator. A comparison is in its own order. */
-static bool matters_more(const vs_chapter *chapter, const vs_chapter *than)
+/* Pairs come worst first, so the best improvement is the last. */
+static bool pair_matters_more(const vs_pair *later, const vs_pair *earlier)
 {
-    const vs_run *run = chapter->runs.items[0];
-    const vs_run *other = than->runs.items[0];
-    if (chapter->pair)
-        return false;
+    return later->verdict == VS_TREND_IMPROVEMENT ? earlier->verdict != VS_TREND_REGRESSION
+                                                  : later->verdict > earlier->verdict;
+}
+
+/* Failures come first, then what loses most to its allocator. */
+static bool matters_more(const vs_chapter *later, const vs_chapter *earlier)
+{
+    if (later->pair)
+        return pair_matters_more(later->pair, earlier->pair);
+    const vs_run *run = later->runs.items[0];
+    const vs_run *other = earlier->runs.items[0];
     return run->oom != other->oom ? run->oom : vs_overhead_of(run) > vs_overhead_of(other);
 }
 

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/drawing.h"
 #include "cli/filter.h"
+#include "cli/subjects.h"
 #include "report/views.h"
 
 static const vs_flag flag_label = {"label", 0, "NAME",
@@ -57,12 +58,8 @@ static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_list *runs)
 
 static vs_status draw(vs_cli *cli, vs_store *store, const vs_run_list *runs)
 {
-    vs_report report = {0};
-    vs_status status = vs_report_add_runs(&report, runs, &cli->error);
-    if (status == VS_OK)
-        status = vs_cli_draw(cli, &report, &(vs_archive){store}, VS_PLOT_TIMELINE);
-    vs_report_clear(&report);
-    return status;
+    vs_store_lender lender = {store, PTHREAD_MUTEX_INITIALIZER};
+    return vs_cli_draw_runs(cli, runs, &(vs_archive){store, {vs_lend_stored(&lender)}});
 }
 
 static vs_status tabulate(vs_cli *cli, const vs_run_list *runs)

@@ -42,4 +42,20 @@ typedef struct vs_store_lender {
 /* Lends each run its stored trace. */
 vs_trace_source vs_lend_stored(vs_store_lender *lender);
 
+/* Keeps the trace of each operand in compact form, since a pipe cannot be read twice. */
+typedef struct vs_shelf {
+    struct vs_shelved *traces; /* NULL if none are to be kept */
+    size_t count;
+} vs_shelf;
+
+/* False if the host is out of memory. */
+bool vs_shelf_init(vs_shelf *shelf, size_t operand_count);
+void vs_shelf_clear(vs_shelf *shelf);
+
+/* Does nothing to a zeroed shelf. Several threads may call it, each for its own operand. */
+vs_status vs_shelve(const vs_shelf *shelf, size_t operand, const vs_trace *trace, vs_error *error);
+
+/* Lends each run the trace that it names. */
+vs_trace_source vs_lend_shelved(vs_shelf *shelf);
+
 #endif

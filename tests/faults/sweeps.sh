@@ -32,6 +32,8 @@ sweep memory tune short.trace -p torch@1.10 --without expandable_segments
 sweep memory policies torch
 sweep memory runs
 sweep memory report -p recorded -o out
+sweep memory compare pinned.zst --new cuda-malloc --format svg --plot peaks
+sweep memory history pinned.zst --from 2.10 --to 2.11 --format svg
 sweep memory convert pinned.zst out -p recorded
 sweep memory convert pinned.zst out --to text --anonymize
 

@@ -78,6 +78,39 @@ exits "an empty selection is an error" 2 "no matching run" vramsim report --name
 exits "it will not write over the database" 2 "it is the database" vramsim report -o ./vramsim.db
 exits "a command that cannot draw says so" 2 "vramsim report" vramsim runs -o runs.html
 
+# Comparisons and histories
+
+# The new version also keeps 50 MiB, which takes a segment of its own.
+{ echo 'alloc log 50MiB site=grow.py:2:start' && cat away/grow.trace; } >more.trace
+page=$(words compare away/grow.trace more.trace -p torch)
+contains "a comparison opens as the command does" "$page" "Regression: peak reserved rose 8.3%, from 600 MiB to 650 MiB"
+contains "it splits the change by cause" "$page" "What the program requests +50 MiB What the allocator does no change"
+contains "and names the line" "$page" "grow.py:2 (start) 0 B 50 MiB +50 MiB"
+exits "a broken rule still sets the exit status" 1 "" vramsim compare away/grow.trace more.trace --fail-on 'peak_reserved>+5%' -o gate.html
+contains "after the page is written" "$(<gate.html)" "The gate fails"
+page=$(words compare - more.trace --base torch@2.11 --new $EXPANDABLE <away/grow.trace)
+contains "two policies over a suite get a row each" "$page" "Improvement in 2 of 2 pairs"
+contains "with the allocator's part" "$page" "What the allocator does -300 MiB"
+lacks "and maps, even of a trace from a pipe" "$page" "There is no map"
+contains "the split can be an SVG file" "$(vramsim compare away/grow.trace more.trace --plot causes --format svg)" "+50 MiB"
+
+store away/grow.trace --db labels.db -p torch --label v1
+store away/grow.trace --db labels.db -p torch --label v2
+store more.trace --db labels.db -p torch --label v3 --name grow
+store away/pin.trace --db labels.db -p torch --label other
+page=$(words report --db labels.db --name grow)
+contains "labels make a history" "$page" "v3 600 MiB 650 MiB +8.3%"
+contains "whose finding says when it changed" "$page" "The only change in peak reserved comes with v3."
+contains "in the order of --label" "$(words report --db labels.db --label v3 --label v1)" "reserves 7.7% less"
+contains "labels are compared from the database" "$(words compare v1 v3 --db labels.db)" "grow.py:2 (start) 0 B 50 MiB"
+contains "with no pair, the lone runs are listed" "$(words compare v1 other --db labels.db)" "only on the base side"
+contains "history draws any metric" "$(words history v1 v3 --db labels.db --metric device_allocs)" "v3 3 4 +1"
+vramsim history more.trace --from 2.0 -o releases.svg
+succeeds "and a plot of releases" is_xml releases.svg
+store more.trace --db releases.db -p torch@2.11 -p torch@2.9 -p torch@1.13
+contains "stored releases are put in order" "$(words report --db releases.db)" "1.13 2.9 2.11"
+exits "a plot with no subject says what it needs" 2 "two or more labels" vramsim report --name pin --plot history -o plot.svg
+
 # Runs that cannot be replayed again
 
 # shellcheck disable=SC2086 # CC can be several words

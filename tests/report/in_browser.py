@@ -192,6 +192,31 @@ def test_markup(browser):
     check("where no element came of it", browser.each("parsererror, img, script", "1"), [])
 
 
+def test_changes(browser):
+    for label, size in (("v1", 100), ("v2", 100), ("v3", 160)):
+        trace = f"alloc a {size}MiB site=model.py:4\n"
+        page = make_report("labels", trace, "--label", label, *POLICIES)
+    browser.load(page)
+    browser.hover(".history .series:last-of-type .changed .target")
+    check("a point of a history has a value", tip(browser), "v3: 160 MiB cuda-malloc")
+    check_quiet(browser, "a history")
+
+    vramsim("compare", "v1", "v3", "--db", "labels.db", "-o", "compare.html")
+    browser.load("compare.html")
+    check(
+        "a comparison has a row for each pair",
+        browser.texts(".overview .regression"),
+        ["regression"] * 3,
+    )
+    widths = browser.each("#chapter-1 .bar rect", "it.getBBox().width")
+    check(
+        "its split is to scale", [round(100 * w / widths[0]) for w in widths], [100, 60, 0, 0, 160]
+    )
+    browser.click(".overview tr:last-child a")
+    check("a row leads to its chapter", browser.each(":target", "it.id"), ["chapter-3"])
+    check_quiet(browser, "a comparison")
+
+
 def test_settings(browser, page):
     def colours():
         return browser.each("body", "getComputedStyle(it).backgroundColor")[0]
@@ -244,6 +269,7 @@ def main(browser):
     test_failure(browser)
     check_quiet(browser, "a failure")
 
+    test_changes(browser)
     test_markup(browser)
     test_settings(browser, make_report("real", TRACES / "growing-batch.cap4300.pickle.zst"))
 

@@ -71,6 +71,12 @@ void vs_say_broken_rules(const vs_comparison_view *view, uint64_t broken);
 /* comparison_cause.c */
 void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair);
 
+/* The sites from `first` up to `end` are not among the `most` that changed the most. */
+void vs_lesser_sites(const vs_pair *pair, size_t most, size_t *first, size_t *end);
+
+/* Bullets, each "TITLE: TEXT", on where the two allocators part and on the address orders. */
+void vs_say_divergence(vs_document *document, const vs_pair *pair);
+
 /* comparison_json.c */
 void vs_put_comparison(const vs_comparison_view *view);
 
@@ -79,5 +85,9 @@ void vs_add_comparison_tests(const vs_comparison_view *view);
 
 /* history_view.c: the document's list is "points". */
 void vs_view_history(vs_document *document, const vs_history *history, vs_output_format format);
+
+/* "+5.2%", "-3", "fails" or "fits", between two points that have runs. */
+vs_short_text vs_point_change_text(const vs_quantity *quantity, const vs_history_point *from,
+                                   const vs_history_point *to);
 
 #endif

@@ -32,18 +32,25 @@ static void add_site_row(vs_document *document, const vs_site_change *change)
     vs_cell(document, "%s", change_text(change->bytes).text);
 }
 
-/* The largest changes are at the two ends of the list, and [first, end) is left out. */
+/* The sites are sorted by their change, so the largest in either direction are at the two ends. */
+void vs_lesser_sites(const vs_pair *pair, size_t most, size_t *first, size_t *end)
+{
+    *first = 0;
+    *end = pair->site_count;
+    for (size_t listed = 0; listed < most && *first < *end; listed++) {
+        if (vs_magnitude(pair->sites[*first].bytes) >= vs_magnitude(pair->sites[*end - 1].bytes))
+            ++*first;
+        else
+            --*end;
+    }
+}
+
 static void say_sites(vs_document *document, const vs_pair *pair, size_t most)
 {
     const vs_site_change *sites = pair->sites;
-    size_t first = 0;
-    size_t end = pair->site_count;
-    for (size_t listed = 0; listed < most && first < end; listed++) {
-        if (vs_magnitude(sites[first].bytes) >= vs_magnitude(sites[end - 1].bytes))
-            first++;
-        else
-            end--;
-    }
+    size_t first;
+    size_t end;
+    vs_lesser_sites(pair, most, &first, &end);
     vs_table(document, "Live at the peak, by line|>Base|>New|>Change");
     int64_t others = 0;
     for (size_t i = 0; i < pair->site_count; i++) {
@@ -121,6 +128,16 @@ static void say_orders(vs_document *document, const vs_pair *pair)
     vs_say_more(document, ".");
 }
 
+void vs_say_divergence(vs_document *document, const vs_pair *pair)
+{
+    if (pair->first_difference.found)
+        say_first_difference(document, &pair->first_difference);
+    if (pair->extra_segment.found)
+        say_extra_segment(document, &pair->extra_segment);
+    if (pair->depends_on_order)
+        say_orders(document, pair);
+}
+
 static void say_notes(vs_document *document, const vs_pair *pair)
 {
     static const char *const owners[] = {[VS_BASE] = "Base", [VS_NEW] = "New"};
@@ -150,11 +167,6 @@ void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair)
         vs_say(document, VS_PART_BULLET,
                "%s that only moved from one line to another is not counted as a change.",
                VS_SIZE(pair->moved_bytes));
-    if (pair->first_difference.found)
-        say_first_difference(document, &pair->first_difference);
-    if (pair->extra_segment.found)
-        say_extra_segment(document, &pair->extra_segment);
-    if (pair->depends_on_order)
-        say_orders(document, pair);
+    vs_say_divergence(document, pair);
     say_notes(document, pair);
 }

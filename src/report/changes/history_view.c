@@ -34,10 +34,9 @@ static vs_short_text outcome_text(const history_view *view, const vs_history_poi
     return vs_value_text(&view->history->quantity, point->value);
 }
 
-static vs_short_text change_text(const history_view *view, const vs_history_point *from,
-                                 const vs_history_point *to)
+vs_short_text vs_point_change_text(const vs_quantity *quantity, const vs_history_point *from,
+                                   const vs_history_point *to)
 {
-    const vs_quantity *quantity = &view->history->quantity;
     if (from->run->oom != to->run->oom)
         return to->run->oom ? (vs_short_text){"fails"} : (vs_short_text){"fits"};
     /* Under a thousandth, a percentage would read as 0. */
@@ -50,7 +49,9 @@ static vs_short_text change_text(const history_view *view, const vs_history_poin
 static void cell_change(const history_view *view, const vs_history_point *point)
 {
     vs_cell(view->document, "%s%s",
-            point->changed ? change_text(view, point->previous, point).text : "",
+            point->changed
+                ? vs_point_change_text(&view->history->quantity, point->previous, point).text
+                : "",
             point->depends_on_order ? "*" : "");
 }
 
@@ -158,7 +159,8 @@ static void say_overview(const history_view *view)
         cell_name(view, series);
         vs_cell(view->document, "%s", outcome_text(view, first).text);
         vs_cell(view->document, "%s", outcome_text(view, last).text);
-        vs_cell(view->document, "%s", change_text(view, first, last).text);
+        vs_cell(view->document, "%s",
+                vs_point_change_text(&view->history->quantity, first, last).text);
         vs_cell_count(view->document, history->series[series].change_count);
         vs_cell_count(view->document, runs);
     }

@@ -1,8 +1,11 @@
 #include "report/page/axis.h"
 
+#include <math.h>
+
 #include "base/arith.h"
 
 #define NEAR_THE_END 95 /* percent; a label there ends at its tick */
+#define TAG_SPACING 17  /* pixels */
 
 static uint64_t divide_up(uint64_t value, uint64_t divisor)
 {
@@ -47,5 +50,30 @@ void vs_put_axis(vs_document *document, json_t *parent, const char *key, const v
         vs_put_real(document, tick, "y", vs_down(axis, value, height));
         vs_put_flag(document, tick, "first", value == 0);
         vs_put_flag(document, tick, "last", vs_across(axis, value) > NEAR_THE_END);
+    }
+}
+
+/* Equal levels keep their order. */
+static void sort_tags(vs_tag *tags, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        vs_tag next = tags[i];
+        size_t place = i;
+        for (; place > 0 && tags[place - 1].level > next.level; place--)
+            tags[place] = tags[place - 1];
+        tags[place] = next;
+    }
+}
+
+void vs_put_tags(vs_document *document, vs_tag *tags, size_t count, double height)
+{
+    sort_tags(tags, count);
+    double highest = 0;
+    for (size_t i = 0; i < count; i++) {
+        double lowest = height - TAG_SPACING * (double)(count - 1 - i);
+        double y = fmin(fmax(tags[i].level, highest), lowest);
+        vs_put_real(document, tags[i].item, "tag_y", y);
+        vs_put_real(document, tags[i].item, "lead_y", tags[i].level - y);
+        highest = y + TAG_SPACING;
     }
 }

@@ -30,4 +30,13 @@ static inline double vs_down(const vs_axis *axis, uint64_t value, double height)
 void vs_put_axis(vs_document *document, json_t *parent, const char *key, const vs_axis *axis,
                  double height);
 
+/* The badge that names a line, level with its end or as near as the other badges allow. */
+typedef struct vs_tag {
+    json_t *item;
+    double level; /* of the end of the line, in pixels from the top */
+} vs_tag;
+
+/* Adds tag_y to each item, and lead_y: the way from there to its level. Reorders `tags`. */
+void vs_put_tags(vs_document *document, vs_tag *tags, size_t count, double height);
+
 #endif

@@ -28,6 +28,7 @@ void vs_put_bars(vs_document *document, json_t *parent, const vs_bar *bars, size
         vs_put_shortened(document, row, "label", bars[i].label, LONGEST_LABEL);
         vs_put_text(document, row, "value", bars[i].value);
         vs_put_text(document, row, "colour", bars[i].colour);
+        vs_put_flag(document, row, "empty", bars[i].from == bars[i].to);
         vs_put_number(document, row, "y", BAR_PITCH * i);
         vs_put_real(document, row, "x", vs_across(&axis, low));
         vs_put_real(document, row, "width",

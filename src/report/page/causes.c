@@ -6,11 +6,6 @@ enum {
     MOST_SITES = 8
 };
 
-static uint64_t magnitude(int64_t change)
-{
-    return change < 0 ? 0 - (uint64_t)change : (uint64_t)change;
-}
-
 /* A waterfall: the base peak, a bar for each cause from where the last one ended, the new peak. */
 static void put_split(vs_document *document, json_t *item, const vs_pair *pair)
 {
@@ -23,7 +18,7 @@ static void put_split(vs_document *document, json_t *item, const vs_pair *pair)
     vs_bar bars[VS_COUNT_OF(values)] = {{"Base peak", values[0].text, "colour-1", 0, level}};
     size_t count = 1;
     for (size_t i = 0; i < VS_COUNT_OF(parts); i++, count++) {
-        uint64_t next = parts[i] < 0 ? vs_subtract_saturating(level, magnitude(parts[i]))
+        uint64_t next = parts[i] < 0 ? vs_subtract_saturating(level, vs_magnitude(parts[i]))
                                      : level + (uint64_t)parts[i];
         values[count] = parts[i] ? vs_size_change_text(parts[i]) : (vs_short_text){"no change"};
         bars[count] =
@@ -35,17 +30,11 @@ static void put_split(vs_document *document, json_t *item, const vs_pair *pair)
     vs_put_bars(document, item, bars, count + 1);
 }
 
-/* The sites are sorted by their change, so the largest in either direction are at the two ends. */
 static void put_sites(vs_document *document, json_t *item, const vs_pair *pair)
 {
-    size_t grown = 0;
-    size_t shrunk = pair->site_count;
-    while (grown < shrunk && grown + pair->site_count - shrunk < MOST_SITES) {
-        if (magnitude(pair->sites[grown].bytes) >= magnitude(pair->sites[shrunk - 1].bytes))
-            grown++;
-        else
-            shrunk--;
-    }
+    size_t grown;
+    size_t shrunk;
+    vs_lesser_sites(pair, MOST_SITES, &grown, &shrunk);
     json_t *list = vs_put_list(document, item, "changes");
     for (size_t i = 0; i < pair->site_count; i++) {
         const vs_site_change *change = &pair->sites[i];
@@ -64,40 +53,19 @@ static void put_sites(vs_document *document, json_t *item, const vs_pair *pair)
     vs_put_text(document, item, "unlisted", shrunk > grown ? VS_COUNT(shrunk - grown) : NULL);
 }
 
-static json_t *put_request(vs_document *document, json_t *parent, const char *key,
-                           const vs_request_at *request)
-{
-    json_t *item = vs_put_object(document, parent, key);
-    vs_put_text(document, item, "event", VS_COUNT(request->event));
-    vs_put_text(document, item, "size", VS_SIZE(request->size));
-    vs_put_place(document, item, &request->site);
-    return item;
-}
-
-static void put_position(vs_document *document, json_t *item, const char *key,
-                         const vs_block_position *block)
-{
-    if (block->size == 0)
-        vs_put_text(document, item, key, "nothing");
-    else
-        vs_put_format(document, item, key, "%s at offset %s of a %s segment", VS_SIZE(block->size),
-                      VS_SIZE(block->offset), VS_SIZE(block->segment_size));
-}
-
 static void put_divergence(vs_document *document, json_t *parent, const vs_pair *pair)
 {
-    const vs_first_difference *difference = &pair->first_difference;
-    const vs_extra_segment *extra = &pair->extra_segment;
-    if (difference->found) {
-        json_t *item = put_request(document, parent, "first_difference", &difference->request);
-        put_position(document, item, "base_block", &difference->blocks[VS_BASE]);
-        put_position(document, item, "new_block", &difference->blocks[VS_NEW]);
+    vs_document words = {0};
+    vs_say_divergence(&words, pair);
+    document->failed |= words.failed;
+    json_t *list = vs_put_list(document, parent, "divergence");
+    VS_EACH (text, &words.texts) {
+        json_t *item = vs_put_object(document, list, NULL);
+        int title_length = (int)strcspn(*text, ":");
+        vs_put_format(document, item, "title", "%.*s", title_length, *text);
+        vs_put_prose(document, item, "rest", *text + title_length);
     }
-    if (extra->found) {
-        json_t *item = put_request(document, parent, "extra_segment", &extra->request);
-        vs_put_text(document, item, "side", extra->side == VS_BASE ? "base" : "new");
-        vs_put_text(document, item, "segment", VS_SIZE(extra->size));
-    }
+    vs_document_clear(&words);
 }
 
 void vs_put_causes(const vs_scene *scene, json_t *parent)

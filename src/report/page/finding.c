@@ -1,9 +1,8 @@
-/* The sentence that a page or a chapter opens with, and the few that support it. */
+/* The sentence that a chapter opens with, and the few that support it. */
 #include "base/arith.h"
 #include "report/page/sections.h"
 
 enum {
-    MOST_DETAILS = 3,
     EVENTS_PER_AFFORDABLE_SYNC = 20, /* a policy that adds more syncs is not put forward */
     NOTABLE_GAIN = 100               /* one part in this many of the peak */
 };
@@ -13,26 +12,6 @@ typedef struct speech {
     const vs_scene *scene;
     vs_document words;
 } speech;
-
-void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer)
-{
-    document->failed |= answer->failed;
-    json_t *details = NULL;
-    for (size_t i = 0; !answer->failed && i < answer->parts.count; i++) {
-        const vs_part *part = &answer->parts.items[i];
-        bool is_prose = part->kind == VS_PART_TEXT || part->kind == VS_PART_BULLET;
-        if (!details && part->kind == VS_PART_FINDING) {
-            vs_put_prose(document, item, "finding", answer->texts.items[part->first_text]);
-            details = vs_put_list(document, item, "details");
-        } else if (details && part->kind == VS_PART_CODE) {
-            vs_put_text(document, item, "paste", answer->texts.items[part->first_text]);
-        } else if (details && is_prose && json_array_size(details) < MOST_DETAILS) {
-            vs_put_prose(document, details, NULL, answer->texts.items[part->first_text]);
-        } else if (details) {
-            return;
-        }
-    }
-}
 
 static void start(speech *saying, vs_part_kind kind)
 {
@@ -273,28 +252,25 @@ static void say_change(speech *saying, const vs_run *before, const vs_run *after
     vs_say_more(words, ".");
 }
 
-/* Finds the first and the last run of the first series that has two. */
-static bool find_ends(const vs_chapter *chapter, const vs_run *ends[VS_SIDE_COUNT])
+static void say_pair(speech *saying, const vs_pair *pair)
 {
-    const vs_history *history = chapter->history;
-    for (size_t i = 0; history && i < history->series_count; i++) {
-        const vs_history_series *series = &history->series[i];
-        ends[VS_BASE] = ends[VS_NEW] = series->first;
-        for (size_t step = 0; step < history->step_count; step++)
-            ends[VS_NEW] = series->points[step].run ? series->points[step].run : ends[VS_NEW];
-        if (vs_chapter_has_series(chapter, series) && ends[VS_BASE] != ends[VS_NEW])
-            return true;
-    }
-    return false;
+    vs_say(&saying->words, VS_PART_FINDING, "%s: ", vs_workload_of(pair->runs[VS_NEW]));
+    vs_say_pair_change(&saying->words, pair);
+    vs_say_more(&saying->words, ".");
 }
 
-static bool find_change(const vs_chapter *chapter, const vs_run *ends[VS_SIDE_COUNT])
+static void say_turning_point(speech *saying)
 {
-    if (!chapter->pair)
-        return find_ends(chapter, ends);
-    ends[VS_BASE] = chapter->pair->runs[VS_BASE];
-    ends[VS_NEW] = chapter->pair->runs[VS_NEW];
-    return true;
+    const vs_history *history = saying->scene->chapter->history;
+    const vs_history_series *series = vs_main_series(saying->scene->chapter);
+    for (size_t step = 0; history->step_count > 2 && step < history->step_count; step++) {
+        if (!series->points[step].changed)
+            continue;
+        vs_say(&saying->words, VS_PART_TEXT, "The %s change in %s comes with %s.",
+               series->change_count == 1 ? "only" : "first",
+               vs_quantity_words(&history->quantity).text, history->steps[step].name);
+        return;
+    }
 }
 
 static void say_spread(speech *saying, const vs_run *ends[VS_SIDE_COUNT])
@@ -307,106 +283,52 @@ static void say_spread(speech *saying, const vs_run *ends[VS_SIDE_COUNT])
            "Over several traces, %s peaks at between %s and %s reserved.", vs_workload_of(ends[0]),
            VS_SIZE(peak(ends[0])), VS_SIZE(peak(ends[1])));
     vs_say(&saying->words, VS_PART_TEXT,
-           "The traces may hold different requests; `vramsim compare` "
+           "The traces may hold different requests; vramsim compare "
            "tells those apart from what the allocator did.");
 }
 
-const vs_run *vs_subject_of(const vs_chapter *chapter)
+/* With no change to tell of. Sets `grounds` to the runs that the finding rests on. */
+static void say_state(speech *saying, const vs_run *grounds[VS_SIDE_COUNT])
 {
-    const vs_run *ends[VS_SIDE_COUNT];
-    if (find_change(chapter, ends) && vs_portrait_of(chapter, ends[VS_NEW]))
-        return ends[VS_NEW];
-    return chapter->portrait_count ? chapter->portraits[0].run : chapter->runs.items[0];
+    const vs_chapter *chapter = saying->scene->chapter;
+    const vs_run *base = chapter->runs.items[0];
+    const vs_run *measured = NULL;
+    bool one_trace = true;
+    bool one_policy = true;
+    VS_EACH (run, &chapter->runs) {
+        one_trace &= vs_same_trace(*run, base);
+        one_policy &= vs_equal((*run)->policy, base->policy);
+        if (vs_is_measured(*run) && !(*run)->oom && explanation_of(saying, *run))
+            measured = *run;
+    }
+    grounds[0] = grounds[1] = base;
+    if (!one_trace) {
+        say_spread(saying, grounds);
+    } else if (base->oom) {
+        grounds[1] = say_rescue(saying, base);
+    } else if (one_policy && measured) {
+        grounds[0] = grounds[1] = measured;
+        say_prediction(saying, measured, explanation_of(saying, measured)->run);
+    } else if (chapter->runs.count == 1) {
+        say_lone_run(saying, base);
+    } else {
+        grounds[1] = say_contest(saying, base);
+    }
 }
 
 void vs_put_finding(const vs_scene *scene, json_t *item)
 {
-    const vs_chapter *chapter = scene->chapter;
-    const vs_run *base = chapter->runs.items[0];
-    const vs_portrait *measured = NULL;
-    bool one_trace = true;
-    bool one_policy = true;
-    VS_EACH (run, &chapter->runs) {
-        const vs_portrait *portrait = vs_portrait_of(chapter, *run);
-        one_trace &= vs_same_trace(*run, base);
-        one_policy &= vs_equal((*run)->policy, base->policy);
-        if (vs_is_measured(*run) && !(*run)->oom && portrait && portrait->explanation)
-            measured = portrait;
-    }
-
     speech saying = {scene};
     const vs_run *grounds[VS_SIDE_COUNT];
-    if (find_change(chapter, grounds)) {
-        say_change(&saying, grounds[VS_BASE], grounds[VS_NEW]);
+    if (!vs_find_change(scene->chapter, grounds)) {
+        say_state(&saying, grounds);
+    } else if (scene->chapter->pair) {
+        say_pair(&saying, scene->chapter->pair);
     } else {
-        grounds[0] = grounds[1] = base;
-        if (!one_trace)
-            say_spread(&saying, grounds);
-        else if (base->oom)
-            grounds[1] = say_rescue(&saying, base);
-        else if (one_policy && measured)
-            say_prediction(&saying, grounds[0] = grounds[1] = measured->run,
-                           measured->explanation->run);
-        else if (chapter->runs.count == 1)
-            say_lone_run(&saying, base);
-        else
-            grounds[1] = say_contest(&saying, base);
+        say_change(&saying, grounds[VS_BASE], grounds[VS_NEW]);
+        say_turning_point(&saying);
     }
     vs_put_opening(scene->document, item, &saying.words);
     vs_put_grade(scene->document, item, grounds, VS_COUNT_OF(grounds));
     vs_document_clear(&saying.words);
-}
-
-/* Several chapters */
-
-static bool has_several_gpus(const vs_report *report)
-{
-    bool several = false;
-    VS_EACH (chapter, &report->chapters)
-        several |= chapter->runs.items[0]->gpu != report->chapters.items[0].runs.items[0]->gpu;
-    return several;
-}
-
-const char *vs_chapters_noun(const vs_report *report)
-{
-    if (report->comparison)
-        return "pairs";
-    return has_several_gpus(report) ? "GPU workloads" : "workloads";
-}
-
-static void say_overall(vs_document *words, const vs_report *report)
-{
-    const vs_run *worst = report->chapters.items[0].runs.items[0];
-    size_t failing = 0;
-    VS_EACH (chapter, &report->chapters) {
-        const vs_run *run = vs_subject_of(chapter);
-        failing += run->oom;
-        worst = vs_overhead_of(run) > vs_overhead_of(worst) ? run : worst;
-    }
-    if (failing)
-        vs_say(words, VS_PART_FINDING, "%s of %s %s run%s out of memory.", VS_COUNT(failing),
-               VS_COUNT(report->chapters.count), vs_chapters_noun(report), failing == 1 ? "s" : "");
-    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_workload_of(worst));
-    if (has_several_gpus(report))
-        vs_say_more(words, " on GPU %d", worst->gpu);
-    vs_say_more(words, " loses the most to its allocator: %s of the %s that it reserves.",
-                VS_SIZE(vs_overhead_of(worst)), VS_SIZE(peak(worst)));
-}
-
-void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report)
-{
-    vs_document words = {0};
-    if (!report->answer)
-        say_overall(&words, report);
-    vs_put_opening(document, item, report->answer ? report->answer : &words);
-    vs_document_clear(&words);
-
-    VS_ARRAY(const vs_run *) grounds = {0};
-    VS_EACH (chapter, &report->chapters) {
-        for (size_t i = 0; report->answer && i < chapter->runs.count; i++)
-            document->failed |= !VS_PUSH(&grounds, chapter->runs.items[i]);
-        document->failed |= !VS_PUSH(&grounds, vs_subject_of(chapter));
-    }
-    vs_put_grade(document, item, grounds.items, grounds.count);
-    free(grounds.items);
 }

@@ -29,13 +29,6 @@ bool vs_chapter_has_series(const vs_chapter *chapter, const vs_history_series *s
            vs_equal(vs_workload_of(series->first), vs_workload_of(run));
 }
 
-static vs_short_text value_text(const vs_history *history, uint64_t value)
-{
-    if (history->quantity.unit == VS_UNIT_SHARE)
-        return vs_percent_text((double)value / (double)VS_WHOLE);
-    return history->quantity.unit == VS_UNIT_BYTES ? vs_size_text(value) : vs_count_text(value);
-}
-
 static vs_axis choose_axis(const chart *drawing)
 {
     const vs_history *history = drawing->history;
@@ -89,7 +82,8 @@ static uint64_t put_steps(vs_document *document, json_t *item, const vs_history 
 
 static vs_short_text outcome_text(const vs_history *history, const vs_history_point *point)
 {
-    return point->run->oom ? (vs_short_text){"out of memory"} : value_text(history, point->value);
+    return point->run->oom ? (vs_short_text){"out of memory"}
+                           : vs_value_text(&history->quantity, point->value);
 }
 
 static void put_change(const chart *drawing, const vs_history_series *series, size_t step)
@@ -98,7 +92,8 @@ static void put_change(const chart *drawing, const vs_history_series *series, si
     const vs_history *history = drawing->history;
     const vs_history_point *point = &series->points[step];
     const vs_history_point *previous = point->previous;
-    bool failed = point->run->oom || previous->run->oom;
+    bool is_worse =
+        point->run->oom != previous->run->oom ? point->run->oom : point->value > previous->value;
     json_t *row = vs_put_object(document, drawing->changes, NULL);
     vs_put_text(document, row, "step", history->steps[step].name);
     vs_put_text(document, row, "reason", history->steps[step].change);
@@ -106,8 +101,8 @@ static void put_change(const chart *drawing, const vs_history_series *series, si
     vs_put_text(document, row, "before", outcome_text(history, previous).text);
     vs_put_text(document, row, "after", outcome_text(history, point).text);
     vs_put_text(document, row, "change",
-                failed ? "" : vs_percent_change_text(previous->value, point->value).text);
-    vs_put_text(document, row, "mood", point->value > previous->value ? "worse" : "better");
+                vs_point_change_text(&history->quantity, previous, point).text);
+    vs_put_text(document, row, "mood", is_worse ? "worse" : "better");
     vs_put_flag(document, row, "depends_on_order", point->depends_on_order);
 }
 
@@ -122,7 +117,8 @@ static void put_point(const chart *drawing, json_t *item, const vs_history_serie
     vs_put_flag(document, item, "changed", point->changed);
     vs_put_flag(document, item, "failed", point->run->oom);
     vs_put_format(document, item, "tip", "%s: %s%s", history->steps[step].name,
-                  value_text(history, point->value).text, point->run->oom ? ", out of memory" : "");
+                  vs_value_text(&history->quantity, point->value).text,
+                  point->run->oom ? ", out of memory" : "");
     if (!point->previous)
         return;
     json_t *from = vs_put_object(document, item, "from");
@@ -146,10 +142,15 @@ static void put_series_name(const chart *drawing, json_t *item, const vs_history
     vs_buffer_puts(&name, same_policy ? "" : policy + strcspn(policy, ","));
     if (vs_is_measured(series->first))
         vs_buffer_printf(&name, " on %s", series->first->device);
+    bool files_differ = false;
+    for (size_t i = 0; i < drawing->series_count; i++)
+        files_differ |= !vs_equal(drawing->series[i]->first->trace, series->first->trace);
+    if (files_differ)
+        vs_buffer_printf(&name, " · %s", vs_base_name(series->first->trace));
     vs_put_name(drawing->scene->document, item, &name);
 }
 
-static void put_series(const chart *drawing, json_t *item, size_t index)
+static vs_tag put_series(const chart *drawing, json_t *item, size_t index)
 {
     vs_document *document = drawing->scene->document;
     const vs_history_series *series = drawing->series[index];
@@ -157,13 +158,17 @@ static void put_series(const chart *drawing, json_t *item, size_t index)
     vs_put_format(document, item, "colour", "colour-%zu", index + 1);
     vs_put_format(document, item, "letter", "%zu", index + 1);
     json_t *points = vs_put_list(document, item, "points");
+    size_t last = 0;
     for (size_t step = 0; step < drawing->history->step_count; step++) {
         if (!series->points[step].run)
             continue;
         put_point(drawing, vs_put_object(document, points, NULL), series, step);
         if (series->points[step].changed)
             put_change(drawing, series, step);
+        last = step;
     }
+    vs_put_real(document, item, "end_x", x_of(drawing->history, last));
+    return (vs_tag){item, vs_down(&drawing->axis, series->points[last].value, CANVAS_HEIGHT)};
 }
 
 void vs_put_history(const vs_scene *scene, json_t *parent)
@@ -184,9 +189,11 @@ void vs_put_history(const vs_scene *scene, json_t *parent)
     json_t *item = vs_put_object(document, parent, "history");
     drawing.changes = vs_put_list(document, item, "changes");
     json_t *lines = vs_put_list(document, item, "lines");
+    vs_tag tags[VS_MOST_PORTRAITS];
     for (size_t i = 0; i < drawing.series_count; i++)
-        put_series(&drawing, vs_put_object(document, lines, NULL), i);
-    vs_put_text(document, item, "quantity", history->quantity.name);
+        tags[i] = put_series(&drawing, vs_put_object(document, lines, NULL), i);
+    vs_put_tags(document, tags, drawing.series_count, CANVAS_HEIGHT);
+    vs_put_text(document, item, "quantity", vs_quantity_words(&history->quantity).text);
     vs_put_axis(document, item, "y_axis", &drawing.axis, CANVAS_HEIGHT);
     vs_put_number(document, item, "bottom", CANVAS_HEIGHT);
     vs_put_number(document, item, "height", CANVAS_HEIGHT + put_steps(document, item, history));

@@ -11,9 +11,11 @@ libinternal_la_SOURCES += \
 	src/report/page/map.c \
 	src/report/page/measured.c \
 	src/report/page/names.c \
+	src/report/page/opening.c \
 	src/report/page/page.c \
 	src/report/page/page.h \
 	src/report/page/sections.h \
+	src/report/page/subject.c \
 	src/report/page/tables.c \
 	src/report/page/template.c \
 	src/report/page/template.h \

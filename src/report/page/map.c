@@ -7,6 +7,7 @@
 #include "report/page/sections.h"
 
 #define SEGMENT_GAP 0.4
+#define NARROW_GAP 0.2
 #define NARROWEST_SEGMENT 0.35
 #define NARROWEST_BLOCK 0.2   /* neighbours below this are drawn as one */
 #define NARROWEST_PINNED 1.5  /* a segment below this has no room for pins */
@@ -20,7 +21,8 @@ enum {
     MOST_BLOCKS_IN_A_ROW = 48, /* a segment with more may wrap, so that they stay visible */
     MOST_SEGMENTS = 400,       /* of a group, and of its narrowest ones; the rest are lumped */
     MOST_NARROW_SEGMENTS = 90,
-    PINNED_RATIO = 3, /* of stranded bytes to bytes in use */
+    NOTABLE_SHARE = 50, /* pinned segments are a warning from one part in this many */
+    PINNED_RATIO = 3,   /* of stranded bytes to bytes in use */
 
     SCALE_HEIGHT = 12, /* these are pixels */
     CAPTION_HEIGHT = 48,
@@ -105,6 +107,7 @@ static void put_stretch(const map *drawing, const strip *segment, json_t *list, 
                         double start, double end)
 {
     vs_document *document = drawing->document;
+    bool has_label = false;
     do {
         unsigned row = (unsigned)((start + SLACK) / FULL_ROW);
         double width = fmin(end, (row + 1) * FULL_ROW) - start;
@@ -112,7 +115,8 @@ static void put_stretch(const map *drawing, const strip *segment, json_t *list, 
         vs_put_real(document, item, "x", fmax(segment->x + start - row * FULL_ROW, 0));
         vs_put_real(document, item, "y", segment->y + row * drawing->row_height);
         vs_put_real(document, item, "width", fmax(width, SLACK));
-        vs_put_flag(document, item, "labelled", width >= NARROWEST_LABELLED);
+        vs_put_flag(document, item, "labelled", !has_label && width >= NARROWEST_LABELLED);
+        has_label |= width >= NARROWEST_LABELLED;
         start += width;
     } while (end - start > SLACK);
 }
@@ -210,6 +214,18 @@ static void end_row(map *drawing)
     drawing->x = 0;
 }
 
+/* Starts a group of rows, and returns its caption. */
+static json_t *put_caption(map *drawing, const char *title, double row_height)
+{
+    end_row(drawing);
+    json_t *caption = vs_put_object(drawing->document, drawing->captions, NULL);
+    vs_put_text(drawing->document, caption, "title", title);
+    vs_put_real(drawing->document, caption, "y", drawing->y);
+    drawing->y += CAPTION_HEIGHT + row_height - ROW_HEIGHT;
+    drawing->row_height = row_height;
+    return caption;
+}
+
 /* Takes the room for `size` bytes, and starts `item`, the segment that is drawn there. */
 static strip place_strip(map *drawing, json_t *item, uint64_t size, bool pinned)
 {
@@ -233,7 +249,7 @@ static strip place_strip(map *drawing, json_t *item, uint64_t size, bool pinned)
     json_decref(model);
     unsigned wraps = (unsigned)((width - SLACK) / FULL_ROW);
     drawing->y += wraps * drawing->row_height;
-    drawing->x += width - wraps * FULL_ROW + SEGMENT_GAP;
+    drawing->x += width - wraps * FULL_ROW + (width < NARROWEST_PINNED ? NARROW_GAP : SEGMENT_GAP);
     return segment;
 }
 
@@ -268,6 +284,10 @@ static void put_lump(map *drawing, const vs_map_segment *segments, size_t count)
                 blocks[i].size;
         total += segment->info.size;
     }
+    if (vs_across(&drawing->scale, total) >= NARROWEST_LABELLED)
+        vs_put_format(drawing->document, put_caption(drawing, "The rest", ROW_HEIGHT), "text",
+                      "%s segments of up to %s, drawn as one", VS_COUNT(count),
+                      VS_SIZE(segments->info.size));
     json_t *item = vs_put_object(drawing->document, drawing->segments, NULL);
     vs_put_format(drawing->document, item, "about", "In %s more segments of up to %s, drawn as one",
                   VS_COUNT(count), VS_SIZE(segments->info.size));
@@ -281,18 +301,6 @@ static void put_lump(map *drawing, const vs_map_segment *segments, size_t count)
 }
 
 /* Groups */
-
-/* Starts a group of rows, and returns its caption. */
-static json_t *put_caption(map *drawing, const char *title, double row_height)
-{
-    end_row(drawing);
-    json_t *caption = vs_put_object(drawing->document, drawing->captions, NULL);
-    vs_put_text(drawing->document, caption, "title", title);
-    vs_put_real(drawing->document, caption, "y", drawing->y);
-    drawing->y += CAPTION_HEIGHT + row_height - ROW_HEIGHT;
-    drawing->row_height = row_height;
-    return caption;
-}
 
 static void put_group_caption(map *drawing, const vs_map_segment *segments, size_t count)
 {
@@ -312,7 +320,8 @@ static void put_group_caption(map *drawing, const vs_map_segment *segments, size
         vs_buffer_printf(&text, kind == PINNED ? ", held by %s" : ", %s of it used",
                          VS_SIZE(in_use));
     vs_put_buffer(drawing->document, caption, "text", &text);
-    vs_put_flag(drawing->document, caption, "alarming", kind == PINNED);
+    vs_put_flag(drawing->document, caption, "alarming",
+                kind == PINNED && size > drawing->explanation->reserved / NOTABLE_SHARE);
 }
 
 static void put_group(map *drawing, const vs_map_segment *segments, size_t count)

@@ -65,8 +65,10 @@ void vs_append_room(vs_buffer *out, const vs_run *run)
 
 static void append_trait(vs_buffer *out, const vs_run *run, trait which)
 {
-    if (which == TRAIT_LABEL)
-        vs_buffer_puts(out, *vs_label_of(run) ? vs_label_of(run) : "no label");
+    if (which == TRAIT_LABEL && *vs_label_of(run))
+        vs_buffer_puts(out, run->label);
+    else if (which == TRAIT_LABEL)
+        vs_buffer_puts(out, run->id ? "no label" : vs_base_name(run->trace));
     else if (which == TRAIT_POLICY)
         vs_buffer_puts(out, run->policy);
     else if (which == TRAIT_DEVICE)
@@ -81,7 +83,10 @@ static void append_trait(vs_buffer *out, const vs_run *run, trait which)
 
 void vs_append_run_name(vs_buffer *out, const vs_scene *scene, const vs_run *run)
 {
-    const char *separator = "";
+    const vs_pair *pair = scene->chapter->pair;
+    const char *separator = pair ? ": " : "";
+    if (pair)
+        vs_buffer_puts(out, run == pair->runs[VS_BASE] ? "Base" : "New");
     for (trait which = 0; which < TRAIT_COUNT; which++) {
         if (scene->traits & 1U << which) {
             vs_buffer_puts(out, separator);
@@ -98,10 +103,8 @@ static void put_aside(const vs_scene *scene, json_t *item, const vs_run *run)
     VS_EACH (other, &scene->chapter->runs)
         rooms_differ |= !vs_same_room(run, *other);
     vs_buffer aside = {0};
-    if (scene->chapter->pair)
-        vs_buffer_puts(&aside, run == scene->chapter->pair->runs[VS_BASE] ? "base" : "new");
     if (!(scene->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->allocator))
-        vs_buffer_printf(&aside, "%s%s", aside.count ? " · " : "", run->allocator);
+        vs_buffer_puts(&aside, run->allocator);
     if (rooms_differ && !(scene->traits & 1U << TRAIT_ROOM)) {
         vs_buffer_puts(&aside, aside.count ? " · " : "");
         vs_append_room(&aside, run);

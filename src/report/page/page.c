@@ -190,7 +190,8 @@ static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *su
     vs_document *document = scene->document;
     vs_buffer facts = {0};
     append_facts(&facts, scene->chapter);
-    const char *ending = plot == VS_PLOT_HISTORY ? scene->chapter->history->quantity.name : "";
+    const char *ending =
+        plot == VS_PLOT_HISTORY ? json_string_value(json_object_get(values, "quantity")) : "";
     if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN) {
         ending = subject->explanation->at == VS_AT_OOM ? " at the failure" : " at the peak";
         vs_buffer_printf(&facts, " · %s", subject->run->allocator);
@@ -238,7 +239,7 @@ vs_status vs_render_plot(const vs_chapter *chapter, vs_plot plot, vs_buffer *out
         return vs_fail(error, VS_BAD_INPUT, "cannot draw the plot '%s': %s", VS_PLOT_NAMES[plot],
                        lack_of(plot, subject));
     }
-    if (values)
+    if (!document.failed)
         put_frame(&scene, plot, subject, values);
     return render(&document, "{{>plot.svg}}", out, error);
 }

@@ -43,6 +43,13 @@ typedef struct vs_report {
     const struct vs_document *answer;
 } vs_report;
 
+/* A run that was never stored has no hash. */
+static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
+{
+    return vs_equal(a->trace_hash, b->trace_hash) &&
+           (*a->trace_hash || vs_equal(a->trace, b->trace));
+}
+
 static inline bool vs_is_measured(const vs_run *run)
 {
     return !vs_equal(run->device, "sim");

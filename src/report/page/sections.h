@@ -3,7 +3,7 @@
 #define VS_REPORT_PAGE_SECTIONS_H
 
 #include "base/text.h"
-#include "report/answers/answers.h"
+#include "report/changes/changes.h"
 #include "report/page/page.h"
 #include "report/page/values.h"
 
@@ -34,13 +34,6 @@ static inline bool vs_fits_room_of(const vs_run *run, const vs_run *base)
     bool within_limit = !base->limit || run->metrics.peak_reserved <= base->limit;
     bool within_capacity = !base->capacity || run->metrics.peak_device_used <= base->capacity;
     return !run->oom && (vs_same_room(run, base) || (within_limit && within_capacity));
-}
-
-/* A run that was never stored has no hash. */
-static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
-{
-    return vs_equal(a->trace_hash, b->trace_hash) &&
-           (*a->trace_hash || vs_equal(a->trace, b->trace));
 }
 
 static inline char vs_letter_of(size_t portrait)
@@ -77,19 +70,34 @@ void vs_put_name(vs_document *document, json_t *item, vs_buffer *name);
 /* Adds name, aside, letter and colour to `item`. */
 void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run);
 
-/* finding.c: these add finding, details and trust to `item`. */
-void vs_put_finding(const vs_scene *scene, json_t *item);
-void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report);
+/* subject.c */
 
-/* What the chapters of a report are, in the plural. */
-const char *vs_chapters_noun(const vs_report *report);
+/* The first series that has two runs, if the chapter is mostly a history; otherwise NULL. */
+const vs_history_series *vs_main_series(const vs_chapter *chapter);
+
+/* Finds the two runs of a pair, or those at the ends of the main series. */
+bool vs_find_change(const vs_chapter *chapter, const vs_run *ends[VS_SIDE_COUNT]);
 
 /* The run that the finding is about, and whose map shows first. */
 const vs_run *vs_subject_of(const vs_chapter *chapter);
 
-/* Adds the sentences that open another view's answer as finding and details, and a line for a
- * shell among them as paste. */
+/* The run that the subject has changed from; with no change to tell of, the first. */
+const vs_run *vs_origin_of(const vs_chapter *chapter);
+
+/* finding.c: adds the opening of a chapter, and its trust, to `item`. */
+void vs_put_finding(const vs_scene *scene, json_t *item);
+
+/* opening.c */
+
+/* Likewise for a whole report. */
+void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report);
+
+/* Adds the sentences that open an answer as finding and details, and a line for a shell among them
+ * as paste. */
 void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer);
+
+/* What the chapters of a report are, in the plural. */
+const char *vs_chapters_noun(const vs_report *report);
 
 /* trust.c: adds `trust`, for the least certain of the runs that a finding rests on. */
 void vs_put_grade(vs_document *document, json_t *item, const vs_run *const *runs, size_t count);

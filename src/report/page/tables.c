@@ -4,6 +4,19 @@
 
 #define OOM_SORTS_AS 1e9 /* percent */
 
+enum {
+    MOST_ROWS_ON_VIEW = 12
+};
+
+/* "1,882 to 1,900 MiB" */
+static void put_range(vs_document *document, json_t *row, uint64_t low, uint64_t high)
+{
+    vs_short_text from = vs_size_text(low);
+    if (low >= VS_MIB)
+        from.text[strcspn(from.text, " ")] = '\0';
+    vs_put_format(document, row, "range", "%s to %s", from.text, VS_SIZE(high));
+}
+
 /* Two bars on one scale: reserved bytes, and within them requested bytes. */
 static void put_gauge(vs_document *document, json_t *row, const vs_run *run, uint64_t highest)
 {
@@ -19,7 +32,7 @@ static void put_gauge(vs_document *document, json_t *row, const vs_run *run, uin
     uint64_t high;
     vs_run_range(run, &low, &high);
     if (vs_depends_on_order(run) && low < high)
-        vs_put_format(document, row, "range", "%s to %s", VS_SIZE(low), VS_SIZE(high));
+        put_range(document, row, low, high);
 }
 
 static void put_change(vs_document *document, json_t *row, const vs_run *base, const vs_run *run)
@@ -68,12 +81,35 @@ void vs_put_run_table(const vs_scene *scene, json_t *parent)
     json_t *rows = vs_put_list(scene->document, table, "rows");
     VS_EACH (run, &chapter->runs)
         put_run_row(scene, vs_put_object(scene->document, rows, NULL), *run, highest);
+    vs_put_run_name(scene, vs_put_object(scene->document, table, "base"), chapter->runs.items[0]);
+    if (chapter->runs.count > MOST_ROWS_ON_VIEW)
+        vs_put_text(scene->document, table, "tall", VS_COUNT(chapter->runs.count));
     vs_put_flag(scene->document, table, "has_ranges", has_ranges);
     vs_put_flag(scene->document, table, "several", chapter->runs.count > 1);
     vs_put_flag(scene->document, table, "has_changes",
                 chapter->runs.count > 1 || chapter->runs.items[0]->oom);
     vs_put_flag(scene->document, table, "some_unplotted",
-                chapter->runs.count > chapter->portrait_count);
+                chapter->portrait_count > 0 && chapter->runs.count > chapter->portrait_count);
+}
+
+static void put_broken_rules(vs_document *document, json_t *item, const vs_comparison *comparison,
+                             uint64_t broken)
+{
+    json_t *list = vs_put_list(document, item, "broken_rules");
+    for (size_t i = 0; i < comparison->rule_count; i++) {
+        if (broken >> i & 1)
+            vs_put_text(document, list, NULL, comparison->rules[i].text);
+    }
+}
+
+static void put_verdict(vs_document *document, json_t *row, const vs_comparison *comparison,
+                        const vs_pair *pair)
+{
+    vs_put_text(document, row, "verdict", vs_trend_name(pair->verdict));
+    vs_put_flag(document, row, "depends_on_order", pair->depends_on_order);
+    vs_put_text(document, row, "cause",
+                pair->cause == VS_CAUSE_NONE ? "" : vs_cause_name(pair->cause));
+    put_broken_rules(document, row, comparison, pair->broken_rules);
 }
 
 static void put_chapter_row(vs_document *document, json_t *row, const vs_chapter *chapter,
@@ -84,7 +120,7 @@ static void put_chapter_row(vs_document *document, json_t *row, const vs_chapter
     vs_put_format(document, row, "aside", "GPU %d · %s%s%s", subject->gpu, vs_label_of(subject),
                   *vs_label_of(subject) ? " · " : "", subject->policy);
     put_gauge(document, row, subject, highest);
-    put_change(document, row, chapter->runs.items[0], subject);
+    put_change(document, row, vs_origin_of(chapter), subject);
     vs_put_count(document, row, "run_count", chapter->runs.count);
 }
 
@@ -93,7 +129,9 @@ static void put_unpaired(vs_document *document, json_t *parent, const vs_compari
     json_t *list = vs_put_list(document, parent, "unpaired");
     for (size_t i = 0; i < comparison->unpaired_count; i++) {
         const vs_unpaired *lone = &comparison->unpaired[i];
-        vs_put_format(document, list, NULL, "%s, GPU %d, %s: %s the %s side",
+        json_t *item = vs_put_object(document, list, NULL);
+        put_broken_rules(document, item, comparison, lone->broken_rules);
+        vs_put_format(document, item, "text", "%s, GPU %d, %s: %s the %s side",
                       vs_workload_of(lone->run), lone->run->gpu, lone->run->policy,
                       lone->superseded ? "superseded by a later run on" : "only on",
                       lone->side == VS_BASE ? "base" : "new");
@@ -120,6 +158,8 @@ void vs_put_overview(vs_document *document, json_t *parent, const vs_report *rep
     VS_EACH (chapter, &report->chapters) {
         json_t *row = vs_put_object(document, rows, NULL);
         put_chapter_row(document, row, chapter, highest);
+        if (report->comparison)
+            put_verdict(document, row, report->comparison, chapter->pair);
         if (vs_is_drawn(report, chapter))
             vs_put_number(document, row, "chapter", ++drawn);
     }

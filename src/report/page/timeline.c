@@ -1,7 +1,6 @@
 /* Bytes over events, for every portrait of a chapter. The paths drawn here are what an SVG file
  * shows, and a page until its script redraws them from the samples. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/arith.h"
 #include "base/text.h"
@@ -15,7 +14,6 @@ enum {
     LANE_GAP = 8,
     LANE_HEIGHT = 17,
     AXIS_HEIGHT = 42,
-    TAG_SPACING = 17,
     COLUMNS = 450,
     MOST_SIZE_STEPS = 6,
     MOST_EVENT_STEPS = 7,
@@ -213,26 +211,14 @@ static void put_failure(const plot *drawing, const line *run)
                 end_of(run->portrait->run) < drawing->events.top / EARLY_PART);
 }
 
-/* Each run's letter stands level with the end of its line, as near as the others allow. */
 static void put_tags(const plot *drawing)
 {
-    bool placed[VS_MOST_PORTRAITS] = {0};
-    double next = 0;
-    for (size_t left = drawing->line_count; left-- > 0;) {
-        const line *highest = NULL;
-        for (const line *run = drawing->lines; run < drawing->lines + drawing->line_count; run++) {
-            if (!placed[run - drawing->lines] &&
-                (!highest || last_reserved(run) > last_reserved(highest)))
-                highest = run;
-        }
-        placed[highest - drawing->lines] = true;
-        double lowest = CANVAS_HEIGHT - TAG_SPACING * (double)left;
-        double y = fmin(fmax(y_of(drawing, last_reserved(highest)), next), lowest);
-        vs_put_real(drawing->scene->document, highest->item, "tag_y", y);
-        vs_put_real(drawing->scene->document, highest->item, "lead_y",
-                    y_of(drawing, last_reserved(highest)) - y);
-        next = y + TAG_SPACING;
+    vs_tag tags[VS_MOST_PORTRAITS];
+    for (size_t i = 0; i < drawing->line_count; i++) {
+        const line *run = &drawing->lines[i];
+        tags[i] = (vs_tag){run->item, y_of(drawing, last_reserved(run))};
     }
+    vs_put_tags(drawing->scene->document, tags, drawing->line_count, CANVAS_HEIGHT);
 }
 
 /* Lanes of marks, below the plot */
@@ -352,7 +338,8 @@ static void put_plot(plot *drawing, json_t *item)
     vs_document *document = drawing->scene->document;
     bool one_trace = measure_lines(drawing);
     vs_put_flag(document, item, "several", drawing->line_count > 1);
-    vs_put_flag(document, item, "one_demand", one_trace && drawing->line_count > 1);
+    /* Tinted areas turn to mud where they lie on one another. */
+    vs_put_flag(document, item, "grey_areas", drawing->line_count > (one_trace ? 1 : 2));
     vs_put_axis(document, item, "y_axis", &drawing->sizes, CANVAS_HEIGHT);
     vs_put_axis(document, item, "x_axis", &drawing->events, 0);
     vs_put_number(document, item, "events", drawing->events.top);

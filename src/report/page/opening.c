@@ -1,0 +1,81 @@
+/* The sentences that a page opens with: those of another view, or a word on all its chapters. */
+#include "report/page/sections.h"
+
+enum {
+    MOST_DETAILS = 4,
+    LONG_FINDING = 120 /* characters, from which it is set smaller */
+};
+
+void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer)
+{
+    document->failed |= answer->failed;
+    json_t *details = NULL;
+    for (size_t i = 0; !answer->failed && i < answer->parts.count; i++) {
+        const vs_part *part = &answer->parts.items[i];
+        bool is_prose = part->kind == VS_PART_TEXT || part->kind == VS_PART_BULLET;
+        if (!details && part->kind == VS_PART_FINDING) {
+            vs_put_prose(document, item, "finding", answer->texts.items[part->first_text]);
+            vs_put_flag(document, item, "long",
+                        strlen(answer->texts.items[part->first_text]) >= LONG_FINDING);
+            details = vs_put_list(document, item, "details");
+        } else if (details && part->kind == VS_PART_CODE) {
+            vs_put_text(document, item, "paste", answer->texts.items[part->first_text]);
+        } else if (details && is_prose && json_array_size(details) < MOST_DETAILS) {
+            vs_put_prose(document, details, NULL, answer->texts.items[part->first_text]);
+        } else if (details) {
+            return;
+        }
+    }
+}
+
+static bool has_several_gpus(const vs_report *report)
+{
+    bool several = false;
+    VS_EACH (chapter, &report->chapters)
+        several |= chapter->runs.items[0]->gpu != report->chapters.items[0].runs.items[0]->gpu;
+    return several;
+}
+
+const char *vs_chapters_noun(const vs_report *report)
+{
+    if (report->comparison)
+        return "pairs";
+    return has_several_gpus(report) ? "GPU workloads" : "workloads";
+}
+
+static void say_overall(vs_document *words, const vs_report *report)
+{
+    const vs_run *worst = report->chapters.items[0].runs.items[0];
+    size_t failing = 0;
+    VS_EACH (chapter, &report->chapters) {
+        const vs_run *run = vs_subject_of(chapter);
+        failing += run->oom;
+        worst = vs_overhead_of(run) > vs_overhead_of(worst) ? run : worst;
+    }
+    if (failing)
+        vs_say(words, VS_PART_FINDING, "%s of %s %s run%s out of memory.", VS_COUNT(failing),
+               VS_COUNT(report->chapters.count), vs_chapters_noun(report), failing == 1 ? "s" : "");
+    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_workload_of(worst));
+    if (has_several_gpus(report))
+        vs_say_more(words, " on GPU %d", worst->gpu);
+    vs_say_more(words, " loses the most to its allocator: %s of the %s that it reserves.",
+                VS_SIZE(vs_overhead_of(worst)), VS_SIZE(worst->metrics.peak_reserved));
+}
+
+void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report)
+{
+    vs_document words = {0};
+    if (!report->answer)
+        say_overall(&words, report);
+    vs_put_opening(document, item, report->answer ? report->answer : &words);
+    vs_document_clear(&words);
+
+    VS_ARRAY(const vs_run *) grounds = {0};
+    VS_EACH (chapter, &report->chapters) {
+        for (size_t i = 0; report->answer && i < chapter->runs.count; i++)
+            document->failed |= !VS_PUSH(&grounds, chapter->runs.items[i]);
+        document->failed |= !VS_PUSH(&grounds, vs_subject_of(chapter));
+    }
+    vs_put_grade(document, item, grounds.items, grounds.count);
+    free(grounds.items);
+}
