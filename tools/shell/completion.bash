@@ -11,7 +11,9 @@ _vramsim_values() {
     --format)
         printf '%s\n' table json csv markdown
         [[ $2 != compare ]] || echo tap
+        [[ $2 != @(report|compare|history) ]] || printf '%s\n' html svg
         ;;
+    --plot) printf '%s\n' timeline peaks map breakdown history causes ;;
     --device) printf '%s\n' sim cuda ;;
     --at) printf '%s\n' oom peak end ;;
     --to) printf '%s\n' text binary snapshot ;;

@@ -185,20 +185,19 @@ static standings rank(const vs_chapter *chapter, const vs_run *base)
 static void say_others(speech *saying, const standings *field, const vs_run *base)
 {
     vs_document *words = &saying->words;
-    vs_say(words, VS_PART_TEXT, "The tensors themselves need %s",
+    vs_say(words, VS_PART_TEXT, "The tensors themselves need %s.",
            VS_SIZE(base->metrics.peak_requested));
     if (is_clearly_lower(base, field->highest)) {
-        vs_say_more(words, "; the most that is reserved for them is %s, under ",
-                    VS_SIZE(peak(field->highest)));
+        vs_say_more(words, " The highest run, ");
         say_rival(saying, field->highest, base);
+        vs_say_more(words, ", reserves %s.", VS_SIZE(peak(field->highest)));
     }
-    vs_say_more(words, ".");
     if (is_clearly_lower(field->lowest, field->best)) {
         uint64_t syncs = field->lowest->metrics.syncs;
-        vs_say(words, VS_PART_TEXT, "The least is %s, under ", VS_SIZE(peak(field->lowest)));
+        vs_say(words, VS_PART_TEXT, "The lowest run, ");
         say_rival(saying, field->lowest, base);
-        vs_say_more(words, ", which waits for the device %s time%s.", VS_COUNT(syncs),
-                    vs_plural(syncs));
+        vs_say_more(words, ", reserves %s, but waits for the device %s time%s.",
+                    VS_SIZE(peak(field->lowest)), VS_COUNT(syncs), vs_plural(syncs));
     }
     if (field->failures)
         vs_say(words, VS_PART_TEXT, "%s of the runs %s in an out-of-memory error.",
