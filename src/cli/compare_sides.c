@@ -11,7 +11,8 @@ static vs_status replay_as_named(vs_cli *cli, const vs_trace *trace, vs_run_list
     vs_replay_options options = cli->replay;
     for (size_t i = 0; i < vs_max(vs_cli_count(cli, &vs_flag_policy), 1); i++) {
         options.policy = vs_cli_value_at(cli, &vs_flag_policy, i);
-        VS_TRY(vs_cli_replay_gpus(cli, trace, options, runs, &cli->error));
+        if (!vs_cli_repeats(cli, &vs_flag_policy, i))
+            VS_TRY(vs_cli_replay_gpus(cli, trace, options, runs, &cli->error));
     }
     return VS_OK;
 }

@@ -5,7 +5,8 @@
 
 const vs_flag vs_filter_label = {"label", 0, "NAME", "only runs with this label"};
 const vs_flag vs_filter_workload = {"name", 0, "NAME", "only runs of this workload"};
-const vs_flag vs_filter_policy = {"policy", 'p', "POLICY", "only runs of this policy, as listed"};
+const vs_flag vs_filter_policy = {"policy", 'p', "POLICY",
+                                  "only runs of this policy; @VERSION is optional"};
 const vs_flag vs_filter_device = {"device", 0, "DEVICE", "only runs on this device"};
 const vs_flag vs_filter_status = {"status", 0, "STATUS", "only runs that ended ok, or in oom"};
 

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/arith.h"
 #include "cli/filter.h"
 #include "report/views.h"
 
@@ -47,9 +48,21 @@ static vs_status delete_runs(vs_cli *cli, vs_store *store, const vs_run_filter *
     return VS_OK;
 }
 
+/* Taking the last value would list, or delete, other runs than were meant. */
+static vs_status refuse_repeated_filters(vs_cli *cli)
+{
+    const vs_flag *const flags[] = {VS_FILTER_FLAGS, &vs_flag_gpu};
+    for (size_t i = 0; i < VS_COUNT_OF(flags); i++) {
+        if (vs_cli_count(cli, flags[i]) > 1)
+            return vs_cli_usage(cli, "runs takes --%s only once", flags[i]->name);
+    }
+    return VS_OK;
+}
+
 static vs_status act(vs_cli *cli, vs_store *store, vs_run_list *runs, vs_document *document)
 {
     vs_run_filter filter;
+    VS_TRY(refuse_repeated_filters(cli));
     VS_TRY(vs_cli_read_filter(cli, &filter));
     VS_TRY(select_runs(cli, store, filter, runs));
     if (vs_cli_has(cli, &flag_delete))

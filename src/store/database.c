@@ -88,11 +88,12 @@ vs_status vs_db_end(vs_store *store, vs_status status, vs_error *error)
 static vs_status check_path(const char *path, vs_store_mode mode, vs_error *error)
 {
     struct stat file;
-    if (stat(path, &file) == 0)
-        return S_ISREG(file.st_mode)
-                   ? VS_OK
-                   : vs_fail(error, VS_BAD_INPUT, "%s is not a file, so not a database", path);
-    if (mode == VS_STORE_CREATE && *path)
+    bool exists = stat(path, &file) == 0;
+    if (exists && !S_ISREG(file.st_mode))
+        return vs_fail(error, VS_BAD_INPUT, "%s is not a file, so not a database", path);
+    if (exists && file.st_size == 0 && mode == VS_STORE_EXISTING)
+        return vs_fail(error, VS_BAD_INPUT, "%s is empty, so not a database", path);
+    if (exists || (mode == VS_STORE_CREATE && *path))
         return VS_OK;
     return vs_fail(error, VS_BAD_INPUT,
                    "there is no database '%s' (%s); `vramsim replay` makes one", path,

@@ -127,30 +127,37 @@ static vs_status replay_corner(square *sides, vs_pair_side requests, vs_pair_sid
     return status;
 }
 
-/* A fresh replay is simulated, by today's model, and starts with no recorded layout. */
-static bool base_is_like_a_fresh_replay(const square *sides)
+static bool starts_from_layout(const square *sides, vs_pair_side side)
 {
-    const vs_run *base = sides->base;
-    return base->model_version == VS_MODEL_VERSION && vs_equal(base->device, "sim") &&
-           (!is_recorded(base) || vs_gpu_is_complete(vs_inquest_gpu(sides->inquest, VS_BASE)));
+    return sides->inquest->traces[side] && is_recorded(sides->inquest->pair->runs[side]) &&
+           !vs_gpu_is_complete(vs_inquest_gpu(sides->inquest, side));
+}
+
+/* One side under its own allocator, on the terms of the other corners: simulated, by today's
+ * model, and with no recorded layout to start from. */
+static vs_status own_corner(square *sides, vs_pair_side side, vs_outcome *corner)
+{
+    const vs_run *run = sides->inquest->pair->runs[side];
+    if (run->model_version != VS_MODEL_VERSION || !vs_equal(run->device, "sim") ||
+        starts_from_layout(sides, side))
+        return replay_corner(sides, side, side, corner);
+    *corner = vs_outcome_under(run, VS_ORDER_MODEL);
+    return VS_OK;
 }
 
 static vs_status find_corners(square *sides)
 {
-    vs_outcome both = vs_outcome_under(sides->next, VS_ORDER_MODEL);
     sides->neither = vs_outcome_under(sides->base, VS_ORDER_MODEL);
+    bool one_trace = sides->same_trace || sides->cut_short;
+    if (!one_trace && !(sides->same_requests && sides->same_allocator))
+        VS_TRY(own_corner(sides, VS_BASE, &sides->neither));
     sides->new_requests = sides->new_allocator = sides->neither;
-    if (sides->same_allocator) {
-        sides->new_requests = sides->same_requests ? sides->neither : both;
+    if (sides->same_allocator)
+        return sides->same_requests ? VS_OK : own_corner(sides, VS_NEW, &sides->new_requests);
+    if (one_trace) {
+        sides->new_allocator = vs_outcome_under(sides->next, VS_ORDER_MODEL);
         return VS_OK;
     }
-    if (sides->same_trace || sides->cut_short) {
-        sides->new_allocator = both;
-        return VS_OK;
-    }
-    if (!base_is_like_a_fresh_replay(sides))
-        VS_TRY(replay_corner(sides, VS_BASE, VS_BASE, &sides->neither));
-    sides->new_requests = sides->neither;
     if (!sides->same_requests)
         VS_TRY(replay_corner(sides, VS_NEW, VS_BASE, &sides->new_requests));
     return replay_corner(sides, VS_BASE, VS_NEW, &sides->new_allocator);
@@ -185,22 +192,25 @@ static vs_cause cause_from(bool requests, bool allocator)
     return (vs_cause)((requests ? VS_CAUSE_REQUESTS : 0) | (allocator ? VS_CAUSE_ALLOCATOR : 0));
 }
 
-/* What is enough to bring the change about; failing that, whatever differs. */
+/* Whether one change alone leads to a corner that accounts for the pair's change, or part of it. */
+static bool is_enough(const square *sides, const vs_outcome *corner, int64_t part, int64_t change)
+{
+    if (sides->base->oom != sides->next->oom)
+        return corner->oom == sides->next->oom;
+    return corner->oom != sides->next->oom || is_worth_naming(part, change);
+}
+
+/* If neither change is enough alone, a new allocator had a part in it all the same. */
 static vs_cause name_cause(const square *sides)
 {
-    vs_cause differences = cause_from(!sides->same_requests, !sides->same_allocator);
     vs_split split = split_change(sides, &sides->inquest->pair->cause_of);
     int64_t change = split.requests + split.allocator + split.rest;
-    bool oom = sides->next->oom;
-    vs_cause enough = VS_CAUSE_NONE;
-    if (oom != sides->base->oom)
-        enough = cause_from(sides->new_requests.oom == oom, sides->new_allocator.oom == oom);
-    else if (change == 0)
+    if (change == 0 && sides->base->oom == sides->next->oom)
         return VS_CAUSE_NONE;
-    else if (sides->new_requests.oom == oom && sides->new_allocator.oom == oom)
-        enough = cause_from(is_worth_naming(split.requests, change),
-                            is_worth_naming(split.allocator, change));
-    return enough & differences ? enough & differences : differences;
+    vs_cause differences = cause_from(!sides->same_requests, !sides->same_allocator);
+    vs_cause enough = cause_from(is_enough(sides, &sides->new_requests, split.requests, change),
+                                 is_enough(sides, &sides->new_allocator, split.allocator, change));
+    return enough & differences || sides->same_allocator ? enough & differences : differences;
 }
 
 static vs_status note_limits(const square *sides)
@@ -215,6 +225,11 @@ static vs_status note_limits(const square *sides)
                                         "the change cannot be split."));
     bool differ = sides->base->metrics.peak_reserved != sides->next->metrics.peak_reserved ||
                   sides->base->oom != sides->next->oom;
+    if (differ && !sides->same_trace &&
+        (starts_from_layout(sides, VS_BASE) || starts_from_layout(sides, VS_NEW)))
+        VS_TRY(vs_inquest_note(inquest,
+                               "A recording starts mid-run. The cache that it starts with "
+                               "is neither requests nor allocator, and counts as the rest."));
     if (differ && sides->same_requests && sides->same_allocator)
         return vs_inquest_note(
             inquest, "The requests and the allocator are the same; the difference lies in "
@@ -265,7 +280,7 @@ vs_status vs_find_cause(vs_inquest *inquest)
     vs_status status = compare_requests(&sides);
     if (status != VS_OK)
         return tolerate(inquest, status, "the cause");
-    if (!sides.same_trace && !sides.cut_short)
+    if (!sides.same_trace)
         VS_TRY(vs_find_site_changes(inquest));
     status = split_and_name(&sides);
     if (status != VS_OK)

@@ -58,12 +58,22 @@ static bool count_allocation(counter *counting, const vs_allocation *allocation,
     return true;
 }
 
-/* A request that ended the recording counts as live, as it does in the peak. */
-static void mark_live_at_peak(const vs_gpu *gpu, bool *is_live)
+/* How many events are done when most bytes are live. A request that ended the recording counts. */
+static uint64_t find_peak(const vs_gpu *gpu, size_t requests)
+{
+    if (requests == gpu->allocations.count)
+        return vs_demand_floor(gpu).events_done;
+    uint64_t end = 0;
+    while (end < gpu->events.count && !(vs_event_names_allocation(&gpu->events.items[end]) &&
+                                        gpu->events.items[end].subject >= requests))
+        end++;
+    return vs_demand_peak_within(gpu, 0, end).events_done;
+}
+
+static void mark_live_after(const vs_gpu *gpu, uint64_t end, bool *is_live)
 {
     for (size_t i = 0; i < gpu->initial_blocks.count; i++)
         is_live[i] = !gpu->initial_blocks.items[i].pending;
-    uint64_t end = vs_demand_floor(gpu).events_done;
     for (uint32_t i = 0; i < end; i++) {
         const vs_event *event = &gpu->events.items[i];
         if (event->kind == VS_EVENT_ALLOCATE || (i == gpu->final_failure && i + 1 == end))
@@ -73,14 +83,14 @@ static void mark_live_at_peak(const vs_gpu *gpu, bool *is_live)
     }
 }
 
-bool vs_census_take(vs_census *census, const vs_trace *trace, const vs_gpu *gpu)
+bool vs_census_take(vs_census *census, const vs_trace *trace, const vs_gpu *gpu, size_t requests)
 {
     counter counting = {census, &trace->stacks};
     bool *is_live = vs_zeroed(gpu->allocations.count, sizeof *is_live);
     bool ok = is_live != NULL;
     if (ok)
-        mark_live_at_peak(gpu, is_live);
-    for (size_t i = 0; ok && i < gpu->allocations.count; i++)
+        mark_live_after(gpu, find_peak(gpu, requests), is_live);
+    for (size_t i = 0; ok && i < requests; i++)
         ok = count_allocation(&counting, &gpu->allocations.items[i], is_live[i]);
     free(is_live);
     vs_map_clear(&counting.site_by_stack);

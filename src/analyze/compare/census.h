@@ -34,8 +34,9 @@ typedef struct vs_census {
     VS_ARRAY(vs_census_lot) lots;
 } vs_census;
 
-/* Fills in a zeroed census. False if the host is out of memory. */
-bool vs_census_take(vs_census *census, const vs_trace *trace, const vs_gpu *gpu);
+/* Fills in a zeroed census from the first `requests` allocations, and the events among them. False
+ * if the host is out of memory. */
+bool vs_census_take(vs_census *census, const vs_trace *trace, const vs_gpu *gpu, size_t requests);
 void vs_census_clear(vs_census *census);
 
 /* site_match.c: sets `partner` and `moved` on both sides. False if the host is out of memory. */

@@ -106,7 +106,8 @@ static bool look_for_extra_segment(const tracker sides[VS_SIDE_COUNT], vs_reques
     vs_pair_side higher = new_peak > base_peak ? VS_NEW : VS_BASE;
     const tracker *taker = &sides[higher];
     const tracker *other = &sides[higher == VS_NEW ? VS_BASE : VS_NEW];
-    if (base_peak == new_peak)
+    /* Holding more than an allocator that ran out of memory is no fault. */
+    if (base_peak == new_peak || (other->result.oom && !taker->result.oom))
         return true;
     if (taker->granted == 0 || taker->held <= other->held || (extra->found && other->granted))
         return false;

@@ -174,11 +174,27 @@ static bool publish(books *ledger, const vs_inquest *inquest)
     return true;
 }
 
+/* A recording that a failure cut short says nothing of the steps after it. If its partner asked for
+ * the same sizes until then, in any order, the partner is cut there too. */
+static size_t requests_to_count(const vs_gpu *gpu, const vs_gpu *partner)
+{
+    size_t cut = partner->allocations.count;
+    if (partner->final_failure == VS_NONE || cut >= gpu->allocations.count)
+        return gpu->allocations.count;
+    uint64_t imbalance = 0;
+    for (size_t i = 0; i < cut; i++)
+        imbalance += vs_mix(0, gpu->allocations.items[i].size) -
+                     vs_mix(0, partner->allocations.items[i].size);
+    return imbalance == 0 ? cut : gpu->allocations.count;
+}
+
 static bool balance(books *ledger, const vs_inquest *inquest)
 {
     for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
-        if (!vs_census_take(&ledger->censuses[side], inquest->traces[side],
-                            vs_inquest_gpu(inquest, side)))
+        const vs_gpu *gpu = vs_inquest_gpu(inquest, side);
+        const vs_gpu *partner = vs_inquest_gpu(inquest, side == VS_BASE ? VS_NEW : VS_BASE);
+        if (!vs_census_take(&ledger->censuses[side], inquest->traces[side], gpu,
+                            requests_to_count(gpu, partner)))
             return false;
     }
     if (!vs_match_sites(ledger->censuses) || !open_accounts(ledger, VS_NEW) ||

@@ -43,7 +43,7 @@ typedef struct vs_split {
     bool known;        /* false if a run ran out of memory, or could not be replayed */
     int64_t requests;  /* what the new requests do to the base allocator */
     int64_t allocator; /* what the new allocator does with the base requests */
-    int64_t rest;      /* what the two do only together, and the driver's choice of addresses */
+    int64_t rest;      /* what they do only together, the driver's addresses, a starting layout */
 } vs_split;
 
 /* A call site whose live bytes differ between the moments when each trace has most bytes live. */

@@ -19,7 +19,7 @@ static void say_split(vs_document *document, const vs_split *split)
     vs_cell(document, "%s", change_text(split->requests).text);
     vs_cell(document, "from the allocator");
     vs_cell(document, "%s", change_text(split->allocator).text);
-    vs_cell(document, "from the two together, or addresses");
+    vs_cell(document, "from the rest");
     vs_cell(document, "%s", change_text(split->rest).text);
 }
 

@@ -83,7 +83,7 @@ static void say_many(const vs_comparison_view *view)
     size_t count = worse ? worse : better;
     vs_say(document, VS_PART_FINDING, "%s in %s of %s pairs%s", OPENINGS[pair->verdict],
            VS_COUNT(count), VS_COUNT(comparison->pair_count),
-           count == 1 ? ", "
+           count == 1 ? ", namely "
            : worse    ? ", the worst in "
                       : ", the best in ");
     vs_say_run_name(document, view->naming, pair->runs[VS_NEW]);

@@ -98,8 +98,12 @@ static void put_pair(const vs_comparison_view *view, const vs_pair *pair)
         vs_put_text(document, notes, NULL, pair->notes[i]);
     if (pair->first_difference.found)
         put_first_difference(document, item, &pair->first_difference);
+    else if (view->style->format != VS_FORMAT_CSV)
+        vs_put(document, item, "first_difference", json_null());
     if (pair->extra_segment.found)
         put_extra_segment(document, item, &pair->extra_segment);
+    else if (view->style->format != VS_FORMAT_CSV)
+        vs_put(document, item, "extra_segment", json_null());
 }
 
 /* It has the shape of a pair that lacks one side, so that CSV can give it a row among the pairs. */

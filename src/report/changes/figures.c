@@ -65,8 +65,9 @@ void vs_say_fidelities(vs_document *document, const vs_fidelity_counts counts)
         size_t count = counts[grades[i].fidelity];
         if (count == 0)
             continue;
-        vs_say_more(document, "%s%s %s run%s (%s)", separator, VS_COUNT(count),
-                    vs_fidelity_name(grades[i].fidelity), vs_plural(count), grades[i].meaning);
+        vs_say_more(document, "%s%s for %s run%s (%s)", separator,
+                    vs_fidelity_name(grades[i].fidelity), VS_COUNT(count), vs_plural(count),
+                    grades[i].meaning);
         separator = "; ";
     }
     vs_say_more(document, ".");

@@ -63,13 +63,12 @@ static void cell_name(const history_view *view, size_t series)
 
 /* The finding */
 
-/* As a share of the larger value. A run that starts or stops failing outweighs any other. */
-static double weight_of(const vs_history_point *point)
+/* A run that starts or stops failing outweighs any other change. */
+static uint64_t weight_of(const vs_history_point *point)
 {
-    uint64_t before = point->previous->value;
     if (point->run->oom != point->previous->run->oom)
-        return 2;
-    return 1 - (double)vs_min(before, point->value) / (double)vs_max(before, point->value);
+        return UINT64_MAX;
+    return vs_magnitude(vs_signed_change(point->previous->value, point->value));
 }
 
 static void say_largest_change(const history_view *view)
