@@ -10,3 +10,17 @@ EXTRA_DIST += $(answers_scripts)
 check_PROGRAMS += tests/analyze/searches.test
 tests_analyze_searches_test_SOURCES = tests/analyze/searches.c
 TESTS += tests/analyze/searches.test
+
+compare_scripts = \
+	tests/analyze/compare_cause.sh \
+	tests/analyze/compare_gate.sh \
+	tests/analyze/compare_labels.sh \
+	tests/analyze/compare_output.sh \
+	tests/analyze/compare_sites.sh \
+	tests/analyze/history.sh
+TESTS += $(compare_scripts)
+EXTRA_DIST += $(compare_scripts) tests/analyze/comparing.sh
+
+check_PROGRAMS += tests/analyze/comparisons.test
+tests_analyze_comparisons_test_SOURCES = tests/analyze/comparisons.c
+TESTS += tests/analyze/comparisons.test

@@ -29,6 +29,14 @@ printf '%s\n' 'repeat 3' 'alloc _ 1 stream=1' 'end' 'alloc a 40MiB' 'free a' 'al
 sweep memory explain short.trace -p torch@1.10 --capacity 60MiB --stacks
 sweep memory fit short.trace -p torch --capacity 60MiB
 sweep memory tune short.trace -p torch@1.10 --without expandable_segments
+printf '%s\n' 'alloc a 30MiB site=a.py:1:f' 'alloc b 2MiB site=a.py:2:f' >before.trace
+printf '%s\n' 'settings expandable_segments:True' 'alloc a 60MiB site=a.py:3:f' \
+    'alloc b 2MiB site=b.py:1:g' 'alloc c 1 site=b.py:2:g' >after.trace
+sweep memory compare before.trace after.trace --format json
+sweep memory compare before.trace after.trace --base torch@1.0 --new torch --format tap
+sweep memory compare seed before.trace --format markdown
+sweep memory history before.trace after.trace --from 1.0 --to 1.1
+sweep memory history --format csv
 sweep memory policies torch
 sweep memory runs
 sweep memory report -p recorded -o out
@@ -42,6 +50,7 @@ for fault in memory disk; do
     sweep $fault merge other.db
     sweep $fault convert pinned.zst out --to binary
 done
+sweep disk compare seed seed -o out
 sweep disk report -p recorded --format svg -o out
 sweep disk replay pinned.zst -p recorded --label seed -o out
 

@@ -1,6 +1,8 @@
 store_scripts = \
+	tests/store/database.sh \
 	tests/store/killed.sh \
+	tests/store/merge.sh \
 	tests/store/released.sh \
-	tests/store/database.sh
+	tests/store/runs.sh
 TESTS += $(store_scripts)
 EXTRA_DIST += $(store_scripts) tests/store/released
