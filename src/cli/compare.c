@@ -36,7 +36,7 @@ static vs_status read_request(vs_cli *cli, request *asked)
     uint64_t sites = DEFAULT_SITES;
     VS_TRY(vs_cli_integer(cli, &top_flag, MOST_LISTED, &top));
     VS_TRY(vs_cli_integer(cli, &sites_flag, MOST_LISTED, &sites));
-    VS_TRY(vs_cli_check_plot(cli));
+    VS_TRY(vs_cli_check_drawing(cli));
     asked->cli = cli;
     asked->options = (vs_compare_options){asked->rules, count, .plugin_path = cli->plugin_path,
                                           .workers = cli->workers};

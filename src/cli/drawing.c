@@ -20,8 +20,16 @@ static vs_status choose_plot(vs_cli *cli, vs_plot *plot)
     return VS_OK;
 }
 
-vs_status vs_cli_check_plot(vs_cli *cli)
+vs_status vs_cli_check_drawing(vs_cli *cli)
 {
+    static const char *const pictures[] = {".png", ".jpg", ".jpeg", ".pdf"};
+    const char *output = vs_cli_value(cli, &vs_flag_output);
+    for (size_t i = 0; output && i < VS_COUNT_OF(pictures); i++) {
+        if (vs_ends_with(output, pictures[i]))
+            return vs_cli_usage(
+                cli, "%s: pictures are written as .html or .svg; a browser can print either",
+                output);
+    }
     vs_plot unused = VS_PLOT_TIMELINE;
     return choose_plot(cli, &unused);
 }

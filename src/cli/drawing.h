@@ -22,8 +22,8 @@ static inline bool vs_cli_draws(const vs_cli *cli)
 
 /* drawing.c */
 
-/* Checks --plot, so that a mistake is found before the work. */
-vs_status vs_cli_check_plot(vs_cli *cli);
+/* Checks -o and --plot, so that a mistake is found before the work. */
+vs_status vs_cli_check_drawing(vs_cli *cli);
 
 /* Each of these draws in the chosen format, and writes the result. `answer` is the command's own
  * view for people, whose first sentences open the page. */

@@ -16,7 +16,16 @@ static void append_lines(vs_buffer *out, const char *prefix, const char *name, c
     } while (*lines);
 }
 
-static void append_flag(vs_buffer *out, const vs_flag *flag)
+static const char *help_of(const vs_command *command, const vs_flag *flag)
+{
+    if (flag != &vs_flag_format || !command->draws)
+        return flag->help;
+    return command->usual_format == VS_FORMAT_HTML
+               ? "html (the default), svg, table, json, csv or markdown"
+               : "table (the default), json, csv, markdown, html or svg";
+}
+
+static void append_flag(vs_buffer *out, const vs_command *command, const vs_flag *flag)
 {
     size_t start = out->count;
     if (flag->letter)
@@ -27,7 +36,7 @@ static void append_flag(vs_buffer *out, const vs_flag *flag)
         vs_buffer_printf(out, " %s", flag->value);
     size_t width = out->count - start;
     vs_buffer_repeat(out, ' ', width < FLAG_COLUMN ? FLAG_COLUMN - width : 0);
-    vs_buffer_printf(out, "  %s\n", flag->help);
+    vs_buffer_printf(out, "  %s\n", help_of(command, flag));
 }
 
 static void describe_command(vs_buffer *out, const vs_command *command)
@@ -36,7 +45,7 @@ static void describe_command(vs_buffer *out, const vs_command *command)
     append_lines(out, "  vramsim ", command->name, command->operands);
     vs_buffer_printf(out, "\n%s\n\nFlags:\n", command->description);
     for (size_t i = 0; vs_command_flag(command, i); i++)
-        append_flag(out, vs_command_flag(command, i));
+        append_flag(out, command, vs_command_flag(command, i));
     vs_buffer_puts(out, "\nExample:\n");
     append_lines(out, "  ", "", command->example);
 }

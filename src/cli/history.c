@@ -261,7 +261,7 @@ static vs_status run(vs_cli *cli)
     const char *metric = vs_cli_value(cli, &metric_flag);
     vs_quantity quantity;
     VS_TRY(vs_quantity_find(metric ? metric : "peak_reserved", &quantity, &cli->error));
-    VS_TRY(vs_cli_check_plot(cli));
+    VS_TRY(vs_cli_check_drawing(cli));
     course series = {cli};
     vs_status status = gather(&series);
     if (status == VS_OK)

@@ -73,7 +73,12 @@ static vs_status tabulate(vs_cli *cli, const vs_run_list *runs)
 static vs_status run(vs_cli *cli)
 {
     vs_store *store;
-    VS_TRY(vs_cli_check_plot(cli));
+    if (cli->operands.count > 0)
+        return vs_cli_usage(cli,
+                            "unexpected argument '%s'; store a trace with `vramsim replay` first, "
+                            "and select runs with --label or --name",
+                            cli->operands.items[0]);
+    VS_TRY(vs_cli_check_drawing(cli));
     VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, &store));
     vs_run_list runs = {0};
     vs_status status = select_runs(cli, store, &runs);
@@ -91,14 +96,14 @@ const vs_command vs_report_command = {
     .description =
         "Draws the stored runs that match the filters, from the database alone. The page\n"
         "is one file that works offline; with no -o it is " VS_USUAL_PAGE ".\n"
-        "-o FILE.svg writes one plot instead. --format also takes html, the default, and\n"
-        "svg; the other formats give the table of `replay`.",
+        "-o FILE.svg writes one plot instead. Other formats give the table of `replay`.",
     .example = "vramsim replay snapshot.pickle\n"
                "vramsim report -o report.html\n"
                "vramsim report --name snapshot --plot map -o map.svg",
     .flags =
         (const vs_flag *const[]){&flag_label, &vs_filter_workload, &flag_policy, &vs_filter_device,
                                  &vs_filter_status, &vs_flag_plot, &vs_flag_output, NULL},
+    .most_operands = VS_MANY, /* so that it can say what to do with one */
     .draws = true,
     .usual_format = VS_FORMAT_HTML,
     .run = run,

@@ -53,6 +53,9 @@ store away/pin.trace --db room.db -p torch@2.10
 page=$(words report --db room.db)
 lacks "a run that used more room is no cure" "$page" "but fits"
 contains "and the page says how to try it" "$page" "replay them with --capacity 200MiB"
+store away/grow.trace --db small.db -p torch --capacity 150MiB
+contains "a card that is too small for the tensors is called so" "$(words report --db small.db)" \
+    "The tensors alone come to 300 MiB, so no policy can finish in 150 MiB."
 
 # Files
 
@@ -70,6 +73,8 @@ done
 lacks "an SVG file has no script" "$(vramsim report --name pin --format svg)" "<script"
 
 exits "an SVG file is of one workload" 2 "narrow them down" vramsim report -o plot.svg
+exits "a trace has to be stored first" 2 "vramsim replay" vramsim report away/grow.trace
+exits "no page is passed off as a PNG file" 2 ".html or .svg" vramsim report -o plot.png
 exits "--plot is for SVG" 2 "add -o FILE.svg" vramsim report --plot map
 exits "an unknown plot is named" 2 "'mop'" vramsim report --plot mop -o plot.svg
 exits "an unknown label is named" 2 "there is no label 'nightly'" vramsim report --label nightly
@@ -142,6 +147,19 @@ printf '%s\n' 'repeat 500 as i' 'alloc keep{i} 3MiB+{i}*4KiB' 'repeat 100 as j' 
 store long.trace --db long.db -p torch -p $EXPANDABLE -p cuda-async -p cuda-malloc -p bfc -p rmm-pool
 size=$(vramsim report --db long.db -o - | wc -c)
 succeeds "six restless timelines of 100,000 events stay below 3 MB" test "$size" -gt 100000 -a "$size" -lt 3000000
+
+store - --db crowd.db -p torch --label $'\xff\x01' <<<$'repeat 600\nalloc _ 30MiB\nend'
+contains "a crowd of segments is summed up" "$(words report --db crowd.db)" "The rest 200 segments of up to 30 MiB"
+vramsim report --db crowd.db --plot map -o crowd.svg
+succeeds "a label that is not UTF-8 leaves a plot well formed" is_xml crowd.svg
+
+# Each loses 1 MiB to rounding, but the last 19 MiB.
+for name in {a..q}; do echo 'alloc a 31MiB' >"$name.trace"; done
+echo 'alloc a 1025KiB' >r.trace
+store {a..r}.trace -p torch --db many.db
+page=$(vramsim report --db many.db -o -)
+is "of many workloads, 16 are drawn" "$(grep -c '<article' <<<"$page")" 16
+contains "among them the one that loses most" "$page" '<a href="#chapter-16">r</a>'
 
 store - --db empty.db -p torch <<<$'segment 0x7f0000000000 2MiB\nlive a 1MiB address=0x7f0000000000'
 contains "a trace with no events still has a map" "$(words report --db empty.db)" "As the recording starts"

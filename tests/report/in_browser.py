@@ -144,7 +144,8 @@ def test_tabs(browser):
 def test_failure(browser):
     lanes = browser.texts(".lane text")
     check("flushes, retries and failures are marked", lanes, ["flushes", "retries", "failures"])
-    check("as is the capacity", browser.texts(".ceiling text"), ["capacity 200 MiB"])
+    check("the line ends in a cross", browser.texts(".failure text"), ["out of memory"])
+    check("under the capacity", browser.texts(".ceiling text"), ["capacity 200 MiB"])
     browser.hover(PLOT, 6.5 / 7)
     check_contains("the tip counts the marks", tip(browser), "1 retry, 1 failed request")
     browser.hover(f"{PANEL} .stranded .pin path", down=0.1)

@@ -10,7 +10,7 @@ enum {
 static void put_split(vs_document *document, json_t *item, const vs_pair *pair)
 {
     static const char *const labels[] = {"What the program requests", "What the allocator does",
-                                         "The two together, and the driver's addresses"};
+                                         "The two together, or addresses"};
     const int64_t parts[] = {pair->split.requests, pair->split.allocator, pair->split.rest};
     uint64_t level = pair->runs[VS_BASE]->metrics.peak_reserved;
     uint64_t last = pair->runs[VS_NEW]->metrics.peak_reserved;

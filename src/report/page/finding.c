@@ -143,8 +143,14 @@ static const vs_run *say_rescue(speech *saying, const vs_run *base)
     }
     vs_say_more(&saying->words, ".");
     say_request(saying, base);
+    const vs_explanation *explanation = explanation_of(saying, base);
+    uint64_t room = explanation ? explanation->failure.room_high : 0;
     if (rescuer)
         say_how_to_adopt(saying, rescuer, base);
+    else if (room > 0 && explanation->floor > room)
+        vs_say(&saying->words, VS_PART_TEXT,
+               "The tensors alone come to %s, so no policy can finish in %s.",
+               VS_SIZE(explanation->floor), VS_SIZE(room));
     else if (finishers)
         vs_say(&saying->words, VS_PART_TEXT,
                "The runs that finish had more room, and used it. To see whether one would fit, "

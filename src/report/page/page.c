@@ -10,7 +10,7 @@ enum {
     KEY_HEIGHT = 24,
     KEY_WIDTH = 450,
     KEY_COLUMNS = 2,
-    LONGEST_KEY = 60, /* characters */
+    LONGEST_KEY = 48, /* characters */
     LONGEST_SUBTITLE = 130
 };
 

@@ -17,7 +17,7 @@ enum {
     COLUMNS = 450,
     MOST_SIZE_STEPS = 6,
     MOST_EVENT_STEPS = 7,
-    EARLY_PART = 3 /* in the first of this many, a failure has its label to the right */
+    EARLY_PART = 3 /* in the first of this many, a failure has no room for a label */
 };
 
 /* In the order that samples.js reads them. */
@@ -202,23 +202,28 @@ static uint64_t last_reserved(const line *run)
     return run->column_count ? run->columns[run->column_count - 1].values[RESERVED] : 0;
 }
 
-static void put_failure(const plot *drawing, const line *run)
+/* A cross ends the line of a run that failed, and a tag that of any other. Of several crosses none
+ * has a label, since they would collide. */
+static void put_endings(const plot *drawing, json_t *item)
 {
     vs_document *document = drawing->scene->document;
-    json_t *failure = vs_put_object(document, run->item, "failure");
-    vs_put_real(document, failure, "y", y_of(drawing, last_reserved(run)));
-    vs_put_flag(document, failure, "early",
-                end_of(run->portrait->run) < drawing->events.top / EARLY_PART);
-}
-
-static void put_tags(const plot *drawing)
-{
     vs_tag tags[VS_MOST_PORTRAITS];
-    for (size_t i = 0; i < drawing->line_count; i++) {
-        const line *run = &drawing->lines[i];
-        tags[i] = (vs_tag){run->item, y_of(drawing, last_reserved(run))};
+    size_t tag_count = 0;
+    for (const line *run = drawing->lines; run < drawing->lines + drawing->line_count; run++) {
+        double y = y_of(drawing, last_reserved(run));
+        if (!run->portrait->run->oom) {
+            tags[tag_count++] = (vs_tag){run->item, y};
+            continue;
+        }
+        json_t *failure = vs_put_object(document, run->item, "failure");
+        vs_put_real(document, failure, "y", y);
+        vs_put_flag(document, failure, "early",
+                    end_of(run->portrait->run) < drawing->events.top / EARLY_PART);
+        vs_put_tags(document, &(vs_tag){run->item, y}, 1, CANVAS_HEIGHT);
     }
-    vs_put_tags(drawing->scene->document, tags, drawing->line_count, CANVAS_HEIGHT);
+    vs_put_tags(document, tags, tag_count, CANVAS_HEIGHT);
+    vs_put_flag(document, item, "has_failures", tag_count < drawing->line_count);
+    vs_put_flag(document, item, "one_failure", tag_count + 1 == drawing->line_count);
 }
 
 /* Lanes of marks, below the plot */
@@ -348,11 +353,9 @@ static void put_plot(plot *drawing, json_t *item)
     for (line *run = drawing->lines; run < drawing->lines + drawing->line_count; run++) {
         thin(drawing, run);
         put_line(drawing, run, lines);
-        if (run->portrait->run->oom)
-            put_failure(drawing, run);
     }
     put_layers(drawing, item);
-    put_tags(drawing);
+    put_endings(drawing, item);
     put_ceilings(drawing, item);
     uint64_t bottom = CANVAS_HEIGHT + put_lanes(drawing, item);
     vs_put_number(document, item, "canvas_height", CANVAS_HEIGHT);

@@ -147,16 +147,19 @@ class Timeline {
     }
   }
 
-  // Each run's letter stands level with the end of its line, as near as the others allow.
+  // Each run's letter stands level with the end of its line, as near as the others allow. A line
+  // that ends in a cross has none.
   drawTags() {
-    const byHeight = this.shown.sort((a, b) => this.lastSize(b) - this.lastSize(a));
+    const isTagged = (run) => run.columns.length > 0 && !run.parts(".failure:not(.off)").length;
+    this.shown.forEach((run) => run.parts(".tag")[0].classList.toggle("off", !isTagged(run)));
+    const byHeight = this.shown.filter(isTagged);
+    byHeight.sort((a, b) => this.lastSize(b) - this.lastSize(a));
     let next = 0;
     byHeight.forEach((run, index) => {
       const lowest = this.height - TAG_SPACING * (byHeight.length - 1 - index);
       const y = Math.min(Math.max(this.down(this.lastSize(run)), next), lowest);
       next = y + TAG_SPACING;
       const [tag] = run.parts(".tag");
-      tag.classList.toggle("off", !run.columns.length);
       tag.setAttribute("x", `${100 * Math.min(this.across(run.end), 1)}%`);
       tag.setAttribute("y", y);
       tag.querySelector("line").setAttribute("y1", this.down(this.lastSize(run)) - y);
