@@ -7,17 +7,20 @@
 
 #define SCHEMA 1
 
-/* One H200 with driver 580: lines through the medians of cudaMalloc and cudaFree from 2 MiB to
- * 2 GiB. Maps and unmaps are priced like them. */
+/* As `vramsim calibrate` measured it. */
 static const vs_profile BUILT_IN = {
     .gpu = "NVIDIA H200",
+    .driver = "580.178.04, CUDA 13.0",
     .total_memory = UINT64_C(150109880320),
     .context_overhead = 552402944,
     .granularity = 2 * VS_MIB,
-    .costs = {[VS_CALL_ALLOCATE] = {60000, 135000},
-              [VS_CALL_FREE] = {52000, 723000},
-              [VS_CALL_MAP] = {60000, 135000},
-              [VS_CALL_UNMAP] = {52000, 723000}},
+    .costs = {[VS_CALL_ALLOCATE] = {59249, 153403},
+              [VS_CALL_FREE] = {47508, 643904},
+              [VS_CALL_MAP] = {24766, 2297568},
+              [VS_CALL_UNMAP] = {23462, 2827183},
+              [VS_CALL_RESERVE] = {1245, 0},
+              [VS_CALL_RELEASE] = {1182, 0},
+              [VS_CALL_WAIT] = {1016, 0}},
 };
 
 const char *vs_call_name(vs_call_kind kind)
