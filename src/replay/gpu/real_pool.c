@@ -154,6 +154,14 @@ static vs_status synchronize(void *state, vs_stream stream)
     return book(state);
 }
 
+static void read_counters(void *state, vs_policy_counters *counters)
+{
+    const real_pool *self = state;
+    if (self->bench->painter)
+        counters->caveat = "The waits of --touch let the driver's pool reuse memory sooner than it "
+                           "would in the program.";
+}
+
 const vs_policy vs_real_pool_policy = {
     .abi = VS_POLICY_ABI,
     .size = sizeof(vs_policy),
@@ -164,4 +172,5 @@ const vs_policy vs_real_pool_policy = {
     .free = free_block,
     .flush = flush,
     .synchronize = synchronize,
+    .counters = read_counters,
 };

@@ -17,7 +17,7 @@ static void read_gpu(const vs_pass_result *real, vs_side_by_side *sides)
     sides->real = (vs_side){real->metrics, real->oom};
     sides->driver_peak_used = measured(real, VS_MEASURED_PEAK_USED).number;
     sides->driver_largest_gap = measured(real, VS_MEASURED_GAP).number;
-    sides->touched = measured(real, VS_MEASURED_TOUCHED).number;
+    sides->touched += measured(real, VS_MEASURED_TOUCHED).number;
     if (sides->driver_largest_gap > VS_DRIVER_TOLERANCE)
         sides->differences |= VS_DIFFERS_DRIVER;
 }
@@ -94,9 +94,22 @@ static vs_status follow_driver(vs_pass pass, const vs_pass_result *real, vs_side
     return status;
 }
 
+/* The waits of `touch` let the driver's pool reuse memory sooner, so it gets a pass of its own. */
+static vs_status touch_apart(vs_pass *pass, vs_side_by_side *sides, vs_error *error)
+{
+    vs_pass_result touched;
+    vs_status status = vs_pass_run(pass, &touched, error);
+    sides->touched = measured(&touched, VS_MEASURED_TOUCHED).number;
+    vs_pass_result_clear(&touched);
+    pass->touch = false;
+    return status;
+}
+
 static vs_status compare(vs_pass pass, vs_pass_result *real, vs_side_by_side *sides,
                          vs_error *error)
 {
+    if (sides->is_fitted && pass.touch)
+        VS_TRY(touch_apart(&pass, sides, error));
     pass.keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS;
     VS_TRY(vs_pass_run(&pass, real, error));
     read_gpu(real, sides);
