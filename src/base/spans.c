@@ -4,7 +4,7 @@
 
 typedef struct record {
     vs_node by_address; /* key: address */
-    vs_node by_size;    /* key: size; tie: address, or with `oldest_first` when it was made */
+    vs_node by_size;    /* key: size; tie: rank */
 } record;
 
 static const vs_span NOTHING = {0, 0};
@@ -26,6 +26,12 @@ static vs_span span_at(vs_node *by_address)
     return by_address ? span_sized(&record_at(by_address)->by_size) : NOTHING;
 }
 
+static vs_node sized_node(vs_spans *spans, vs_span span)
+{
+    return (vs_node){.key = span.size,
+                     .tie = spans->rank ? spans->rank(spans, span) : span.address};
+}
+
 static bool insert(vs_spans *spans, vs_span span)
 {
     if (span.size == 0)
@@ -35,8 +41,7 @@ static bool insert(vs_spans *spans, vs_span span)
     if (!added)
         return false;
     added->by_address = (vs_node){.key = span.address};
-    added->by_size =
-        (vs_node){.key = span.size, .tie = spans->oldest_first ? spans->made++ : span.address};
+    added->by_size = sized_node(spans, span);
     vs_tree_insert(&spans->by_address, &added->by_address);
     vs_tree_insert(&spans->by_size, &added->by_size);
     return true;
@@ -65,7 +70,7 @@ static void resize(vs_spans *spans, vs_node *by_address, uint64_t size)
 {
     vs_node *by_size = &record_at(by_address)->by_size;
     vs_tree_remove(&spans->by_size, by_size);
-    by_size->key = size;
+    *by_size = sized_node(spans, (vs_span){by_address->key, size});
     vs_tree_insert(&spans->by_size, by_size);
 }
 
@@ -132,6 +137,11 @@ bool vs_spans_overlap(const vs_spans *spans, vs_span span)
     return first.size != 0 && first.address < vs_span_end(span);
 }
 
+uint64_t vs_spans_rank_at(const vs_spans *spans, uint64_t address)
+{
+    return record_at(vs_tree_at_most(&spans->by_address, address))->by_size.tie;
+}
+
 vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size)
 {
     return span_sized(vs_tree_at_least(&spans->by_size, size));
@@ -139,12 +149,12 @@ vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size)
 
 vs_span vs_spans_highest_fit(const vs_spans *spans, uint64_t size)
 {
-    vs_span best = NOTHING;
+    const vs_node *best = NULL;
     const vs_node *highest_of_size = vs_tree_last(&spans->by_size);
     while (highest_of_size && highest_of_size->key >= size) {
-        if (best.size == 0 || highest_of_size->tie > best.address)
-            best = span_sized(highest_of_size);
+        if (!best || highest_of_size->tie > best->tie)
+            best = highest_of_size;
         highest_of_size = vs_tree_at_most(&spans->by_size, highest_of_size->key - 1);
     }
-    return best;
+    return span_sized(best);
 }

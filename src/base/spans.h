@@ -12,14 +12,18 @@ typedef struct vs_span {
     uint64_t size; /* 0 in the answer to a lookup that found nothing */
 } vs_span;
 
+typedef struct vs_spans vs_spans;
+
 /* A zeroed set is empty. */
-typedef struct vs_spans {
+struct vs_spans {
     vs_tree by_address;
     vs_tree by_size;
     vs_slab records;
-    bool oldest_first; /* for vs_spans_best_fit; a span that was cut or joined counts as new */
-    uint64_t made;
-} vs_spans;
+
+    /* Gives each span that is added, cut or joined a number that no other in the set has. Without
+     * it, a span's rank is its address. */
+    uint64_t (*rank)(vs_spans *spans, vs_span span);
+};
 
 static inline uint64_t vs_span_end(vs_span span)
 {
@@ -49,11 +53,14 @@ vs_span vs_spans_from(const vs_spans *spans, uint64_t address);
 bool vs_spans_cover(const vs_spans *spans, vs_span span);
 bool vs_spans_overlap(const vs_spans *spans, vs_span span);
 
-/* Of the spans with at least `size` bytes: the smallest, and of those the lowest or oldest. */
+/* The rank of the span that holds `address`, which must be in the set. */
+uint64_t vs_spans_rank_at(const vs_spans *spans, uint64_t address);
+
+/* Of the spans with at least `size` bytes: the smallest, and of those the lowest in rank. */
 vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size);
 
-/* Of the spans with at least `size` bytes: the highest. Takes a lookup per distinct size. Not for
- * a set with `oldest_first`. */
+/* Of the spans with at least `size` bytes: the highest in rank. Takes a lookup per distinct size.
+ */
 vs_span vs_spans_highest_fit(const vs_spans *spans, uint64_t size);
 
 #endif

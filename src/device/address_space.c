@@ -5,6 +5,7 @@
 #define RANGE_STEP (32 * VS_MIB)
 #define LARGEST_SHARED (VS_PAGE_SIZE - 1)
 #define SLOT_ALIGNMENT 512
+#define HOST_PAGE (4 * VS_KIB)
 
 /* Real addresses lie below REAL_END. Above it are regions that no recording can collide with: more
  * room for when the real part runs out, reservations, and the two pure orders. */
@@ -42,13 +43,34 @@ static bool add_apart(vs_spans *spans, vs_span span)
     return vs_spans_add_within(spans, span, span);
 }
 
+static uint64_t rank_slot(vs_spans *slots, vs_span slot)
+{
+    (void)slot;
+    return VS_OWNER(slots, vs_address_space, slots)->clock++;
+}
+
+static uint64_t rank_range(vs_spans *ranges, vs_span range)
+{
+    (void)range;
+    return VS_OWNER(ranges, vs_address_space, ranges)->clock++;
+}
+
+/* By the age of its range. The page number, which is below 2^31, only keeps ranks distinct. */
+static uint64_t rank_hole(vs_spans *holes, vs_span hole)
+{
+    const vs_spans *ranges = &VS_OWNER(holes, vs_address_space, holes)->ranges;
+    return vs_spans_rank_at(ranges, hole.address) << 31 | hole.address / VS_PAGE_SIZE;
+}
+
 vs_status vs_space_init(vs_address_space *space, vs_order order)
 {
     *space = (vs_address_space){
         .order = order,
         .cursor = order == VS_ORDER_ASCENDING ? ORDERED_START : ORDERED_END,
         .lowest_given = FIRST_RANGE_END,
-        .slots.oldest_first = true,
+        .ranges.rank = rank_range,
+        .holes.rank = rank_hole,
+        .slots.rank = rank_slot,
     };
     return host(vs_spans_add(&space->unused, between(REAL_START, FIRST_RANGE_END)) &&
                 vs_spans_add(&space->reservable, between(RESERVABLE_START, ORDERED_START)));
@@ -75,53 +97,122 @@ static vs_status take_in_order(vs_address_space *space, uint64_t size, uint64_t 
     return VS_OK;
 }
 
-static vs_status open_range(vs_address_space *space, uint64_t size, vs_span *range)
+/* Adds a range, of which all but the first `taken` bytes is a hole. */
+static vs_status add_range(vs_address_space *space, vs_span range, uint64_t taken)
 {
-    size = vs_round_up(size, RANGE_STEP);
-    vs_span gap = vs_spans_highest_fit(&space->unused, size);
+    vs_span hole = between(range.address + taken, vs_span_end(range));
+    return host(vs_spans_remove(&space->unused, pages_around(range)) &&
+                add_apart(&space->ranges, range) && add_apart(&space->holes, hole));
+}
+
+/* Only the free end of each is kept as a range. Recorded places show what is left of them. */
+static vs_status make_context(vs_address_space *space)
+{
+    static const uint64_t free_ends[] = {24 * VS_MIB, 2 * VS_MIB};
+    for (size_t i = 0; i < VS_COUNT_OF(free_ends); i++) {
+        vs_span range = {space->lowest_given - free_ends[i], free_ends[i]};
+        space->lowest_given -= RANGE_STEP;
+        VS_TRY(host(vs_spans_remove(&space->unused, (vs_span){space->lowest_given, RANGE_STEP})));
+        VS_TRY(add_range(space, range, 0));
+    }
+    return VS_OK;
+}
+
+static vs_status open_range(vs_address_space *space, uint64_t taken, uint64_t *address)
+{
+    uint64_t size = vs_round_up(taken, RANGE_STEP);
+    uint64_t padded = size + RANGE_STEP - HOST_PAGE;
+    vs_span gap = vs_spans_highest_fit(&space->unused, padded);
     if (gap.size == 0 && !space->extended) {
         space->extended = true;
         VS_TRY(host(vs_spans_add(&space->unused, between(REAL_END, RESERVABLE_START))));
-        gap = vs_spans_highest_fit(&space->unused, size);
+        gap = vs_spans_highest_fit(&space->unused, padded);
     }
     if (gap.size == 0)
         return VS_DEVICE_FULL;
-    *range = (vs_span){vs_span_end(gap) - size, size};
-    return host(vs_spans_remove(&space->unused, *range) && add_apart(&space->ranges, *range) &&
-                add_apart(&space->holes, *range));
+    *address = vs_round_up(vs_span_end(gap) - padded, RANGE_STEP);
+    return add_range(space, (vs_span){*address, size}, taken);
+}
+
+static vs_span find_hole(const vs_address_space *space, uint64_t size)
+{
+    vs_span best = vs_spans_highest_fit(&space->holes, size);
+    if (best.size == 0)
+        return best;
+    vs_span range = vs_spans_at(&space->ranges, best.address);
+    for (vs_span hole = vs_spans_from(&space->holes, range.address);
+         hole.size > 0 && hole.address < vs_span_end(range);
+         hole = vs_spans_from(&space->holes, vs_span_end(hole))) {
+        bool is_better =
+            hole.size < best.size || (hole.size == best.size && hole.address < best.address);
+        if (hole.size >= size && is_better)
+            best = hole;
+    }
+    return best;
 }
 
 static vs_status take_pages(vs_address_space *space, uint64_t size, uint64_t *address)
 {
     if (space->order != VS_ORDER_MODEL)
         return take_in_order(space, size, address);
-    vs_span hole = vs_spans_best_fit(&space->holes, size);
+    if (space->clock == 0)
+        VS_TRY(make_context(space));
+    vs_span hole = find_hole(space, size);
     if (hole.size == 0)
-        VS_TRY(open_range(space, size, &hole));
+        return open_range(space, size, address);
     *address = hole.address;
     return host(vs_spans_remove(&space->holes, (vs_span){hole.address, size}));
 }
 
-/* The recording does not show its ranges, nor what else lay between them, so each place counts as
- * a range of its own, and the gaps between places as taken. */
-static vs_status take_pages_at(vs_address_space *space, vs_span pages)
+/* Other drivers align less, so that neighbours share a page. Such a place takes only its own bytes,
+ * and the model never uses its pages afterwards. */
+static bool is_off_page(vs_span span)
 {
-    if (pages.address == 0 || vs_span_end(pages) > REAL_END ||
-        vs_spans_overlap(&space->ranges, pages))
-        return VS_DEVICE_FULL;
-    vs_span claimed =
-        pages_around(between(pages.address, vs_max(vs_span_end(pages), space->lowest_given)));
-    space->lowest_given = vs_min(space->lowest_given, pages.address);
-    return host(vs_spans_remove(&space->unused, claimed) && add_apart(&space->ranges, pages));
+    return span.address % VS_PAGE_SIZE != 0;
 }
 
+static bool is_vacant(const vs_address_space *space, vs_span place)
+{
+    for (vs_span range = vs_spans_from(&space->ranges, place.address);
+         range.size > 0 && range.address < vs_span_end(place);
+         range = vs_spans_from(&space->ranges, vs_span_end(range))) {
+        if (!vs_spans_cover(&space->holes, between(vs_max(range.address, place.address),
+                                                   vs_min(vs_span_end(range), vs_span_end(place)))))
+            return false;
+    }
+    return true;
+}
+
+/* A recording does not show its ranges. A place outside the known holes is taken to open one, and
+ * whatever lies between ranges to belong to something else. */
+static vs_status take_pages_at(vs_address_space *space, vs_span place)
+{
+    uint64_t end = vs_span_end(place);
+    if (place.address == 0 || end > REAL_END || !is_vacant(space, place))
+        return VS_DEVICE_FULL;
+    if (!is_off_page(place) && vs_spans_cover(&space->holes, place))
+        return host(vs_spans_remove(&space->holes, place));
+
+    vs_span claimed = pages_around(between(place.address, vs_max(end, space->lowest_given)));
+    space->lowest_given = vs_min(space->lowest_given, place.address);
+    VS_TRY(host(vs_spans_remove(&space->unused, claimed) &&
+                vs_spans_remove(&space->holes, pages_around(place)) &&
+                vs_spans_remove(&space->ranges, place)));
+    vs_span next = vs_spans_from(&space->ranges, end);
+    uint64_t limit = next.size > 0 ? vs_round_down(next.address, VS_PAGE_SIZE) : REAL_END;
+    if (!is_off_page(place))
+        end = vs_max(end, vs_min(vs_round_up(end, RANGE_STEP), limit));
+    return add_range(space, between(place.address, end), place.size);
+}
+
+/* A range that begins off the step has another tenant below, so it stays. */
 static vs_status give_pages(vs_address_space *space, vs_span pages)
 {
     vs_span range = vs_spans_at(&space->ranges, pages.address);
     if (range.size == 0)
         return VS_OK;
     VS_TRY(host(vs_spans_add_within(&space->holes, pages, range)));
-    if (!vs_spans_cover(&space->holes, range))
+    if (range.address % RANGE_STEP != 0 || !vs_spans_cover(&space->holes, range))
         return VS_OK;
     return host(vs_spans_remove(&space->holes, range) && vs_spans_remove(&space->ranges, range) &&
                 vs_spans_add(&space->unused, range));
@@ -156,13 +247,6 @@ vs_status vs_space_take(vs_address_space *space, uint64_t size, uint64_t *addres
     }
     *address = slot.address;
     return host(vs_spans_remove(&space->slots, (vs_span){slot.address, size}));
-}
-
-/* Other drivers align less, so that neighbours share a page. Such a place takes only its own bytes,
- * and the model never uses its pages afterwards. */
-static bool is_off_page(vs_span span)
-{
-    return span.address % VS_PAGE_SIZE != 0;
 }
 
 vs_status vs_space_take_at(vs_address_space *space, vs_span span, uint64_t *pages)

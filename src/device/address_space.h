@@ -2,9 +2,11 @@
  *
  *   - Memory comes in pages of 2 MiB. Smaller requests share pages, at 512-byte alignment. Each
  *     takes the low end of the smallest hole that holds it, and of equal holes the oldest.
- *   - Pages come from ranges that are multiples of 32 MiB. A new range takes the highest gap in the
- *     address space that holds it, as mmap does, so addresses mostly descend.
- *   - A request that fits in the unused part of a range goes there, upwards.
+ *   - Pages come from ranges that are multiples of 32 MiB, and aligned so. The newest range with
+ *     room serves a request, from the low end of the smallest hole that holds it.
+ *   - A new range takes the highest gap in the address space, as mmap does, so addresses mostly
+ *     descend. The gap must have room to align it, too. A range is given up when all of it is free.
+ *   - The context leaves two ranges partly used.
  */
 #ifndef VS_DEVICE_ADDRESS_SPACE_H
 #define VS_DEVICE_ADDRESS_SPACE_H
@@ -19,6 +21,7 @@ typedef struct vs_address_space {
     vs_order order;
     uint64_t cursor; /* of the ascending or descending order, which never reuse an address */
     uint64_t lowest_given;
+    uint64_t clock; /* gives ranges and slots their age */
     bool extended;
     vs_spans unused; /* in no range */
     vs_spans ranges;

@@ -55,13 +55,13 @@ static void small_requests_share_a_page(void)
     vs_driver_close(&driver);
 }
 
-static void shared_pages_fill_as_on_a_real_gpu(void)
+static void expect_real_answers(const char *path)
 {
     enum {
         CALLS = 2000
     };
     vs_device *device = open_device(0, VS_ORDER_MODEL, NULL);
-    FILE *answers = fopen(source_path("tests/device/answers/shared-pages.txt"), "r");
+    FILE *answers = fopen(source_path(path), "r");
     REQUIRE(answers);
     uint64_t blocks[CALLS] = {0};
     size_t allocations = 0;
@@ -76,7 +76,7 @@ static void shared_pages_fill_as_on_a_real_gpu(void)
             blocks[allocations++] = allocate(device, subject);
         else
             REQUIRE_OK(device->free(device, blocks[subject]), &error);
-        if ((*line == 'a' && !EXPECT_EQUAL(blocks[allocations - 1] % (2 * VS_MIB), offset)) ||
+        if ((*line == 'a' && !EXPECT_EQUAL(blocks[allocations - 1] % (32 * VS_MIB), offset)) ||
             !EXPECT_EQUAL(driver.counts.used, strtoull(rest, NULL, 10) * VS_MIB))
             break;
         calls++;
@@ -86,11 +86,17 @@ static void shared_pages_fill_as_on_a_real_gpu(void)
     vs_driver_close(&driver);
 }
 
+static void requests_go_where_a_real_driver_put_them(void)
+{
+    expect_real_answers("tests/device/answers/small.txt");
+    expect_real_answers("tests/device/answers/large.txt");
+}
+
 static void ranges_descend_and_fill_upwards(void)
 {
     vs_device *device = open_device(0, VS_ORDER_MODEL, NULL);
-    uint64_t first = allocate(device, 20 * VS_MIB);
-    EXPECT_EQUAL(allocate(device, 2 * VS_MIB), first + 20 * VS_MIB);
+    uint64_t first = allocate(device, 26 * VS_MIB);
+    EXPECT_EQUAL(allocate(device, 2 * VS_MIB), first + 26 * VS_MIB);
     EXPECT_EQUAL(allocate(device, 40 * VS_MIB), first - 64 * VS_MIB);
     vs_driver_close(&driver);
 }
@@ -115,8 +121,9 @@ static void recorded_addresses_last_until_a_request_differs(void)
                                 {VS_CALL_ALLOCATE, base + 2 * VS_GIB, 2 * VS_MIB}};
     vs_device *device = open_device(0, VS_ORDER_MODEL, &(vs_script){calls, 3, 3});
     EXPECT_EQUAL(allocate(device, 20 * VS_MIB), base);
-    EXPECT(allocate(device, 4 * VS_MIB) < base);
-    EXPECT(allocate(device, 2 * VS_MIB) < base);
+    EXPECT_EQUAL(allocate(device, 4 * VS_MIB), base + 20 * VS_MIB); /* the rest of its range */
+    EXPECT_EQUAL(allocate(device, 2 * VS_MIB), base + 24 * VS_MIB);
+    EXPECT_EQUAL(allocate(device, 20 * VS_MIB), base - 32 * VS_MIB);
     vs_driver_close(&driver);
 }
 
@@ -164,7 +171,7 @@ int main(void)
 {
     RUN(capacity_is_spent_in_whole_pages);
     RUN(small_requests_share_a_page);
-    RUN(shared_pages_fill_as_on_a_real_gpu);
+    RUN(requests_go_where_a_real_driver_put_them);
     RUN(ranges_descend_and_fill_upwards);
     RUN(the_pure_orders_go_one_way);
     RUN(recorded_addresses_last_until_a_request_differs);
