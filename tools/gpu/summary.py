@@ -2,6 +2,7 @@
 
 import json
 import statistics
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -139,17 +140,27 @@ def show_cupti() -> None:
     table("CUPTI", "Program|Its allocations|Recorded|Its peak|Recorded|Cache noticed", rows)
 
 
+def process_seconds() -> dict[str, float]:
+    """By step, from lines such as `NAME: exit status 0 after 12 ms`."""
+    lines = Path("steps.txt").read_text().splitlines()
+    return {line.split(":")[0]: int(line.split()[-2]) / 1000 for line in lines}
+
+
 def show_slowdown() -> None:
-    seconds: dict[tuple[str, str], list[float]] = {}
+    loops: dict[tuple[str, str], list[float]] = defaultdict(list)
+    processes: dict[tuple[str, str], list[float]] = defaultdict(list)
     for name, result in results("time-").items():
         program, kind, _ = name.split(".")
-        seconds.setdefault((program, kind), []).append(result["seconds"])
+        loops[program, kind].append(result["seconds"])
+        processes[program, kind].append(process_seconds()[f"time-{name}"])
     rows = []
-    for (program, kind), times in seconds.items():
+    for (program, kind), times in loops.items():
         median = statistics.median(times)
-        change = median / statistics.median(seconds[program, "plain"]) - 1
-        rows.append([program, kind, median, f"{min(times)} to {max(times)}", f"{change:+.0%}"])
-    table("Slowdown", "Program|Recording|Median s|Range|Change", rows)
+        change = median / statistics.median(loops[program, "plain"]) - 1
+        spread = f"{min(times)} to {max(times)}"
+        whole = statistics.median(processes[program, kind])
+        rows.append([program, kind, len(times), median, spread, f"{change:+.0%}", whole])
+    table("Slowdown, in seconds", "Program|Recording|Runs|Loop|Range|Change|Process", rows)
 
 
 for show in (show_checks, show_latency, show_loop, show_cupti, show_slowdown):
