@@ -7,13 +7,13 @@ source "$SOURCE_DIR/tests/support/cases.sh"
 
 write_case 'alloc a 100MiB stream=1; free a; alloc b 100MiB'
 peak='.runs[0].peak_reserved'
-is "two streams need two segments" "$(in_mib $peak replay case.trace -p torch)" 200
-is "merged, they share one" "$(in_mib $peak replay case.trace -p torch --what-if merge-streams)" 100
+is "two streams need two segments" "$(in_mib "$peak" replay case.trace -p torch)" 200
+is "merged, they share one" "$(in_mib "$peak" replay case.trace -p torch --what-if merge-streams)" 100
 
 write_case 'alloc a 100MiB; free a pending=1; alloc b 100MiB; complete a'
-is "a pending free holds its block" "$(in_mib $peak replay case.trace -p torch)" 200
+is "a pending free holds its block" "$(in_mib "$peak" replay case.trace -p torch)" 200
 for edit in immediate-frees merge-streams; do
-    is "but not with $edit" "$(in_mib $peak replay case.trace -p torch --what-if $edit)" 100
+    is "but not with $edit" "$(in_mib "$peak" replay case.trace -p torch --what-if $edit)" 100
 done
 is "fit then needs no retry" "$(query '.fits[0].retries' fit case.trace -p torch) $(
     query '.fits[0].retries' fit case.trace -p torch --what-if immediate-frees)" "1 0"

@@ -81,7 +81,7 @@ static bool book(books *keeping, uint32_t number, bool frees)
     const vs_allocation *allocation = &keeping->inquiry->gpu->allocations.items[number];
     uint64_t key = vs_site_key(keeping->inquiry, allocation->stack);
     uint32_t index = vs_map_get(&keeping->line_by_key, key);
-    if (index == VS_NONE) {
+    if (index >= keeping->lines.count) {
         index = (uint32_t)keeping->lines.count;
         if (!VS_PUSH(&keeping->lines, (account){0}) ||
             !vs_map_put(&keeping->line_by_key, key, index))

@@ -21,7 +21,7 @@ static bool count_block(census *counting, uint32_t allocation, vs_map_block *blo
     vs_purpose purpose = vs_purpose_of(counting->inquiry, allocation);
     uint64_t key = (uint64_t)purpose << 32 | vs_site_key(counting->inquiry, stack);
     uint32_t index = vs_map_get(&counting->by_key, key);
-    if (index == VS_NONE) {
+    if (index >= counting->tallies.count) {
         index = (uint32_t)counting->tallies.count;
         if (!VS_PUSH(&counting->tallies, (tally){.holder.purpose = purpose, .first_seen = index}) ||
             !vs_map_put(&counting->by_key, key, index))
@@ -50,7 +50,7 @@ static void charge_holes(census *counting, const vs_map_segment *segment)
         size_t above = i + 1 < segment->block_count ? blocks[i + 1].holder : VS_NO_HOLDER;
         below = below == VS_NO_HOLDER ? above : below;
         above = above == VS_NO_HOLDER ? below : above;
-        if (below == VS_NO_HOLDER)
+        if (below >= counting->tallies.count)
             continue;
         uint64_t hole = vs_subtract_saturating(blocks[i].size, sources[i].info.releasable);
         counting->tallies.items[below].holder.pinned += hole - hole / 2;

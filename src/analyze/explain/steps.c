@@ -65,7 +65,7 @@ static bool is_echo(const vs_inquiry *inquiry, uint32_t index, uint64_t key, boo
 static bool hear(rhythm *heard, uint64_t key, uint32_t event)
 {
     uint32_t index = vs_map_get(&heard->by_key, key);
-    if (index == VS_NONE)
+    if (index >= heard->beats.count)
         return vs_map_put(&heard->by_key, key, (uint32_t)heard->beats.count) &&
                VS_PUSH(&heard->beats, (beat){key, 1, event, event, UINT32_MAX, 0});
     beat *own = &heard->beats.items[index];
