@@ -16,6 +16,7 @@ ssize_t __real_write(int descriptor, const void *bytes, size_t size);
 void *__wrap_malloc(size_t size);
 void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_realloc(void *old, size_t size);
+void *__wrap_reallocarray(void *old, size_t count, size_t size);
 char *__wrap_strdup(const char *text);
 char *__wrap_strndup(const char *text, size_t most);
 void __wrap_free(void *block);
@@ -91,6 +92,12 @@ void *__wrap_realloc(void *old, size_t size)
         return NULL;
     forget((uintptr_t)old);
     return remember(__real_realloc(old, size));
+}
+
+void *__wrap_reallocarray(void *old, size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? NULL : __wrap_realloc(old, total);
 }
 
 char *__wrap_strndup(const char *text, size_t most)
