@@ -42,7 +42,7 @@ static bool add_run(vs_report *report, vs_interner *seen, const vs_run *run)
     free(key);
     if (number == VS_NONE)
         return false;
-    if (number == report->chapters.count && !VS_PUSH(&report->chapters, (vs_chapter){0}))
+    if (number >= report->chapters.count && !VS_PUSH(&report->chapters, (vs_chapter){0}))
         return false;
     return VS_PUSH(&report->chapters.items[number].runs, run);
 }
