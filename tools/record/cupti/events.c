@@ -168,9 +168,7 @@ void vs_write_gap(vs_gap gap)
     static const char *const notes[] = {
         [VS_GAP_MANAGED] = "The program also used managed memory, which is left out.",
         [VS_GAP_ARRAYS] = "The program also used CUDA arrays, which are left out.",
-        [VS_GAP_GRAPHS] =
-            "Some memory belongs to CUDA graphs; what their launches allocate is left "
-            "out.",
+        [VS_GAP_GRAPHS] = "The program also used CUDA graphs, whose launches' memory is left out.",
     };
     static unsigned said;
     if (!(said >> gap & 1))
