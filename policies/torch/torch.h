@@ -134,7 +134,7 @@ vs_block *vs_torch_add_segment(vs_torch *torch, vs_torch_cache *cache, uint64_t 
 
 /* place.c */
 vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement *placement);
-vs_status vs_torch_free(void *state, vs_handle block, vs_stream stream);
+vs_status vs_torch_free(void *state, vs_handle handle, vs_stream stream);
 
 /* Takes the block for a rounded size out of the cache; NULL on a miss. */
 vs_block *vs_torch_look_up(const vs_torch *torch, vs_torch_cache *cache, uint64_t size);
@@ -147,7 +147,7 @@ vs_status vs_torch_collect_garbage(vs_torch *torch);
 
 /* VS_DEVICE_FULL if it could not release enough. */
 vs_status vs_torch_release_oversize(vs_torch *torch, vs_torch_cache *cache, uint64_t size);
-vs_status vs_torch_flush(void *state, vs_pool pool);
+vs_status vs_torch_flush(void *state, vs_pool only);
 uint64_t vs_torch_releasable(const vs_block *block);
 
 /* Whether an open scope forbids a flush of the default pool. */
@@ -171,8 +171,8 @@ uint64_t vs_torch_whole_pages(const vs_block *block, uint64_t *address);
 vs_status vs_torch_unmap(vs_torch *torch, vs_block *block);
 
 /* pending.c */
-vs_status vs_torch_defer_free(void *state, vs_handle block, vs_stream user, vs_event_id event);
-vs_status vs_torch_complete_free(void *state, vs_handle block);
+vs_status vs_torch_defer_free(void *state, vs_handle handle, vs_stream user, vs_event_id event);
+vs_status vs_torch_complete_free(void *state, vs_handle handle);
 void vs_torch_poll(vs_torch *torch);
 
 /* Waits for the pending frees of one pool, or with 0 of all, and completes them. */

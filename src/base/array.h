@@ -13,14 +13,15 @@
         size_t capacity; \
     }
 
+#define VS_HAS_ROOM(array, more) \
+    ((array)->items && (array)->capacity - (array)->count >= (size_t)(more))
+
 /* Makes room for `more` items after the last. False if the host is out of memory. */
-/* NOLINTBEGIN(bugprone-sizeof-expression): an item may be a pointer */
 #define VS_RESERVE(array, more)                                                               \
-    ((array)->capacity - (array)->count >= (size_t)(more) ||                                  \
+    (VS_HAS_ROOM(array, more) ||                                                              \
      ((array)->items = vs_array_grow((array)->items, sizeof(*(array)->items), (array)->count, \
                                      (more), &(array)->capacity),                             \
-      (array)->items && (array)->capacity - (array)->count >= (size_t)(more)))
-/* NOLINTEND(bugprone-sizeof-expression) */
+      VS_HAS_ROOM(array, more)))
 
 /* Appends one item. False if the host is out of memory. */
 #define VS_PUSH(array, ...) \

@@ -11,7 +11,8 @@
 #include "trace/binary.h"
 #include "trace/text.h"
 
-static const vs_flag flag_to = {"to", 0, "FORMAT", "text, binary or snapshot; default by OUT's name"};
+static const vs_flag flag_to = {"to", 0, "FORMAT",
+                                "text, binary or snapshot; default by OUT's name"};
 static const vs_flag flag_anonymize = {"anonymize", 0, NULL, "drop paths, names and notes"};
 
 typedef enum target {
@@ -29,9 +30,9 @@ static target target_by_name(const char *path, target fallback)
         const char *suffix;
         target meaning;
     } suffixes[] = {
-        {".trace", TEXT},      {".txt", TEXT},        {".vst", BINARY},     {".bin", BINARY},
-        {".pickle", SNAPSHOT}, {".pkl", SNAPSHOT},    {".json", UNWRITABLE}, {".csv", UNWRITABLE},
-        {".html", UNWRITABLE}, {".sqlite", UNWRITABLE}, {".gz", UNWRITABLE},  {".zst", UNWRITABLE},
+        {".trace", TEXT},      {".txt", TEXT},          {".vst", BINARY},      {".bin", BINARY},
+        {".pickle", SNAPSHOT}, {".pkl", SNAPSHOT},      {".json", UNWRITABLE}, {".csv", UNWRITABLE},
+        {".html", UNWRITABLE}, {".sqlite", UNWRITABLE}, {".gz", UNWRITABLE},   {".zst", UNWRITABLE},
     };
     for (size_t i = 0; i < VS_COUNT_OF(suffixes); i++) {
         if (vs_ends_with(path, suffixes[i].suffix))
@@ -151,10 +152,11 @@ const vs_command vs_convert_command = {
     .name = "convert",
     .summary = "write a trace in another format",
     .operands = "IN OUT [--to FORMAT] [--anonymize]\nIN OUT.pickle -p POLICY",
-    .description = "Writes a trace as text (.trace, and the default) or in the compact binary form\n"
-                   "(.vst). Both replay just as the original does. With -p it writes the snapshot\n"
-                   "that a run under that policy would have left, for PyTorch's memory viewer.\n"
-                   "IN and OUT can be '-'.",
+    .description =
+        "Writes a trace as text (.trace, and the default) or in the compact binary form\n"
+        "(.vst). Both replay just as the original does. With -p it writes the snapshot\n"
+        "that a run under that policy would have left, for PyTorch's memory viewer.\n"
+        "IN and OUT can be '-'.",
     .example = "vramsim convert snapshot.pickle shareable.vst --anonymize\n"
                "vramsim convert snapshot.pickle what-if.pickle -p torch,expandable_segments:True",
     .flags = (const vs_flag *const[]){&flag_to, &flag_anonymize, &vs_flag_policy, VS_ROOM_FLAGS,

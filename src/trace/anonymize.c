@@ -85,7 +85,7 @@ vs_status vs_trace_anonymize(vs_trace *trace, vs_site_finder *find_site, vs_erro
     vs_stacks old = trace->stacks;
     anonymizer a = {.copier = {.from = &old, .to = &trace->stacks},
                     .find_site = find_site,
-.files = {"file"},
+                    .files = {"file"},
                     .functions = {"function"},
                     .marks = {"mark"}};
     a.out_of_memory = !vs_stacks_init(&trace->stacks);

@@ -8,8 +8,9 @@
 typedef uint32_t vs_site_finder(const vs_stacks *stacks, uint32_t stack);
 
 /* Replaces files, functions and marks by numbered names, drops the notes, and makes times start at
- * 0. Stacks start at their site, which could no longer be told by name. Equal names stay equal, and nothing that a replay uses changes. No one else may be using the
- * trace; after a failure it can only be freed. */
+ * 0. Stacks start at their site, which could no longer be told by name. Equal names stay equal, and
+ * nothing that a replay uses changes. No one else may be using the trace; after a failure it can
+ * only be freed. */
 vs_status vs_trace_anonymize(vs_trace *trace, vs_site_finder *find_site, vs_error *error);
 
 /* Drops the other GPUs. Likewise only for a trace that no one else is using. */

@@ -8,9 +8,9 @@
 /* The driver comes first, so that its functions are the ones that every later library binds to.
  * The others answer to the names that libraries are linked against. */
 static const char *const stand_ins[] = {
-    "virtual-driver/libcuda.so.1",      "virtual-driver/libcuda.so", "virtual-driver/libnvidia-ml.so.1",
-    "virtual-driver/libcudart.so.11.0", "virtual-driver/libcudart.so.12",
-    "virtual-driver/libcudart.so.13",
+    "virtual-driver/libcuda.so.1",      "virtual-driver/libcuda.so",
+    "virtual-driver/libnvidia-ml.so.1", "virtual-driver/libcudart.so.11.0",
+    "virtual-driver/libcudart.so.12",   "virtual-driver/libcudart.so.13",
 };
 
 static vs_status load_stand_in(const char *relative, int scope, void **library, vs_error *error)

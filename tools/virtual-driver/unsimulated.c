@@ -51,13 +51,14 @@ void cuGetExportTable(void)
 
 /* A function has no way to learn which pointer it was called through, so each name that is looked
  * up gets one of these. Any beyond them share the last. */
-#define EIGHT(each, high) \
-    each(high##0) each(high##1) each(high##2) each(high##3) \
-    each(high##4) each(high##5) each(high##6) each(high##7)
-#define ALL_OCTAL(each) EIGHT(each, 00) EIGHT(each, 01) EIGHT(each, 02) EIGHT(each, 03) EIGHT(each, 04)
-#define DEFINE(number)                      \
-    static void placeholder_##number(void)  \
-    {                                       \
+#define EIGHT(each, high)                                                               \
+    each(high##0) each(high##1) each(high##2) each(high##3) each(high##4) each(high##5) \
+        each(high##6) each(high##7)
+#define ALL_OCTAL(each) \
+    EIGHT(each, 00) EIGHT(each, 01) EIGHT(each, 02) EIGHT(each, 03) EIGHT(each, 04)
+#define DEFINE(number)                         \
+    static void placeholder_##number(void)     \
+    {                                          \
         vs_virtual_unsimulated(names[number]); \
     }
 #define LIST(number) placeholder_##number,

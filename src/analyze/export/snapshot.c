@@ -140,7 +140,8 @@ static void write_document(const vs_trace *trace, const simulation *runs, vs_buf
     vs_pickle_finish(&pickler);
 }
 
-static vs_status simulate(const vs_trace *trace, const vs_replay_options *options, simulation *run, vs_error *error)
+static vs_status simulate(const vs_trace *trace, const vs_replay_options *options, simulation *run,
+                          vs_error *error)
 {
     VS_TRY(vs_plan_open(trace, options, &run->plan, error));
     run->plan.pass.keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS | VS_KEEP_LAYOUT;
@@ -151,7 +152,8 @@ static vs_status simulate(const vs_trace *trace, const vs_replay_options *option
     return VS_OK;
 }
 
-vs_status vs_export_snapshot(const vs_trace *trace, vs_replay_options options, vs_buffer *out, bool *oom, vs_error *error)
+vs_status vs_export_snapshot(const vs_trace *trace, vs_replay_options options, vs_buffer *out,
+                             bool *oom, vs_error *error)
 {
     simulation *runs = vs_zeroed(trace->gpus.count, sizeof *runs);
     if (!runs)

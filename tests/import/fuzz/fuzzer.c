@@ -129,8 +129,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         require(error.message[0] != '\0', "a failure has no message", &error);
         return 0;
     }
-    static const char *const others[] = {
-        "torch@1.0", "torch,expandable_segments:True", "torch,max_split_size_mb:32", "cuda-malloc", "cuda-async", "bfc", "rmm-pool"};
+    static const char *const others[] = {"torch@1.0",
+                                         "torch,expandable_segments:True",
+                                         "torch,max_split_size_mb:32",
+                                         "cuda-malloc",
+                                         "cuda-async",
+                                         "bfc",
+                                         "rmm-pool"};
     replay(trace, others[size % VS_COUNT_OF(others)]);
     if (size % 5 == 0)
         check_export(trace, others[size % VS_COUNT_OF(others)]);
