@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# SQLite exports of Nsight Systems, made here from the published schema.
+# SQLite exports of Nsight Systems: one that is real, and variants made from the published schema.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 memory=CUDA_GPU_MEMORY_USAGE_EVENTS
@@ -73,5 +73,15 @@ variant "DROP TABLE $memory"
 exits "an export without memory events says how to get them" 2 "--cuda-memory-usage=true" \
     vramsim info changed.sqlite
 exits "a cut-off export says so" 2 "cut off" vramsim info - < <(head -c 1500 changed.sqlite)
+
+zstd -dc "$TRACES/nsight/mesh.sql.zst" | sqlite3 real.sqlite
+is "a real export has what its program counted" \
+    "$(query '.runs[0] | [.fidelity, .device_allocs, .device_frees, .peak_requested, .final_allocated]' \
+        replay real.sqlite -p recorded)" '["exact",72,48,179988680,128369184]'
+sqlite3 real.sqlite "UPDATE $memory SET streamId = 7"
+is "its default stream is the one that its context names" \
+    "$(as_text real.sqlite | grep -c 'stream=')" 0
+sqlite3 real.sqlite "UPDATE $memory SET streamId = 8"
+contains "and no other" "$(as_text real.sqlite)" stream=8
 
 finish

@@ -121,11 +121,14 @@ static vs_status read_codes(export_file *file)
 {
     static const char *const members[] = {"id", "name", NULL};
     static const char *const streams[] = {"deviceId", "streamId", NULL};
+    static const char *const contexts[] = {"deviceId", "nullStreamId", NULL};
     for (size_t code = 0; code < CODE_COUNT; code++) {
         file->codes[code] = codes[code].usual;
         file->code_sought = code;
         VS_TRY(scan(file, codes[code].table, members, 0, see_code));
     }
+    /* Newer exports have only the first of these tables. */
+    VS_TRY(scan(file, "TARGET_INFO_CUDA_CONTEXT_INFO", contexts, 0, see_default_stream));
     return scan(file, "TARGET_INFO_CUDA_NULL_STREAM", streams, 0, see_default_stream);
 }
 
