@@ -16,7 +16,7 @@ static bool missed_the_recording(const vs_plan *plan, const vs_pass_result *resu
     const vs_pass *pass = &plan->pass;
     return plan->recorded && !plan->given_room && pass->gpu->addressed_count > 0 &&
            vs_pass_is_simulated(pass) && !(pass->trace->flags & VS_TRACE_EDITED) &&
-           !vs_pass_reproduces(pass, result);
+           !(plan->choice->table.flags & VS_POLICY_ESTIMATE) && !vs_pass_reproduces(pass, result);
 }
 
 static bool lacks_something(const vs_plan *plan, const vs_pass_result *result)

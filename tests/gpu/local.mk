@@ -4,6 +4,7 @@ gpu_shell_tests = \
 	tests/gpu/hardware.sh \
 	tests/gpu/record_cupti.sh \
 	tests/gpu/record_pytorch.sh \
+	tests/gpu/recordings.sh \
 	tests/gpu/virtual.sh
 TESTS += $(gpu_shell_tests)
 EXTRA_DIST += $(gpu_shell_tests) tests/gpu/any_driver.sh tests/gpu/fake-torch/torch.py

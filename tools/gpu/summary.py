@@ -159,7 +159,9 @@ def show_slowdown() -> None:
         change = median / statistics.median(loops[program, "plain"]) - 1
         spread = f"{min(times)} to {max(times)}"
         whole = statistics.median(processes[program, kind])
-        rows.append([program, kind, len(times), median, spread, f"{change:+.0%}", whole])
+        rows.append(
+            [program, kind, len(times), f"{median:.3f}", spread, f"{change:+.0%}", f"{whole:.2f}"]
+        )
     table("Slowdown, in seconds", "Program|Recording|Runs|Loop|Range|Change|Process", rows)
 
 
