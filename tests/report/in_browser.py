@@ -232,7 +232,7 @@ def test_settings(browser, page):
     browser.emulate(media="print", scheme="dark")
     check("but prints on white", colours(), "rgb(255, 255, 255)")
     check("without its controls", browser.texts(".buttons, .tabs"), [])
-    browser.resize(700, 1000)
+    browser.resize(688, 1000)  # A4, less the margins
     cut = browser.each("table", "it.getBoundingClientRect().right > innerWidth")
     check("and with no table cut off", any(cut), False)
 
