@@ -94,6 +94,26 @@ typedef struct trial {
     vs_shelf shelf;        /* of the traces, if they are to be drawn */
 } trial;
 
+/* `recorded` goes first, since it finds the room that the recording had. With more room than that,
+ * its rival would seem to mend every failure. */
+static vs_status replay_both(const request *asked, const vs_trace *trace, size_t gpu_index,
+                             vs_run_list runs[VS_SIDE_COUNT], vs_error *error)
+{
+    const char *const *policies = asked->style.names;
+    vs_pair_side first = vs_equal(policies[VS_NEW], VS_RECORDED) ? VS_NEW : VS_BASE;
+    vs_pair_side second = first == VS_NEW ? VS_BASE : VS_NEW;
+    vs_replay_options options = asked->cli->replay;
+    options.gpu_index = gpu_index;
+    options.policy = policies[first];
+    VS_TRY(vs_cli_replay_gpu(asked->cli, trace, &options, &runs[first], error));
+    options.policy = policies[second];
+    if (!vs_equal(options.policy, VS_RECORDED)) {
+        options.conditions.capacity = VS_LAST(&runs[first])->capacity;
+        options.conditions.limit = VS_LAST(&runs[first])->limit;
+    }
+    return vs_cli_replay_gpu(asked->cli, trace, &options, &runs[second], error);
+}
+
 static vs_status compare_on_trace(void *context, size_t operand, const vs_trace *trace,
                                   const vs_workers *workers, vs_error *error)
 {
@@ -101,13 +121,12 @@ static vs_status compare_on_trace(void *context, size_t operand, const vs_trace 
     const request *asked = shared->asked;
     vs_run_list runs[VS_SIDE_COUNT] = {0};
     vs_compare_options options = asked->options;
-    vs_replay_options replay = asked->cli->replay;
     vs_status status = vs_shelve(&shared->shelf, operand, trace, error);
     options.workers = *workers;
-    for (int side = 0; status == VS_OK && side < VS_SIDE_COUNT; side++) {
-        options.sources[side] = vs_lend_trace(trace);
-        replay.policy = asked->style.names[side];
-        status = vs_cli_replay_gpus(asked->cli, trace, replay, &runs[side], error);
+    options.sources[VS_BASE] = options.sources[VS_NEW] = vs_lend_trace(trace);
+    for (size_t gpu = 0; status == VS_OK && gpu < vs_trace_describe(trace).gpu_count; gpu++) {
+        if (vs_cli_wants_gpu(asked->cli, trace, gpu))
+            status = replay_both(asked, trace, gpu, runs, error);
     }
     if (status == VS_OK)
         status = vs_compare_runs(runs, &options, &shared->parts[operand], error);

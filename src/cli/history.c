@@ -58,9 +58,11 @@ static vs_status find_step(course *series, const vs_flag *flag, size_t *index)
                         VS_LAST(&series->steps).name);
 }
 
-/* Applies --from and --to. There is at least one step. */
+/* Applies --from and --to. */
 static vs_status trim_steps(course *series)
 {
+    if (!series->steps.items)
+        return VS_OK;
     size_t first = 0;
     size_t last = series->steps.count - 1;
     VS_TRY(find_step(series, &from_flag, &first));

@@ -73,21 +73,25 @@ vs_status vs_cli_refuse_replay_flags(vs_cli *cli)
 
 /* Trace files */
 
+vs_status vs_cli_replay_gpu(const vs_cli *cli, const vs_trace *trace,
+                            const vs_replay_options *options, vs_run_list *runs, vs_error *error)
+{
+    vs_run *run;
+    if (!VS_RESERVE(runs, 1))
+        return vs_fail_no_memory(error);
+    VS_TRY(vs_replay(trace, options, &run, error));
+    runs->items[runs->count++] = run;
+    run->workload = vs_workload_name(cli, run->trace);
+    return run->workload ? VS_OK : vs_fail_no_memory(error);
+}
+
 vs_status vs_cli_replay_gpus(const vs_cli *cli, const vs_trace *trace, vs_replay_options options,
                              vs_run_list *runs, vs_error *error)
 {
     for (options.gpu_index = 0; options.gpu_index < vs_trace_describe(trace).gpu_count;
          options.gpu_index++) {
-        if (!vs_cli_wants_gpu(cli, trace, options.gpu_index))
-            continue;
-        vs_run *run;
-        if (!VS_RESERVE(runs, 1))
-            return vs_fail_no_memory(error);
-        VS_TRY(vs_replay(trace, &options, &run, error));
-        runs->items[runs->count++] = run;
-        run->workload = vs_workload_name(cli, run->trace);
-        if (!run->workload)
-            return vs_fail_no_memory(error);
+        if (vs_cli_wants_gpu(cli, trace, options.gpu_index))
+            VS_TRY(vs_cli_replay_gpu(cli, trace, &options, runs, error));
     }
     return VS_OK;
 }

@@ -17,7 +17,10 @@ vs_status vs_cli_load_label(vs_cli *cli, vs_store *store, const char *label, vs_
 /* Refuses the flags that only a replay could honour. */
 vs_status vs_cli_refuse_replay_flags(vs_cli *cli);
 
-/* Appends a run for each selected GPU of the trace. Any thread may call it. */
+/* These append a run for one GPU of the trace, or for each selected one. Any thread may call them.
+ */
+vs_status vs_cli_replay_gpu(const vs_cli *cli, const vs_trace *trace,
+                            const vs_replay_options *options, vs_run_list *runs, vs_error *error);
 vs_status vs_cli_replay_gpus(const vs_cli *cli, const vs_trace *trace, vs_replay_options options,
                              vs_run_list *runs, vs_error *error);
 

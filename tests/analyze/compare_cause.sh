@@ -61,6 +61,16 @@ is "a card that only the failing recording reveals is no new allocator" \
     "$(cause 'alloc a 60MiB' 'fact capacity 100MiB; alloc a 60MiB; fail 60MiB')" \
     "regression requests null null null"
 
+write full.trace "fact capacity 120MiB; $pinned"
+is "a policy set against the recording gets its room, and no more" \
+    "$(ask '.pairs[0] | [.base.status, .new.status, (.new.capacity | mib)]' compare full.trace \
+        --new torch@2.0)" '["oom","oom",120]'
+
+# The recording starts with 100 MiB cached, which no other policy is given.
+write warm.trace 'segment 0x7f0000000000 100MiB; alloc a 30MiB'
+is "nor is a starting cache the allocator's doing" \
+    "$(ask '.pairs[0].split | map(mib)' compare warm.trace --new cuda-malloc)" '[0,0,-70]'
+
 flush='alloc a 100MiB; free a; empty_cache'
 write base.trace "$flush"
 write new.trace "$flush; $flush"

@@ -127,6 +127,7 @@ static vs_status replay_corner(square *sides, vs_pair_side requests, vs_pair_sid
     return status;
 }
 
+/* The trace of a `recorded` run must be at hand, or this is false. */
 static bool starts_from_layout(const square *sides, vs_pair_side side)
 {
     return sides->inquest->traces[side] && is_recorded(sides->inquest->pair->runs[side]) &&
@@ -138,6 +139,8 @@ static bool starts_from_layout(const square *sides, vs_pair_side side)
 static vs_status own_corner(square *sides, vs_pair_side side, vs_outcome *corner)
 {
     const vs_run *run = sides->inquest->pair->runs[side];
+    if (is_recorded(run))
+        VS_TRY(vs_inquest_borrow(sides->inquest, side));
     if (run->model_version != VS_MODEL_VERSION || !vs_equal(run->device, "sim") ||
         starts_from_layout(sides, side))
         return replay_corner(sides, side, side, corner);
@@ -148,16 +151,13 @@ static vs_status own_corner(square *sides, vs_pair_side side, vs_outcome *corner
 static vs_status find_corners(square *sides)
 {
     sides->neither = vs_outcome_under(sides->base, VS_ORDER_MODEL);
-    bool one_trace = sides->same_trace || sides->cut_short;
-    if (!one_trace && !(sides->same_requests && sides->same_allocator))
+    if (!sides->same_requests || !sides->same_allocator)
         VS_TRY(own_corner(sides, VS_BASE, &sides->neither));
     sides->new_requests = sides->new_allocator = sides->neither;
     if (sides->same_allocator)
         return sides->same_requests ? VS_OK : own_corner(sides, VS_NEW, &sides->new_requests);
-    if (one_trace) {
-        sides->new_allocator = vs_outcome_under(sides->next, VS_ORDER_MODEL);
-        return VS_OK;
-    }
+    if (sides->same_trace || sides->cut_short)
+        return own_corner(sides, VS_NEW, &sides->new_allocator);
     if (!sides->same_requests)
         VS_TRY(replay_corner(sides, VS_NEW, VS_BASE, &sides->new_requests));
     return replay_corner(sides, VS_BASE, VS_NEW, &sides->new_allocator);
@@ -225,8 +225,7 @@ static vs_status note_limits(const square *sides)
                                         "the change cannot be split."));
     bool differ = sides->base->metrics.peak_reserved != sides->next->metrics.peak_reserved ||
                   sides->base->oom != sides->next->oom;
-    if (differ && !sides->same_trace &&
-        (starts_from_layout(sides, VS_BASE) || starts_from_layout(sides, VS_NEW)))
+    if (differ && (starts_from_layout(sides, VS_BASE) || starts_from_layout(sides, VS_NEW)))
         VS_TRY(vs_inquest_note(inquest,
                                "A recording starts mid-run. The cache that it starts with "
                                "is neither requests nor allocator, and counts as the rest."));

@@ -205,12 +205,12 @@ bool vs_sum_up(vs_comparison *comparison)
     *comparison = (vs_comparison){
         .pairs = comparison->pairs,
         .pair_count = comparison->pair_count,
-        .worst_first = vs_zeroed(comparison->pair_count, sizeof(const vs_pair *)),
         .unpaired = comparison->unpaired,
         .unpaired_count = comparison->unpaired_count,
         .rules = comparison->rules,
         .rule_count = comparison->rule_count,
     };
+    comparison->worst_first = vs_zeroed(comparison->pair_count, sizeof(const vs_pair *));
     if (!comparison->worst_first)
         return false;
     for (size_t i = 0; i < comparison->pair_count; i++) {

@@ -107,7 +107,7 @@ static void for_each_group(matcher *matching, unsigned by, group_action *act)
     }
     VS_SORT(&matching->entries, compare_entries);
     entry *entries = matching->entries.items;
-    for (size_t first = 0, end = 0; first < matching->entries.count; first = end) {
+    for (size_t first = 0, end = 0; entries && first < matching->entries.count; first = end) {
         while (end < matching->entries.count &&
                memcmp(entries[end].key, entries[first].key, sizeof entries->key) == 0)
             end++;

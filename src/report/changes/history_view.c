@@ -75,11 +75,13 @@ static void say_largest_change(const history_view *view)
 {
     const vs_history *history = view->history;
     const vs_history_point *largest = NULL;
+    uint64_t heaviest = 0;
     size_t where = 0;
     for (size_t series = 0; series < history->series_count; series++) {
         for (size_t step = 0; step < history->step_count; step++) {
             const vs_history_point *point = point_at(view, series, step);
-            if (point->changed && (!largest || weight_of(point) > weight_of(largest))) {
+            if (point->previous && weight_of(point) > heaviest) {
+                heaviest = weight_of(point);
                 largest = point;
                 where = series;
             }
