@@ -16,11 +16,14 @@
 #define VS_HAS_ROOM(array, more) \
     ((array)->items && (array)->capacity - (array)->count >= (size_t)(more))
 
+/* By type, since the size of an expression that is a pointer looks like a mistake to linters. */
+#define VS_ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
+
 /* Makes room for `more` items after the last. False if the host is out of memory. */
-#define VS_RESERVE(array, more)                                                               \
-    (VS_HAS_ROOM(array, more) ||                                                              \
-     ((array)->items = vs_array_grow((array)->items, sizeof(*(array)->items), (array)->count, \
-                                     (more), &(array)->capacity),                             \
+#define VS_RESERVE(array, more)                                                                   \
+    (VS_HAS_ROOM(array, more) ||                                                                  \
+     ((array)->items = vs_array_grow((array)->items, VS_ITEM_SIZE(array), (array)->count, (more), \
+                                     &(array)->capacity),                                         \
       VS_HAS_ROOM(array, more)))
 
 /* Appends one item. False if the host is out of memory. */
@@ -37,7 +40,7 @@
 #define VS_LAST(array) ((array)->items[(array)->count - 1])
 
 #define VS_SORT(array, compare) \
-    vs_sort((array)->items, (array)->count, sizeof(*(array)->items), compare)
+    vs_sort((array)->items, (array)->count, VS_ITEM_SIZE(array), compare)
 
 /* Returns the larger allocation, or `items` with `capacity` unchanged if there is no memory. */
 void *vs_array_grow(void *items, size_t item_size, size_t count, size_t more, size_t *capacity);
