@@ -146,6 +146,7 @@ static vs_status make_room(vs_reader *reader)
         memmove(reader->window, reader->next, unread);
     vs_status status = VS_OK;
     if (unread == reader->window_size) {
+        /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a window is never empty */
         uint8_t *larger = realloc(reader->window, 2 * reader->window_size);
         if (larger) {
             reader->window = larger;

@@ -47,7 +47,7 @@ static bool is_step(const char *name, const char *wanted)
 static vs_status find_step(course *series, const vs_flag *flag, size_t *index)
 {
     const char *wanted = vs_cli_value(series->cli, flag);
-    if (!wanted)
+    if (!wanted || !series->steps.items)
         return VS_OK;
     for (*index = 0; *index < series->steps.count; ++*index) {
         if (is_step(series->steps.items[*index].name, wanted))

@@ -326,6 +326,42 @@ static size_t argument_size(uint8_t opcode)
     }
 }
 
+static vs_status push_scalar(machine *vm, uint8_t opcode, uint64_t argument)
+{
+    switch (opcode) {
+    case NONE:
+        return push(vm, (vs_value){.tag = VS_VALUE_NULL});
+    case NEWTRUE:
+    case NEWFALSE:
+        return push(vm, (vs_value){.tag = VS_VALUE_BOOL, .integer = opcode == NEWTRUE});
+    case BININT1:
+    case BININT2:
+        return push_integer(vm, (int64_t)argument);
+    case BININT:
+        return push_integer(vm, (int32_t)argument);
+    case LONG1:
+        return read_long(vm);
+    case BINFLOAT:
+        return read_real(vm);
+    case SHORT_BINUNICODE:
+    case SHORT_BINSTRING:
+        return read_string(vm, 1);
+    case BINUNICODE:
+    case BINSTRING:
+        return read_string(vm, 4);
+    case BINUNICODE8:
+        return read_string(vm, 8);
+    case SHORT_BINBYTES:
+        return skip_bytes(vm, 1);
+    case BINBYTES:
+        return skip_bytes(vm, 4);
+    case BINBYTES8:
+        return skip_bytes(vm, 8);
+    default:
+        return refuse(vm, opcode);
+    }
+}
+
 static vs_status execute(machine *vm, uint8_t opcode, uint64_t argument)
 {
     switch (opcode) {
@@ -368,36 +404,8 @@ static vs_status execute(machine *vm, uint8_t opcode, uint64_t argument)
     case TUPLE2:
     case TUPLE3:
         return make_tuple(vm, opcode - TUPLE1 + 1U);
-    case NONE:
-        return push(vm, (vs_value){.tag = VS_VALUE_NULL});
-    case NEWTRUE:
-    case NEWFALSE:
-        return push(vm, (vs_value){.tag = VS_VALUE_BOOL, .integer = opcode == NEWTRUE});
-    case BININT1:
-    case BININT2:
-        return push_integer(vm, (int64_t)argument);
-    case BININT:
-        return push_integer(vm, (int32_t)argument);
-    case LONG1:
-        return read_long(vm);
-    case BINFLOAT:
-        return read_real(vm);
-    case SHORT_BINUNICODE:
-    case SHORT_BINSTRING:
-        return read_string(vm, 1);
-    case BINUNICODE:
-    case BINSTRING:
-        return read_string(vm, 4);
-    case BINUNICODE8:
-        return read_string(vm, 8);
-    case SHORT_BINBYTES:
-        return skip_bytes(vm, 1);
-    case BINBYTES:
-        return skip_bytes(vm, 4);
-    case BINBYTES8:
-        return skip_bytes(vm, 8);
     default:
-        return refuse(vm, opcode);
+        return push_scalar(vm, opcode, argument);
     }
 }
 

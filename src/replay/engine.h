@@ -47,7 +47,7 @@ vs_status vs_engine_place(vs_engine *engine, uint32_t allocation, uint32_t slot)
 /* Puts a placement that the policy holds already in a slot. */
 vs_status vs_engine_install(vs_engine *engine, uint32_t allocation, uint32_t slot,
                             vs_placement placement);
-vs_status vs_engine_request_free(vs_engine *engine, uint32_t slot, vs_stream user);
+vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream user);
 
 /* Takes account of a change in reserved bytes. */
 void vs_engine_note_reserved(vs_engine *engine);

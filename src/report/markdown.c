@@ -12,7 +12,7 @@ static bool is_word(char byte)
 /* Besides markup, this breaks up what a forge would turn into a link or a mention. */
 static bool needs_backslash(const char *start, const char *at)
 {
-    char before = at > start ? at[-1] : ' ';
+    char before = *(at > start ? at - 1 : " ");
     size_t digits = strspn(start, "0123456789");
     if (*at == '_')
         return !is_word(before) || !is_word(at[1]);

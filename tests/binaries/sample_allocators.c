@@ -1,9 +1,10 @@
 /* Allocators for CUDAPluggableAllocator, sound and faulty, that pluggable.sh compiles. */
-#include <cuda_runtime_api.h>
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "../../tools/virtual-driver/include/cuda_runtime_api.h"
 
 #define PAGE ((size_t)2 << 20)
 
@@ -84,9 +85,9 @@ ALLOCATOR(crashing_alloc)
 
 ALLOCATOR(hanging_alloc)
 {
-    while (size > 0)
+    (void)size;
+    for (;;)
         pause();
-    return NULL;
 }
 
 ALLOCATOR(exiting_alloc)

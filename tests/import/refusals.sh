@@ -71,6 +71,7 @@ for tool in gzip zstd; do
 done
 
 if [[ -z $SANITIZER_FLAGS ]]; then
+    # shellcheck disable=SC2016
     exits "running out of memory is reported" 3 "out of host memory" \
         bash -c 'ulimit -v 100000 && "$VRAMSIM" info -' <<<$'repeat 100000000\nalloc _ 1\nend'
 else

@@ -19,7 +19,7 @@ static uint8_t choose_lane(uint32_t *last_completion, uint32_t *count, uint32_t 
 
 static bool assign(const vs_gpu *gpu, const uint32_t *completion, vs_lanes *lanes)
 {
-    uint32_t last[LANE_LIMIT];
+    uint32_t last[LANE_LIMIT] = {0};
     for (size_t i = 0; i < gpu->initial_blocks.count; i++)
         if (gpu->initial_blocks.items[i].pending &&
             !VS_PUSH(&lanes->of_free, choose_lane(last, &lanes->count, completion[i])))

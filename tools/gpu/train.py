@@ -15,7 +15,7 @@ WIDTH = 384
 WARM_UP_STEPS = 3
 
 
-class MessagePassing(nn.Module):  # type: ignore[misc]
+class MessagePassing(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.message = nn.Sequential(nn.Linear(2 * WIDTH, WIDTH), nn.SiLU())

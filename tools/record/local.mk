@@ -25,6 +25,7 @@ tools_record_cupti_recorder_so_SOURCES = \
 	tools/record/cupti/recorder.h
 tools_record_cupti_recorder_so_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS) \
 	-DVS_CUDA_HOME='"$(CUDA_HOME)"'
+LINT_FLAGS += $(CUDA_CPPFLAGS) '-DVS_CUDA_HOME="."'
 tools_record_cupti_recorder_so_CFLAGS = $(AM_CFLAGS) -fPIC
 tools_record_cupti_recorder_so_LDADD =
 tools_record_cupti_recorder_so_LDFLAGS = -Xcompiler -shared -Wl,-z,nodelete

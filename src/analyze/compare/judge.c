@@ -201,7 +201,7 @@ static void count_pair(vs_comparison *comparison, const vs_pair *pair)
 
 bool vs_sum_up(vs_comparison *comparison)
 {
-    free(comparison->worst_first);
+    const vs_pair **outdated = comparison->worst_first;
     *comparison = (vs_comparison){
         .pairs = comparison->pairs,
         .pair_count = comparison->pair_count,
@@ -210,6 +210,7 @@ bool vs_sum_up(vs_comparison *comparison)
         .rules = comparison->rules,
         .rule_count = comparison->rule_count,
     };
+    free(outdated);
     comparison->worst_first = vs_zeroed(comparison->pair_count, sizeof(const vs_pair *));
     if (!comparison->worst_first)
         return false;

@@ -107,8 +107,9 @@ static void for_each_group(matcher *matching, unsigned by, group_action *act)
     }
     VS_SORT(&matching->entries, compare_entries);
     entry *entries = matching->entries.items;
-    for (size_t first = 0, end = 0; entries && first < matching->entries.count; first = end) {
-        while (end < matching->entries.count &&
+    size_t count = entries ? matching->entries.count : 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count &&
                memcmp(entries[end].key, entries[first].key, sizeof entries->key) == 0)
             end++;
         act(entries + first, end - first);

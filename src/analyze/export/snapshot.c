@@ -94,16 +94,16 @@ static void write_segments(vs_pickler *pickler, const simulation *runs, size_t c
 }
 
 /* The position of a list is the number of its GPU. */
-static void write_histories(vs_pickler *pickler, const simulation *runs, size_t count)
+static void write_histories(vs_pickler *pickler, const simulation *runs, const vs_trace *trace)
 {
     vs_pickle_text(pickler, "device_traces");
     vs_pickle_open_list(pickler);
-    int number = 0;
-    for (const simulation *run = runs; run < runs + count; number++) {
+    size_t index = 0;
+    for (int number = 0; index < trace->gpus.count; number++) {
         vs_pickle_open_list(pickler);
-        if (run->plan.pass.gpu->number == number) {
-            vs_pickle_history(pickler, &run->plan.pass, &run->result);
-            run++;
+        if (trace->gpus.items[index]->number == number) {
+            vs_pickle_history(pickler, &runs[index].plan.pass, &runs[index].result);
+            index++;
         }
         vs_pickle_close_list(pickler);
     }
@@ -133,7 +133,7 @@ static void write_document(const vs_trace *trace, const simulation *runs, vs_buf
     vs_pickle_start(&pickler);
     vs_pickle_open_dict(&pickler);
     write_segments(&pickler, runs, trace->gpus.count);
-    write_histories(&pickler, runs, trace->gpus.count);
+    write_histories(&pickler, runs, trace);
     if (trace->gpus.count > 0)
         write_origin(&pickler, runs[0].plan.choice);
     vs_pickle_close_dict(&pickler);

@@ -35,9 +35,9 @@ typedef struct start {
 } start;
 
 /* Declares `span` as each span of a set in turn. */
-#define EACH_SPAN(span, set)                                  \
-    for (vs_span span = vs_spans_from(set, 0); span.size > 0; \
-         span = vs_spans_from(set, vs_span_end(span)))
+#define EACH_SPAN(span, set)                                    \
+    for (vs_span span = vs_spans_from(set, 0); (span).size > 0; \
+         (span) = vs_spans_from(set, vs_span_end(span)))
 
 static void include(start *s, vs_spans *set, vs_span span)
 {

@@ -15,7 +15,7 @@ typedef struct undoer {
 static bool add_plain(undoer *undoing, vs_segment_info segment)
 {
     uint32_t replaced = vs_map_get(&undoing->plain_by_address, segment.address);
-    if (replaced != VS_NONE)
+    if (replaced < undoing->plain.count)
         undoing->plain.items[replaced].size = 0;
     return vs_map_put(&undoing->plain_by_address, segment.address,
                       (uint32_t)undoing->plain.count) &&

@@ -53,7 +53,8 @@ static const char *const WORDS[] = {
 _Static_assert(VS_COUNT_OF(WORDS) == FIRST_ACTION + VS_ACTION_OTHER, "every word needs its text");
 
 enum {
-    PAIR_BITS = VS_VALUE_ID_BITS / 2
+    PAIR_BITS = VS_VALUE_ID_BITS / 2,
+    VALUES_PER_CONTAINER = 2 /* that take about as much memory as an empty one */
 };
 
 /* The known keys of one dict. */
@@ -123,7 +124,7 @@ static vs_status count_values(vs_snapshot *snapshot, size_t count)
 
 static vs_status make_container(vs_snapshot *snapshot, vs_value *value, vs_value_tag tag)
 {
-    VS_TRY(count_values(snapshot, sizeof(vs_container) / sizeof(vs_value)));
+    VS_TRY(count_values(snapshot, VALUES_PER_CONTAINER));
     if (!VS_PUSH(&snapshot->containers, (vs_container){0}))
         return vs_fail_no_memory(snapshot->error);
     return become(snapshot, value, tag, snapshot->containers.count - 1);

@@ -104,7 +104,7 @@ vs_status vs_snapshot_set_items(vs_snapshot *snapshot, vs_value *dict, const vs_
 /* Reading. A value of the wrong kind reads as absent, empty or the fallback. */
 
 vs_value vs_snapshot_get(const vs_snapshot *snapshot, vs_value dict, const char *key);
-size_t vs_snapshot_length(const vs_snapshot *snapshot, vs_value list_or_dict);
+size_t vs_snapshot_length(const vs_snapshot *snapshot, vs_value value);
 vs_value vs_snapshot_item(const vs_snapshot *snapshot, vs_value list, size_t index);
 
 /* The key of a dict's item `index`. */
