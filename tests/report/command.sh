@@ -78,7 +78,10 @@ exits "no page is passed off as a PNG file" 2 ".html or .svg" vramsim report -o 
 exits "--plot is for SVG" 2 "add -o FILE.svg" vramsim report --plot map
 exits "an unknown plot is named" 2 "'mop'" vramsim report --plot mop -o plot.svg
 exits "an unknown label is named" 2 "there is no label 'nightly'" vramsim report --label nightly
-exits "so is an unknown policy" 2 "'torch'" vramsim report -p torch -p $EXPANDABLE
+exits "so is an unknown policy" 2 "'torch@1.0'" vramsim report -p torch@1.0 -p $EXPANDABLE
+vramsim report -p $EXPANDABLE -o once.html >/dev/null 2>&1
+vramsim report -p torch,expandable_segments:True -p $EXPANDABLE -o twice.html >/dev/null 2>&1
+succeeds "a policy needs no release, and a run is drawn once" cmp once.html twice.html
 exits "an empty selection is an error" 2 "no matching run" vramsim report --name other
 exits "it will not write over the database" 2 "it is the database" vramsim report -o ./vramsim.db
 exits "a command that cannot draw says so" 2 "vramsim report" vramsim runs -o runs.html
