@@ -39,6 +39,29 @@ is "and is named" "$(on_gpu '.checks[0] | [.differences, .real.peak_reserved,
     .predicted.peak_reserved, .first_mismatch.allocation]' validate four.trace -p ./moody.so)" \
     "[[\"prediction\",\"placements\"],$((16 * MIB)),$((8 * MIB)),0]"
 
+# A hosted allocator, beside a driver that like the real one has no NVML in it.
+cat >nosy.c <<'END'
+#include <dlfcn.h>
+#include <stddef.h>
+int cudaMalloc(void **pointer, size_t size);
+void *take(size_t size)
+{
+    void *pointer = NULL;
+    if (dlsym(dlopen("libnvidia-ml.so.1", RTLD_LAZY), "nvmlInit_v2"))
+        cudaMalloc(&pointer, size);
+    return pointer;
+}
+void keep(void) {}
+END
+# shellcheck disable=SC2086 # CC can be several words
+$CC -w -shared -fPIC nosy.c -o nosy.so -Wl,-z,lazy
+mkdir real
+LC_ALL=C sed 's/nvmlInit_v2/noneInit_v2/g' "$LD_LIBRARY_PATH/libcuda.so.1" >real/libcuda.so.1
+is "a library's calls reach the driver, and it still finds the stand-in for NVML" \
+    "$(LD_LIBRARY_PATH=$PWD/real on_gpu '.checks[0] | [.passed, .real.status, .driver_peak_used]' \
+        validate four.trace -p pluggable,lib:nosy.so,alloc:take,free:keep --touch)" \
+    "[true,\"ok\",$((8 * MIB))]"
+
 # Profiles
 priced() {
     vramsim replay four.trace --no-db --profile "$1"

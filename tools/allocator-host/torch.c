@@ -1,7 +1,5 @@
 /* PyTorch's own allocator as a policy. The size of each block, and whether a call flushed the
  * cache, are read from the allocator's statistics after the call. */
-#include <inttypes.h>
-
 #include "base/arith.h"
 #include "base/text.h"
 #include "host.h"
@@ -216,10 +214,10 @@ vs_status vs_torch_report(vs_pass_result *result, vs_error *error)
         {"sync_all_streams", stats->sync_all_streams},
     };
     /* Some releases open the real driver by name for expandable segments, if it is loaded. */
-    if (stats->reserved > 0 && result->metrics.peak_reserved == 0)
+    if (stats->peak_reserved > 0 && result->metrics.peak_reserved == 0)
         return vs_fail(error, VS_POLICY_FAULT,
-                       "PyTorch reserved %" PRIu64 " bytes without the virtual driver",
-                       stats->reserved);
+                       "this PyTorch went to the real driver by itself, where its calls cannot be "
+                       "counted; use the `torch` model of its release");
     if (*torch.bridge->version && !add_figure(result, "version", 0, torch.bridge->version))
         return vs_fail_no_memory(error);
     for (size_t i = 0; i < VS_COUNT_OF(figures); i++)

@@ -28,9 +28,16 @@ virtualdriver_DATA = \
 	tools/virtual-driver/libnvidia-ml.so.1
 CLEANFILES += $(virtualdriver_DATA)
 
+# They depend on it by path, since by name they would get the real driver where that is loaded. The
+# linker takes the path from the soname of this stub.
+driver_by_path = tools/virtual-driver/by-path.so
+CLEANFILES += $(driver_by_path)
+$(driver_by_path): tools/virtual-driver/libcuda.so.1
+	$(AM_V_CCLD)$(CC) $(LDFLAGS) -shared -o $@ -Wl,-soname,'$$ORIGIN/libcuda.so.1' -x c /dev/null
+
 # Clients ask for a symbol version that is named after the file.
-$(virtualdriver_DATA): tools/virtual-driver/libcuda.so.1
+$(virtualdriver_DATA): $(driver_by_path)
 	$(AM_V_CCLD)$(CC) $(LDFLAGS) -shared -o $@ -Wl,-soname,$(@F) -Wl,--default-symver \
-		-Wl,--no-as-needed -Wl,-rpath,'$$ORIGIN' tools/virtual-driver/libcuda.so.1
+		-Wl,--no-as-needed $(driver_by_path)
 
 include tools/allocator-host/local.mk
