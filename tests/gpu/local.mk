@@ -9,6 +9,10 @@ gpu_shell_tests = \
 TESTS += $(gpu_shell_tests)
 EXTRA_DIST += $(gpu_shell_tests) tests/gpu/any_driver.sh tests/gpu/fake-torch/torch.py
 
+check_PROGRAMS += tests/gpu/costs.test
+tests_gpu_costs_test_SOURCES = tests/gpu/costs.c
+TESTS += tests/gpu/costs.test
+
 if WITH_CUDA
 check_PROGRAMS += tests/gpu/scripted-cupti
 endif

@@ -1,5 +1,4 @@
-/* The command shares this process's group and terminal, so it behaves as if it were run by itself.
- */
+/* The command shares this process's group and terminal, so it behaves as if it ran by itself. */
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>

@@ -1,5 +1,4 @@
-/* Every call goes through the backend that a replay uses, so the costs are those that it measures.
- */
+/* Every call goes through the backend of a replay, so the costs are those that it measures. */
 #include "device/cuda/calibrate.h"
 
 #include "base/arith.h"
