@@ -100,7 +100,7 @@ mkdir ranks twice forked
 # shellcheck disable=SC2016 # for the inner shell
 vramsim record -o ranks/job.v1.pickle sh -c 'for r in 0 1 10; do RANK=$r "$0" worker.py & done; wait' \
     "$python" 2>/dev/null
-is "each rank gets a file" "$(cd ranks && LC_ALL=C ls | xargs)" \
+is "each rank gets a file" "$(cd ranks && LC_ALL=C && echo *)" \
     "job-rank0.v1.pickle job-rank1.v1.pickle job-rank10.v1.pickle"
 is "of its own" "$(query '.gpus[0].peak_reserved' info ranks/job-rank10.v1.pickle)" $((40 * MIB))
 vramsim record -o twice/job.pickle sh -c "'$python' worker.py; '$python' worker.py" 2>/dev/null

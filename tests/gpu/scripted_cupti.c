@@ -13,35 +13,35 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static CUpti_CallbackFunc subscriber;
+static CUpti_CallbackFunc listener;
 static bool enabled[CUPTI_DRIVER_TRACE_CBID_SIZE];
 static struct CUctx_st {
     uint32_t gpu;
 } contexts[] = {{0}, {1}};
 static CUcontext current = &contexts[0];
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
-                           void *unused)
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                           void *userdata)
 {
-    (void)unused;
-    *handle = NULL;
+    (void)userdata;
+    *subscriber = NULL;
     if (getenv("ANOTHER_PROFILER"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    subscriber = callback;
+    listener = callback;
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
-                                CUpti_CallbackDomain domain, CUpti_CallbackId id)
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
-    (void)handle;
-    enabled[id] = enable && domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    (void)subscriber;
+    enabled[cbid] = enable && domain == CUPTI_CB_DOMAIN_DRIVER_API;
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *gpu)
+CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *deviceId)
 {
-    *gpu = context->gpu;
+    *deviceId = context->gpu;
     return CUPTI_SUCCESS;
 }
 
@@ -51,10 +51,10 @@ static void fire(CUpti_CallbackId id, const char *name, const void *parameters, 
     CUpti_CallbackData call = {CUPTI_API_ENTER, name, parameters, .context = current};
     if (!enabled[id])
         return;
-    subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+    listener(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
     call.callbackSite = CUPTI_API_EXIT;
     call.functionReturnValue = &result;
-    subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
+    listener(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &call);
 }
 
 #define ON(wanted, succeeds, name, ...) \

@@ -83,7 +83,7 @@ def show_totals(checks: list[Record]) -> None:
     def total(key: str) -> str:
         return f"{sum(check[key] for check in checks):,}"
 
-    rows = [
+    rows: list[list[object]] = [
         ["GPU", f"{checks[0]['gpu_name']}, driver {checks[0]['driver_version']}"],
         ["Runs", len(checks)],
         ["Largest gap to the driver", f"{max(c['driver_largest_gap'] for c in checks):,} bytes"],
