@@ -1,16 +1,20 @@
 /* The memory pool behind cudaMallocAsync, set up as PyTorch's backend of that name sets it up.
  *
- * NVIDIA does not document placement, so this is a fitted model; docs/policies.md has the evidence.
- * The pool is a range of addresses that is backed in steps of 32 MiB. A request takes the low end
- * of the most recently freed block that holds it.
+ * NVIDIA does not document placement. These rules were inferred from the addresses that the real
+ * pool gives; docs/policies.md has the evidence. The pool is one range of addresses, with memory
+ * mapped behind it in steps. A freed block stays with the stream that freed it until it is retired,
+ * and is then idle: no stream's own. Blocks merge only with neighbours that have the same holder.
+ *
+ * The real pool retires a block only once the GPU has reached its free. No trace says when that
+ * was, so here the GPU always keeps up.
  */
-#include <stdlib.h>
-
+#include "base/array.h"
+#include "blocks/backing.h"
 #include "blocks/free_set.h"
-#include "blocks/recent_set.h"
 
 #define ALIGNMENT UINT64_C(512)
 #define STEP (32 * VS_MIB)
+#define ADDRESS_RANGE (16384 * VS_GIB) /* beyond any card, so that its size decides nothing */
 
 enum {
     RELEASE_THRESHOLD
@@ -22,29 +26,37 @@ static const vs_option options[] = {
     {0},
 };
 
-/* A live block's `serial` is the size that was requested. */
+/* By a block's state:
+ *   live     `serial` is the size that was requested;
+ *   pending  a stream holds it: `serial` is that stream and `stamp` the time of the free;
+ *   free     it is idle, and `serial` is the index of its set in `idle`. */
+
+enum {
+    MAYBE_BACKED, /* a block is checked only when a request would take it */
+    UNBACKED      /* found to lack memory somewhere, which stays so until it is cut or merged */
+};
+
 typedef struct async_pool {
-    vs_device *device;
-    vs_error *error;
     uint64_t release_threshold;
     uint64_t limit;
     uint64_t requested;
-    uint64_t reserved;
-    uint64_t retries;
+    uint64_t clock; /* of equal blocks in a set, the one that has been there longest is taken */
     vs_heap heap;
-    vs_recent_set free;
-    vs_free_set unmapped;
+    vs_backing backing;
+    vs_free_set idle[2];
+    uint32_t stream_count;
+    vs_free_set held[]; /* by stream */
 } async_pool;
 
 static vs_status create(const vs_policy_config *config, void **state)
 {
-    async_pool *self = calloc(1, sizeof *self);
+    async_pool *self = calloc(1, sizeof *self + config->stream_count * sizeof(vs_free_set));
     if (!self)
         return vs_fail_no_memory(config->error);
-    self->device = config->device;
-    self->error = config->error;
     self->release_threshold = config->values[RELEASE_THRESHOLD].number;
     self->limit = config->limit ? config->limit : UINT64_MAX;
+    self->backing = (vs_backing){.device = config->device, .error = config->error, .step = STEP};
+    self->stream_count = config->stream_count;
     vs_heap_init(&self->heap);
     *state = self;
     return VS_OK;
@@ -53,141 +65,142 @@ static vs_status create(const vs_policy_config *config, void **state)
 static void destroy(void *state)
 {
     async_pool *self = state;
-    vs_recent_set_clear(&self->free);
+    vs_backing_clear(&self->backing);
     vs_heap_clear(&self->heap);
     free(self);
 }
 
-static vs_status add_free(async_pool *self, vs_block *block)
+/* The sets of unused blocks */
+
+static vs_span span_of(const vs_block *block)
 {
-    block->state = VS_BLOCK_FREE;
-    return vs_recent_set_push(&self->free, block) ? VS_OK : vs_fail_no_memory(self->error);
+    return (vs_span){block->address, block->size};
 }
 
-/* Trimming */
-
-static bool is_unmapped(const vs_block *block)
+static vs_free_set *set_of(async_pool *self, const vs_block *block)
 {
-    return block && block->state == VS_BLOCK_UNMAPPED;
+    return block->state == VS_BLOCK_PENDING ? &self->held[block->serial]
+                                            : &self->idle[block->serial];
 }
 
-static uint64_t offset_of(const vs_block *block)
+static void enlist(async_pool *self, vs_block *block)
 {
-    return block->address - block->segment->info.address;
+    if (block->state == VS_BLOCK_FREE)
+        block->serial = MAYBE_BACKED;
+    vs_free_set_insert(set_of(self, block), block, self->clock++);
 }
 
-/* Ties go by age and offset, so that the driver's choice of addresses cannot matter. */
-static void list_unmapped(async_pool *self, vs_block *block)
+static bool has_same_holder(const vs_block *block, const vs_block *neighbour)
 {
-    vs_free_set_insert(&self->unmapped, block, block->segment->rank + offset_of(block));
+    return neighbour && neighbour->state == block->state &&
+           (block->state == VS_BLOCK_FREE || neighbour->serial == block->serial);
 }
 
-static void add_unmapped(async_pool *self, vs_block *block)
+static void merge_and_enlist(async_pool *self, vs_block *block)
 {
-    block->state = VS_BLOCK_UNMAPPED;
-    if (is_unmapped(block->below)) {
-        vs_free_set_remove(&self->unmapped, block->below);
+    if (has_same_holder(block, block->below)) {
+        vs_free_set_remove(set_of(self, block->below), block->below);
         vs_block_absorb_below(&self->heap, block);
     }
-    if (is_unmapped(block->above)) {
-        vs_free_set_remove(&self->unmapped, block->above);
+    if (has_same_holder(block, block->above)) {
+        vs_free_set_remove(set_of(self, block->above), block->above);
         vs_block_absorb_above(&self->heap, block);
     }
-    list_unmapped(self, block);
+    enlist(self, block);
 }
 
-/* The bytes of `block` below its first step boundary. */
-static uint64_t lead_of(const vs_block *block)
+/* Makes a stream's blocks idle, the last one freed first. The order settles later ties. */
+static vs_status retire(async_pool *self, vs_free_set *held)
 {
-    return vs_round_up(offset_of(block), STEP) - offset_of(block);
-}
-
-static uint64_t whole_steps_in(const vs_block *block)
-{
-    return vs_round_down(vs_subtract_saturating(block->size, lead_of(block)), STEP);
-}
-
-/* Unmaps `size` bytes of a free block, from its first step boundary. Both ends stay free. */
-static vs_status unmap_part(async_pool *self, vs_block *block, uint64_t size)
-{
-    uint64_t lead = lead_of(block);
-    VS_TRY(self->device->unmap(self->device, block->address + lead, size));
-    self->reserved -= size;
-    vs_recent_set_remove(&self->free, block);
-    vs_block *front = lead > 0 ? vs_block_split(&self->heap, block, lead) : NULL;
-    vs_block *hole = size < block->size ? vs_block_split(&self->heap, block, size) : block;
-    if (!hole || (lead > 0 && !front))
-        return vs_fail_no_memory(self->error);
-    if (front)
-        VS_TRY(add_free(self, front));
-    if (hole != block)
-        VS_TRY(add_free(self, block));
-    add_unmapped(self, hole);
-    return VS_OK;
-}
-
-/* Releases whole free steps, for as long as at least `keep` bytes stay reserved. */
-static vs_status trim(async_pool *self, uint64_t keep)
-{
-    vs_block *block = vs_recent_set_first_fit(&self->free, STEP);
-    while (block && self->reserved >= keep + STEP) {
-        vs_block *next = vs_recent_set_next_fit(&self->free, block, STEP);
-        uint64_t size = vs_min(whole_steps_in(block), vs_round_down(self->reserved - keep, STEP));
-        if (size > 0)
-            VS_TRY(unmap_part(self, block, size));
-        block = next;
+    vs_tree by_time = {0};
+    while (held->used_words != 0) {
+        vs_block *block = vs_free_set_first(held);
+        vs_free_set_remove(held, block);
+        block->node = (vs_node){.key = block->stamp};
+        vs_tree_insert(&by_time, &block->node);
+    }
+    while (by_time.root) {
+        vs_block *block = vs_block_of(vs_tree_last(&by_time));
+        vs_span span = span_of(block);
+        vs_tree_remove(&by_time, &block->node);
+        block->state = VS_BLOCK_FREE;
+        merge_and_enlist(self, block);
+        VS_TRY(vs_backing_vacate(&self->backing, span, span_of(block)));
     }
     return VS_OK;
 }
 
-/* Growing */
-
-static vs_status reserve_addresses(async_pool *self, uint64_t size)
+static vs_status retire_all(async_pool *self)
 {
-    uint64_t card = vs_min(self->device->properties.total_memory, VS_SIZE_LIMIT / 2);
-    vs_segment_info info = {.size = vs_max(size, vs_round_up(card, STEP)),
-                            .flags = VS_SEGMENT_EXPANDABLE};
-    VS_TRY(self->device->reserve(self->device, info.size, &info.address));
-    info.reservation = info.address;
-    vs_block *block = vs_heap_add_segment(&self->heap, &info, NULL);
-    if (!block)
-        return vs_fail_no_memory(self->error);
-    add_unmapped(self, block);
+    for (uint32_t stream = 0; stream < self->stream_count; stream++)
+        VS_TRY(retire(self, &self->held[stream]));
     return VS_OK;
 }
 
-/* Maps `size` bytes as a new free block. It does not merge with a free block before it. */
-static vs_status map_block(async_pool *self, uint64_t size, vs_block **block)
+/* Choosing a block. Each search is a best fit, and gives NULL if nothing fits. */
+
+/* All of the block must have memory behind it, not only the part that the request would take. */
+static vs_block *find_backed(async_pool *self, uint64_t size)
 {
-    if (self->device->properties.capacity && size > self->device->available(self->device))
-        return VS_DEVICE_FULL;
-    if (!vs_free_set_best_fit(&self->unmapped, size))
-        VS_TRY(reserve_addresses(self, size));
-    vs_block *hole = vs_free_set_best_fit(&self->unmapped, size);
-    VS_TRY(self->device->map(self->device, hole->address, size, STEP));
-    self->reserved += size;
-    vs_free_set_remove(&self->unmapped, hole);
-    *block = size < hole->size ? vs_block_split(&self->heap, hole, size) : hole;
+    for (;;) {
+        vs_block *block = vs_free_set_best_fit(&self->idle[MAYBE_BACKED], size);
+        if (!block || vs_spans_cover(&self->backing.mapped, span_of(block)))
+            return block;
+        vs_free_set_remove(&self->idle[MAYBE_BACKED], block);
+        block->serial = UNBACKED;
+        vs_free_set_insert(&self->idle[UNBACKED], block, block->node.tie);
+    }
+}
+
+static vs_block *find_in_any_stream(const async_pool *self, uint64_t size)
+{
+    vs_block *block = NULL;
+    for (uint32_t stream = 0; stream < self->stream_count && !block; stream++)
+        block = vs_free_set_best_fit(&self->held[stream], size);
+    return block;
+}
+
+static vs_block *find_idle(const async_pool *self, uint64_t size)
+{
+    vs_block *a = vs_free_set_best_fit(&self->idle[MAYBE_BACKED], size);
+    vs_block *b = vs_free_set_best_fit(&self->idle[UNBACKED], size);
+    if (!a || !b)
+        return a ? a : b;
+    if (a->size != b->size)
+        return a->size < b->size ? a : b;
+    return a->node.tie < b->node.tie ? a : b;
+}
+
+static vs_status reserve_addresses(async_pool *self)
+{
+    vs_device *device = self->backing.device;
+    VS_TRY(device->reserve(device, ADDRESS_RANGE, &self->backing.base));
+    vs_segment_info info = {.address = self->backing.base,
+                            .size = ADDRESS_RANGE,
+                            .reservation = self->backing.base,
+                            .flags = VS_SEGMENT_EXPANDABLE};
+    vs_block *block = vs_heap_add_segment(&self->heap, &info, NULL);
+    if (!block)
+        return vs_fail_no_memory(self->backing.error);
+    enlist(self, block);
+    return VS_OK;
+}
+
+static vs_status choose(async_pool *self, vs_stream stream, uint64_t size, vs_block **block)
+{
+    *block = vs_free_set_best_fit(&self->held[stream], size);
     if (!*block)
-        return vs_fail_no_memory(self->error);
-    if (*block != hole)
-        list_unmapped(self, hole);
-    return add_free(self, *block);
+        *block = find_backed(self, size);
+    if (!*block)
+        *block = find_in_any_stream(self, size);
+    if (*block)
+        return VS_OK;
+    VS_TRY(self->heap.oldest ? retire_all(self) : reserve_addresses(self));
+    *block = find_idle(self, size);
+    return *block ? VS_OK : VS_DEVICE_FULL;
 }
 
-/* On a full device the driver moves idle memory to where it is needed. */
-static vs_status grow(async_pool *self, uint64_t size, vs_block **block)
-{
-    size = vs_round_up(size, STEP);
-    vs_status status = map_block(self, size, block);
-    if (status != VS_DEVICE_FULL)
-        return status;
-    self->retries++;
-    VS_TRY(trim(self, 0));
-    return map_block(self, size, block);
-}
-
-/* The table */
+/* Requests */
 
 static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)
 {
@@ -195,18 +208,18 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
     if (request->size > self->limit - self->requested)
         return VS_DEVICE_FULL;
     uint64_t size = vs_round_up(request->size, ALIGNMENT);
-    vs_block *block = vs_recent_set_first_fit(&self->free, size);
-    if (!block)
-        VS_TRY(grow(self, size, &block));
+    vs_block *block = NULL;
+    VS_TRY(choose(self, request->stream, size, &block));
+    if (block->state == VS_BLOCK_FREE)
+        VS_TRY(vs_backing_use(&self->backing, (vs_span){block->address, size}));
 
-    if (size == block->size) {
-        vs_recent_set_remove(&self->free, block);
-    } else {
+    vs_free_set_remove(set_of(self, block), block);
+    if (size < block->size) {
         vs_block *rest = block;
         block = vs_block_split(&self->heap, rest, size);
         if (!block)
-            return vs_fail_no_memory(self->error);
-        vs_recent_set_resize(&self->free, rest);
+            return vs_fail_no_memory(self->backing.error);
+        enlist(self, rest);
     }
     block->state = VS_BLOCK_LIVE;
     block->serial = request->size;
@@ -219,41 +232,71 @@ static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
 {
     async_pool *self = state;
     vs_block *block = handle.pointer;
-    (void)stream;
     self->requested -= block->serial;
-    while (vs_block_is_free(block->below)) {
-        vs_recent_set_remove(&self->free, block->below);
-        vs_block_absorb_below(&self->heap, block);
-    }
-    while (vs_block_is_free(block->above)) {
-        vs_recent_set_remove(&self->free, block->above);
-        vs_block_absorb_above(&self->heap, block);
-    }
-    return add_free(self, block);
+    block->state = VS_BLOCK_PENDING;
+    block->serial = stream;
+    block->stamp = self->clock;
+    merge_and_enlist(self, block);
+    return VS_OK;
 }
 
 static vs_status flush(void *state, vs_pool pool)
 {
-    return pool == 0 ? trim(state, 0) : VS_OK;
+    async_pool *self = state;
+    if (pool != 0)
+        return VS_OK;
+    VS_TRY(retire_all(self));
+    return vs_backing_trim(&self->backing, 0);
 }
 
 static vs_status synchronize(void *state, vs_stream stream)
 {
     async_pool *self = state;
-    (void)stream;
-    return trim(self, self->release_threshold);
+    VS_TRY(stream == VS_ALL_STREAMS ? retire_all(self) : retire(self, &self->held[stream]));
+    return vs_backing_trim(&self->backing, self->release_threshold);
 }
 
-static void read_counters(void *state, vs_policy_counters *counters)
+/* Walking */
+
+/* Neighbouring unused blocks are reported as one, since they merge before the pool grows. */
+static void report_hole(const async_pool *self, vs_span hole, const vs_walker *walker)
 {
-    const async_pool *self = state;
-    counters->retries = self->retries;
+    uint64_t releasable = vs_backing_steps_within(&self->backing, hole).size;
+    if (hole.size > 0)
+        walker->block(walker->context,
+                      &(vs_block_info){hole.address, hole.size, releasable, VS_BLOCK_FREE});
+}
+
+/* Reports a run of mapped steps. Starts looking at `block`, and returns the first one above. */
+static const vs_block *report_run(const async_pool *self, vs_span run, const vs_block *block,
+                                  const vs_walker *walker)
+{
+    vs_segment_info info = self->heap.oldest->info;
+    info.address = run.address;
+    info.size = run.size;
+    walker->segment(walker->context, &info);
+
+    uint64_t reported = run.address;
+    for (; block && block->address < vs_span_end(run); block = block->above) {
+        if (block->state != VS_BLOCK_LIVE)
+            continue;
+        report_hole(self, vs_span_between(reported, block->address), walker);
+        walker->block(walker->context,
+                      &(vs_block_info){block->address, block->size, 0, VS_BLOCK_LIVE});
+        reported = block->address + block->size;
+    }
+    report_hole(self, vs_span_between(reported, vs_span_end(run)), walker);
+    return block;
 }
 
 static void walk(void *state, const vs_walker *walker)
 {
     const async_pool *self = state;
-    vs_heap_walk(&self->heap, whole_steps_in, walker);
+    const vs_spans *mapped = &self->backing.mapped;
+    const vs_block *block = self->heap.oldest ? self->heap.oldest->first : NULL;
+    for (vs_span run = vs_spans_from(mapped, 0); run.size > 0;
+         run = vs_spans_from(mapped, vs_span_end(run)))
+        block = report_run(self, run, block, walker);
 }
 
 const vs_policy vs_cuda_async_policy = {
@@ -262,8 +305,8 @@ const vs_policy vs_cuda_async_policy = {
     .flags = VS_POLICY_ESTIMATE | VS_POLICY_IGNORES_ADDRESSES | VS_POLICY_CHECKS_LIMIT,
     .name = "cuda-async",
     .summary = "the pool behind cudaMallocAsync, as PyTorch's backend of that name sets it up",
-    .checked_against = "the real pool's peak reserved on five PyTorch workloads (H200, CUDA 13.0), "
-                       "which it was fitted to; not its addresses",
+    .checked_against = "the real pool on an idle H200 (CUDA 13.0): the same address and reserved "
+                       "bytes after every request; on a busy GPU they depend on timing",
     .options = options,
     .create = create,
     .destroy = destroy,
@@ -271,6 +314,5 @@ const vs_policy vs_cuda_async_policy = {
     .free = free_block,
     .flush = flush,
     .synchronize = synchronize,
-    .counters = read_counters,
     .walk = walk,
 };

@@ -1,11 +1,11 @@
 libinternal_la_SOURCES += \
 	policies/bfc.c \
+	policies/blocks/backing.c \
+	policies/blocks/backing.h \
 	policies/blocks/block.c \
 	policies/blocks/block.h \
 	policies/blocks/free_set.c \
 	policies/blocks/free_set.h \
-	policies/blocks/recent_set.c \
-	policies/blocks/recent_set.h \
 	policies/blocks/regions.c \
 	policies/blocks/regions.h \
 	policies/cuda_async.c \

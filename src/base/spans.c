@@ -125,6 +125,11 @@ vs_span vs_spans_from(const vs_spans *spans, uint64_t address)
     return span_at(first_ending_above(spans, address));
 }
 
+vs_span vs_spans_before(const vs_spans *spans, uint64_t address)
+{
+    return address > 0 ? span_at(vs_tree_at_most(&spans->by_address, address - 1)) : NOTHING;
+}
+
 bool vs_spans_cover(const vs_spans *spans, vs_span span)
 {
     vs_span holder = vs_spans_at(spans, span.address);

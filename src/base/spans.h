@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/arith.h"
 #include "base/slab.h"
 #include "base/tree.h"
 
@@ -30,6 +31,17 @@ static inline uint64_t vs_span_end(vs_span span)
     return span.address + span.size;
 }
 
+/* Empty unless `end` is above `start`. */
+static inline vs_span vs_span_between(uint64_t start, uint64_t end)
+{
+    return (vs_span){start, vs_subtract_saturating(end, start)};
+}
+
+static inline vs_span vs_span_common(vs_span a, vs_span b)
+{
+    return vs_span_between(vs_max(a.address, b.address), vs_min(vs_span_end(a), vs_span_end(b)));
+}
+
 /* The calls that change a set return false if the host is out of memory. */
 
 /* Adds a span that overlaps nothing in the set, and joins it to the spans that it touches. */
@@ -48,6 +60,9 @@ vs_span vs_spans_at(const vs_spans *spans, uint64_t address);
 
 /* The lowest span that ends above `address`. */
 vs_span vs_spans_from(const vs_spans *spans, uint64_t address);
+
+/* The highest span that starts below `address`. */
+vs_span vs_spans_before(const vs_spans *spans, uint64_t address);
 
 /* Whether one span holds all of `span`. */
 bool vs_spans_cover(const vs_spans *spans, vs_span span);

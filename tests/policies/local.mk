@@ -4,14 +4,12 @@ policy_scripts = \
 	tests/policies/plugins.sh \
 	tests/policies/rules.sh
 
-check_PROGRAMS += tests/policies/real_answers.test tests/policies/recent_set.test
+check_PROGRAMS += tests/policies/real_answers.test
 tests_policies_real_answers_test_SOURCES = tests/policies/real_answers.c
-tests_policies_recent_set_test_SOURCES = tests/policies/recent_set.c
 
 TESTS += \
 	$(policy_scripts) \
-	tests/policies/real_answers.test \
-	tests/policies/recent_set.test
+	tests/policies/real_answers.test
 
 EXTRA_DIST += \
 	$(policy_scripts) \

@@ -231,6 +231,7 @@ int main(int argc, char **argv)
     static const char *const files[] = {
         "tests/policies/answers/tensorflow.txt.zst",
         "tests/policies/answers/rmm.txt.zst",
+        "tests/policies/answers/cuda-async.txt.zst",
     };
     for (int i = 1; i < argc; i++) {
         answers_path = argv[i];

@@ -41,19 +41,25 @@ rejects rmm-pool,initial_size:1000 "initial_size must be a multiple of 256"
 rejects rmm-pool,initial_size:2GiB,maximum_size:1GiB "initial_size is above maximum_size"
 
 # cuda-async
-is "cuda-async: it grows by the whole request, in steps of 32 MiB" \
-    "$(outcome 'alloc a 1; alloc b 33MiB' cuda-async)" "ok 96 96"
+is "cuda-async: it grows by what is missing, in steps of 32 MiB" \
+    "$(outcome 'alloc a 1; alloc b 33MiB' cuda-async)" "ok 64 64"
 is "cuda-async: it is an estimate" "$(field fidelity cuda-async)" estimate
 is "cuda-async: it is PyTorch's other backend" "$(field digest torch,backend:cudaMallocAsync)" \
     "$(field digest cuda-async)"
 holes='alloc small 32MiB; alloc wall 32MiB; alloc large 64MiB'
-refill='alloc a 32MiB; alloc b 64MiB'
-is "cuda-async: the block freed last is cut first" \
-    "$(outcome "$holes; free small; free large; $refill" cuda-async)" "ok 192 192"
-is "cuda-async: so the order of frees matters" \
-    "$(outcome "$holes; free large; free small; $refill" cuda-async)" "ok 128 128"
-is "cuda-async: neighbours merge across steps" \
-    "$(outcome "$holes; free wall; free large; alloc a 96MiB" cuda-async)" "ok 128 128"
+is "cuda-async: spare steps move before it grows" \
+    "$(outcome "$holes; free small; free large; alloc a 128MiB" cuda-async)" "ok 160 160"
+is "cuda-async: a step in partial use stays" \
+    "$(outcome 'alloc a 31MiB; alloc b 1MiB; free a; alloc c 32MiB' cuda-async)" "ok 64 64"
+is "cuda-async: a stream borrows from another" \
+    "$(outcome 'alloc a 31MiB; alloc b 1MiB; free a; alloc c 31MiB stream=1' cuda-async)" "ok 32 32"
+# The 2 MiB request can cut the 30 MiB block that its stream holds, or fill an idle hole of 2 MiB.
+own='alloc a 30MiB; alloc wall 32MiB; alloc b 1MiB; alloc c 1MiB; alloc d 32MiB; free b; free c'
+own+='; synchronize; free a'
+is "cuda-async: a stream's own blocks come before a better fit" \
+    "$(outcome "$own; alloc e 2MiB; alloc f 30MiB" cuda-async)" "ok 128 128"
+is "cuda-async: until a synchronization retires them" \
+    "$(outcome "$own; synchronize; alloc e 2MiB; alloc f 30MiB" cuda-async)" "ok 96 96"
 middle='alloc all 128MiB; free all; alloc a 1MiB; alloc b 126MiB; alloc c 1MiB; free b'
 is "cuda-async: empty_cache releases whole steps" "$(outcome "$middle; empty_cache" cuda-async)" \
     "ok 128 64"
@@ -61,7 +67,9 @@ is "cuda-async: a synchronization releases nothing" "$(outcome "$middle; synchro
     "ok 128 128"
 is "cuda-async: except down to a threshold" \
     "$(outcome "$middle; synchronize" cuda-async,release_threshold:90MiB)" "ok 128 96"
-is "cuda-async: a full card makes it move idle memory" \
+is "cuda-async: a request that cannot be met takes what there is" \
+    "$(outcome "$holes; free small; alloc a 96MiB" cuda-async --capacity 170MiB)" "oom 160 160"
+is "cuda-async: moving needs no room on the card" \
     "$(outcome "$holes; free small; free large; alloc a 96MiB" cuda-async --capacity 128MiB)" \
     "ok 128 128"
 is "cuda-async: --limit bounds requested bytes, not reserved ones" \

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-allocator=${1:?usage: ask.sh tensorflow|rmm|jax|cuda-async [ROUNDS]}
+allocator=${1:?usage: ask.sh tensorflow|rmm|cuda-async [ROUNDS]}
 rounds=${2:-1}
 cuda=${CUDA_HOME:-/usr/local/cuda}
 scratch=$(mktemp -d)
@@ -42,6 +42,35 @@ rmm_cases() {
     done
 }
 
+# pool_script NAME LARGEST_MIB [OPTION...]: one random case for cuda-async, with the current seed.
+pool_script() {
+    python3 -B "$here/scripts.py" "$1$seed" cuda-async --largest $(($2 * mib)) --seed "$seed" \
+        --count 300 "${@:3}"
+}
+
+async_cases() {
+    for largest in 4 64 256 1024; do
+        for live in 6 6 14 14 40 40; do
+            seed=$((seed + 1))
+            pool_script r "$largest" --live "$live"
+        done
+    done
+    for largest in 64 256 1024; do
+        seed=$((seed + 1))
+        pool_script trim "$largest" --live 14 --trims 0.03
+        pool_script streams "$largest" --live 14 --streams 3
+    done
+}
+
+# Real programs leave many blocks of one size, which shows how ties are broken.
+async_workloads() {
+    for name in growing-batch rnn-varlen; do
+        zstd -dcq "$here/../../traces/$name.pickle.zst" >"$scratch/snapshot"
+        python3 -B "$here/scripts.py" "default-pool-$name" cuda-async \
+            --snapshot "$scratch/snapshot" | sed -n 1,5000p
+    done
+}
+
 all_rounds() {
     for ((round = 0; round < rounds; round++)); do "$1"; done
 }
@@ -63,9 +92,17 @@ ask_rmm() {
         RMM_DEBUG_LOG_FILE=$scratch/log "$scratch/probe"
 }
 
+ask_async() {
+    "$cuda/bin/nvcc" -std=c++17 -arch=native "$here/cuda_async.cu" -o "$scratch/probe"
+    all_rounds async_cases >"$scratch/script"
+    async_workloads >>"$scratch/script"
+    "$scratch/probe" <"$scratch/script"
+}
+
 case $allocator in
 tensorflow) ask_tensorflow ;;
 rmm) ask_rmm ;;
+cuda-async) ask_async ;;
 *)
     echo "ask.sh: no probe for $allocator" >&2
     exit 2
