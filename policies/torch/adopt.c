@@ -88,5 +88,8 @@ vs_status vs_torch_adopt(void *state, const vs_segment_info *segment, vs_placeme
         VS_TRY(adopt_run(torch, cache, segment, &whole));
     else if (cache)
         whole = vs_torch_add_segment(torch, cache, segment->address, segment->size, false);
-    return whole ? carve(torch, whole, blocks, count) : vs_torch_no_memory(torch);
+    if (!whole)
+        return vs_torch_no_memory(torch);
+    vs_torch_pool_of(torch, whole)->tally++;
+    return carve(torch, whole, blocks, count);
 }

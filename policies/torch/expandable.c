@@ -69,7 +69,7 @@ vs_block *vs_torch_book_mapped(vs_torch *torch, vs_block *unmapped, uint64_t siz
         block = unmapped->below;
     }
     remove_unmapped(block);
-    torch->reserved += size;
+    vs_torch_gain(torch, block, size);
     vs_free_set_coalesce(&cache->free, &torch->heap, block);
     vs_torch_cache_block(torch, cache, block);
     return block;
@@ -191,7 +191,7 @@ vs_status vs_torch_unmap(vs_torch *torch, vs_block *block)
     if (size == 0)
         return VS_OK;
     VS_TRY(device->unmap(device, address, size));
-    torch->reserved -= size;
+    vs_torch_lose(torch, block, size);
 
     vs_free_set_remove(&vs_torch_cache_of(block)->free, block);
     block = trim_ends(torch, block, address, size);

@@ -32,21 +32,27 @@ static bool is_rejected(const vs_torch *torch, uint64_t size)
            (uint64_t)(torch->settings.fraction * card);
 }
 
-/* The cap is checked against a plain segment even when pages are mapped instead, so with
- * expandable segments the reserved bytes can pass it. */
-static vs_status grow(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block)
+static vs_status add_segment(vs_torch *torch, vs_torch_cache *cache, uint64_t size,
+                             vs_block **block)
 {
-    if (passes_cap(torch, size) || is_rejected(torch, size))
-        return VS_DEVICE_FULL;
-    if (cache->side->expandable)
-        return vs_torch_expand(torch, cache, size, block);
-
     vs_device *device = torch->config.device;
     uint64_t segment = segment_size(torch, size);
     uint64_t address;
     VS_TRY(device->allocate(device, segment, &address));
     *block = vs_torch_add_segment(torch, cache, address, segment, false);
     return *block ? VS_OK : vs_torch_no_memory(torch);
+}
+
+/* The cap is checked against a plain segment even when pages are mapped instead, so with
+ * expandable segments the reserved bytes can pass it. */
+static vs_status grow(vs_torch *torch, vs_torch_cache *cache, uint64_t size, vs_block **block)
+{
+    if (passes_cap(torch, size) || is_rejected(torch, size))
+        return VS_DEVICE_FULL;
+    VS_TRY(cache->side->expandable ? vs_torch_expand(torch, cache, size, block)
+                                   : add_segment(torch, cache, size, block));
+    vs_torch_pool_of(torch, *block)->tally++;
+    return VS_OK;
 }
 
 /* Looks in the pools that were made with use_on_oom. */
@@ -58,6 +64,8 @@ static vs_status borrow(vs_torch *torch, const vs_torch_cache *own, uint64_t siz
         const vs_torch_side *side = vs_torch_side_for(torch, pool, own->side->small);
         vs_torch_cache *cache = vs_torch_find_cache(side, own->stream);
         if (!cache || side->flushable || !(torch->config.pools[pool].flags & VS_POOL_USE_ON_OOM))
+            continue;
+        if (side->expandable && vs_torch_has(torch, VS_TORCH_LENDS_NO_PAGES))
             continue;
         *block = vs_torch_look_up(torch, cache, size);
         if (*block)

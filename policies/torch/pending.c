@@ -5,10 +5,26 @@
 /* The stamp of a pending block whose event has completed. */
 #define EVENT_DONE UINT64_MAX
 
-static void enqueue(vs_torch *torch, vs_tree *queue, vs_block *block)
+/* PyTorch takes up a free made inside a scope only at its next poll or flush. Until then the
+ * block's node has this for a tie-break. */
+#define DELAYED 1
+
+/* Added to the ticket of a delayed block that still waits, to keep it behind all others. */
+#define LAST_IN_LINE (UINT64_C(1) << 63)
+
+static void enqueue(vs_torch *torch, vs_tree *queue, vs_block *block, bool delayed)
 {
-    block->node = (vs_node){.key = torch->next_ticket++};
+    uint64_t place = delayed && queue == &torch->waiting ? LAST_IN_LINE : 0;
+    block->node = (vs_node){.key = place + torch->next_ticket++, .tie = delayed ? DELAYED : 0};
     vs_tree_insert(queue, &block->node);
+}
+
+static void record_delayed_events(vs_torch *torch)
+{
+    for (vs_node *node; (node = vs_tree_at_least(&torch->waiting, LAST_IN_LINE));) {
+        vs_tree_remove(&torch->waiting, node);
+        enqueue(torch, &torch->waiting, vs_block_of(node), false);
+    }
 }
 
 static void finish(vs_torch *torch, vs_tree *queue, vs_node *node)
@@ -24,7 +40,8 @@ vs_status vs_torch_defer_free(void *state, vs_handle handle, vs_stream user, vs_
     vs_block *block = handle.pointer;
     block->state = VS_BLOCK_PENDING;
     block->stamp = event;
-    enqueue(torch, &torch->waiting, block);
+    torch->worth_polling |= torch->blocking_scopes > 0;
+    enqueue(torch, &torch->waiting, block, torch->blocking_scopes > 0);
     return VS_OK;
 }
 
@@ -37,7 +54,7 @@ vs_status vs_torch_complete_free(void *state, vs_handle handle)
     torch->worth_polling = true;
     if (vs_torch_has(torch, VS_TORCH_QUEUE_PER_STREAM)) {
         vs_tree_remove(&torch->waiting, &block->node);
-        enqueue(torch, &torch->finished, block);
+        enqueue(torch, &torch->finished, block, block->node.tie == DELAYED);
     }
     return VS_OK;
 }
@@ -54,6 +71,7 @@ void vs_torch_poll(vs_torch *torch)
     if (torch->blocking_scopes > 0)
         return;
     torch->worth_polling = false;
+    record_delayed_events(torch);
     drain_done(torch, &torch->finished);
     drain_done(torch, &torch->waiting);
 }
@@ -69,7 +87,8 @@ static void drain_pool(vs_torch *torch, vs_tree *queue, vs_pool pool)
     while (next) {
         vs_node *node = next;
         next = vs_tree_next(node);
-        if (is_in_pool(node, pool))
+        bool is_due = queue == &torch->finished && node->tie == DELAYED;
+        if (is_due || is_in_pool(node, pool))
             finish(torch, queue, node);
     }
 }

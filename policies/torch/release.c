@@ -10,7 +10,7 @@ static bool is_whole_segment(const vs_block *block)
 static vs_status release_segment(vs_torch *torch, vs_block *block)
 {
     uint64_t address = block->address;
-    torch->reserved -= block->size;
+    vs_torch_lose(torch, block, block->size);
     vs_free_set_remove(&vs_torch_cache_of(block)->free, block);
     vs_heap_drop_segment(&torch->heap, block);
     return torch->config.device->free(torch->config.device, address);
@@ -146,7 +146,13 @@ static vs_status flush_side(vs_torch *torch, vs_pool pool, bool small)
 static vs_status flush_private_pool(vs_torch *torch, vs_pool pool)
 {
     VS_TRY(flush_side(torch, pool, true));
-    return flush_side(torch, pool, false);
+    VS_TRY(flush_side(torch, pool, false));
+    const vs_torch_pool *flushed = &torch->pools[pool];
+    bool seems_empty = flushed->sides[false].flushable && flushed->tally == 0;
+    if (flushed->tally < 0 || (seems_empty && flushed->reserved > 0))
+        torch->counters.caveat = VS_TORCH_CORRUPTS "after it miscounts the expandable segments of "
+                                                   "an abandoned private pool" VS_TORCH_GOES_ON;
+    return VS_OK;
 }
 
 bool vs_torch_flush_is_blocked(const vs_torch *torch)

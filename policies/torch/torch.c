@@ -125,7 +125,7 @@ vs_block *vs_torch_add_segment(vs_torch *torch, vs_torch_cache *cache, uint64_t 
     if (!block)
         return NULL;
     block->serial = torch->next_serial++;
-    torch->reserved += expandable ? 0 : size;
+    vs_torch_gain(torch, block, expandable ? 0 : size);
     return block;
 }
 

@@ -19,8 +19,9 @@
 #define VS_TORCH_LARGEST_SMALL VS_MIB
 #define VS_TORCH_SMALL_SEGMENT (2 * VS_MIB)
 
-/* The two ends of a caveat about a fault of the real release. */
+/* The beginnings and the end of a caveat about a fault of the real release. */
 #define VS_TORCH_ASSERTS "This release stops with an internal assertion "
+#define VS_TORCH_CORRUPTS "This release can crash "
 #define VS_TORCH_GOES_ON ", as happens in this run; the replay goes on."
 
 struct vs_torch_side;
@@ -48,6 +49,11 @@ typedef struct vs_torch_side {
 typedef struct vs_torch_pool {
     vs_torch_side sides[2]; /* large, small */
     uint32_t open_scopes;
+    uint64_t reserved;
+
+    /* Its growths less its releases, by which PyTorch tells that a private pool is empty. Pages
+     * need not go back in the pieces that they came in, so with those the tally can be wrong. */
+    int64_t tally;
 } vs_torch_pool;
 
 /* In a free block `stamp` is the side's clock when it entered the cache; in a pending block it is
@@ -118,6 +124,26 @@ static inline void vs_torch_cache_block(const vs_torch *torch, vs_torch_cache *c
     block->state = VS_BLOCK_FREE;
     block->stamp = cache->side->lookups;
     vs_free_set_insert(&cache->free, block, tie);
+}
+
+static inline vs_torch_pool *vs_torch_pool_of(const vs_torch *torch, const vs_block *block)
+{
+    return &torch->pools[block->segment->info.pool];
+}
+
+/* Books bytes that the driver gave for a block's segment. */
+static inline void vs_torch_gain(vs_torch *torch, const vs_block *block, uint64_t size)
+{
+    torch->reserved += size;
+    vs_torch_pool_of(torch, block)->reserved += size;
+}
+
+/* Books bytes of a block that went back to the driver in one call. */
+static inline void vs_torch_lose(vs_torch *torch, const vs_block *block, uint64_t size)
+{
+    torch->reserved -= size;
+    vs_torch_pool_of(torch, block)->reserved -= size;
+    vs_torch_pool_of(torch, block)->tally--;
 }
 
 static inline vs_status vs_torch_no_memory(const vs_torch *torch)

@@ -44,8 +44,12 @@ static const struct {
     {"2.8", true, VS_TORCH_USE_ON_OOM | VS_TORCH_EMPTIES_IN_SCOPE, 0,
      "use_on_oom pools, as a last resort; empty_cache may come inside a pool's scope"},
     {"2.9", true, VS_TORCH_CAPTURE_REUSE, 0, "graph_capture_record_stream_reuse"},
-    {"2.10", true, VS_TORCH_SHARED_PARSER | VS_TORCH_FRACTION_OPTION | VS_TORCH_NO_SPLIT, 0,
-     "per_process_memory_fraction; no_split pools; a new option parser"},
+    {"2.10", true,
+     VS_TORCH_SHARED_PARSER | VS_TORCH_FRACTION_OPTION | VS_TORCH_NO_SPLIT |
+         VS_TORCH_LENDS_NO_PAGES,
+     0,
+     "per_process_memory_fraction; no_split pools; use_on_oom pools lend no expandable segments; a "
+     "new option parser"},
     {"2.11", true, VS_TORCH_BORROWS_EARLY | VS_TORCH_LARGE_SEGMENT_OPTION, 0,
      "large_segment_size_mb; use_on_oom pools come before any release"},
     {"2.12", true, VS_TORCH_TIES_BY_BLOCK | VS_TORCH_THROW_OPTION, 0,

@@ -26,7 +26,8 @@ typedef uint64_t vs_torch_traits;
 #define VS_TORCH_PRIVATE_POOLS VS_TRAIT(10)
 #define VS_TORCH_EXPANDABLE_POOLS VS_TRAIT(11) /* private pools get expandable segments */
 #define VS_TORCH_USE_ON_OOM VS_TRAIT(12)
-#define VS_TORCH_BORROWS_EARLY VS_TRAIT(13) /* use_on_oom pools come before any release */
+#define VS_TORCH_BORROWS_EARLY VS_TRAIT(13)  /* use_on_oom pools come before any release */
+#define VS_TORCH_LENDS_NO_PAGES VS_TRAIT(31) /* their expandable segments are not lent */
 #define VS_TORCH_NO_SPLIT VS_TRAIT(14)
 
 /* Settings */

@@ -22,7 +22,7 @@ typedef struct comparison {
     const char *suite; /* whose digest is being gathered */
     uint64_t digest;
     uint64_t trials;
-    uint64_t cut_short; /* by rejected settings, or by an assertion of PyTorch's own */
+    uint64_t cut_short; /* by rejected settings, or by a fault of PyTorch's own */
     uint64_t requests;
     uint64_t allocations;
     uint64_t retries;
@@ -152,9 +152,11 @@ static void count_requests(comparison *comparing, const vs_gpu *gpu, const vs_pa
 }
 
 /* Returns the binary's digest. */
-static uint64_t compare(comparison *comparing, const trial *which, const vs_trace *trace,
+static uint64_t compare(comparison *comparing, const trial *whole, const vs_trace *trace,
                         size_t gpu_index)
 {
+    const trial defined = trial_while_defined(whole, trace, gpu_index, comparing->model);
+    const trial *which = &defined;
     const vs_gpu *gpu = trace->gpus.items[gpu_index];
     outcome model;
     outcome binary;
@@ -168,7 +170,7 @@ static uint64_t compare(comparison *comparing, const trial *which, const vs_trac
                       comparing->release, which->suite, which->settings, which->shape.seed,
                       VS_SIZE(which->capacity), VS_SIZE(which->limit), vs_buffer_text(&why));
     }
-    comparing->cut_short += binary.error.status != VS_OK;
+    comparing->cut_short += binary.error.status != VS_OK || which->stop_after;
     count_requests(comparing, gpu, &binary.result);
     uint64_t digest = trial_digest(which, comparing->release, &binary);
     vs_buffer_clear(&why);
@@ -231,8 +233,10 @@ static void compare_file(comparison *comparing, const char *path)
     vs_error error;
     vs_trace *trace;
     REQUIRE_OK(vs_trace_open(path, &trace, &error), &error);
-    for (size_t i = 0; i < trace->gpus.count; i++)
-        compare_recording(comparing, trace, i);
+    for (size_t i = 0; i < trace->gpus.count; i++) {
+        if (trace->gpus.items[i]->pools.count == 1 || !trial_build_lacks_pools(comparing->release))
+            compare_recording(comparing, trace, i);
+    }
     vs_trace_free(trace);
 }
 

@@ -34,7 +34,8 @@ static void gather(const trial *which, void *context)
         end_suite(gathered, which->suite);
     (void)snprintf(model, sizeof model, "torch@%s", gathered->release);
     vs_trace *trace = workload_trace(&which->shape);
-    trial_run(which, trace, 0, model, &out);
+    trial defined = trial_while_defined(which, trace, 0, model);
+    trial_run(&defined, trace, 0, model, &out);
     gathered->digest = vs_mix(gathered->digest, trial_digest(which, gathered->release, &out));
     vs_pass_result_clear(&out.result);
     vs_trace_free(trace);

@@ -185,6 +185,12 @@ static void offer_pools(walk *walking, const char *suite, unsigned flags)
     offer(walking, "", flags | WORKLOAD_SCOPE_FLUSH, 4);
 }
 
+/* The 1.12 on PyPI is built for CUDA 10.2. */
+bool trial_build_lacks_pools(const char *release)
+{
+    return vs_equal(release, "1.12");
+}
+
 void trials_visit(const char *release, unsigned round, trial_visitor *visit, void *context)
 {
     walk walking = {release, round, visit, context};
@@ -213,8 +219,7 @@ void trials_visit(const char *release, unsigned round, trial_visitor *visit, voi
     flags |= since(&walking, "1.13") ? WORKLOAD_SCOPE_PRESSURE : 0U;
     flags |= since(&walking, "2.8") ? WORKLOAD_SCOPE_FLUSH | WORKLOAD_POOL_FLUSH : 0U;
     flags |= since(&walking, "2.11") ? WORKLOAD_LENDERS_END : 0U;
-    /* The 1.12 on PyPI is built for CUDA 10.2, which has no graph pools. */
-    if (since(&walking, "1.9") && !vs_equal(release, "1.12"))
+    if (since(&walking, "1.9") && !trial_build_lacks_pools(release))
         offer_pools(&walking, "graphs", flags & ~(unsigned)WORKLOAD_POOL_FLUSH);
     if (since(&walking, "2.5"))
         offer_pools(&walking, "mem-pools", flags | WORKLOAD_MEM_POOLS);

@@ -18,6 +18,8 @@ static vs_status run_with(const trial *which, vs_pass *pass, const char *policy,
     pass->limit = which->limit;
     pass->total_memory = which->total_memory;
     pass->order = which->order;
+    pass->stops_early = which->stop_after != 0;
+    pass->stop_after = which->stop_after;
     vs_status status = vs_pass_run(pass, &out->result, &out->error);
     vs_choice_close(choice);
     return status;
@@ -36,6 +38,33 @@ void trial_run(const trial *which, const vs_trace *trace, size_t gpu_index, cons
     *out = (outcome){0};
     out->error.status = run_with(which, &pass, policy, out);
     free(policy);
+}
+
+static bool meets_corruption(const trial *which, const vs_trace *trace, size_t gpu_index,
+                             const char *model)
+{
+    outcome out;
+    trial_run(which, trace, gpu_index, model, &out);
+    bool met = vs_starts_with(out.result.caveat, VS_TORCH_CORRUPTS);
+    vs_pass_result_clear(&out.result);
+    return met;
+}
+
+trial trial_while_defined(const trial *which, const vs_trace *trace, size_t gpu_index,
+                          const char *model)
+{
+    trial shorter = *which;
+    if (!meets_corruption(which, trace, gpu_index, model))
+        return shorter;
+    uint64_t sound = 1;
+    uint64_t corrupt = trace->gpus.items[gpu_index]->events.count;
+    while (corrupt - sound > 1) {
+        shorter.stop_after = sound + (corrupt - sound) / 2;
+        *(meets_corruption(&shorter, trace, gpu_index, model) ? &corrupt : &sound) =
+            shorter.stop_after;
+    }
+    shorter.stop_after = sound;
+    return shorter;
 }
 
 bool trial_asserted(const outcome *out)

@@ -18,6 +18,7 @@ typedef struct trial {
     uint64_t limit;
     uint64_t total_memory;
     vs_order order;
+    uint64_t stop_after; /* events; 0 is all */
 } trial;
 
 typedef void trial_visitor(const trial *next, void *context);
@@ -25,6 +26,9 @@ typedef void trial_visitor(const trial *next, void *context);
 /* Visits, suite by suite, the trials that apply to a release such as "2.11". Each round has other
  * seeds; those after round 0 have longer traces. */
 void trials_visit(const char *release, unsigned round, trial_visitor *visit, void *context);
+
+/* Whether the release has private pools that the only binary to be had was built without. */
+bool trial_build_lacks_pools(const char *release);
 
 typedef struct outcome {
     vs_error error; /* its status is VS_OK if there is a result */
@@ -34,6 +38,11 @@ typedef struct outcome {
 /* `allocator` is a policy without the trial's settings. Clear outcome->result afterwards. */
 void trial_run(const trial *which, const vs_trace *trace, size_t gpu_index, const char *allocator,
                outcome *out);
+
+/* The trial, up to the event at which the model says that the release frees memory that it still
+ * uses. What a binary does from there on is undefined. */
+trial trial_while_defined(const trial *which, const vs_trace *trace, size_t gpu_index,
+                          const char *model);
 
 /* Whether the binary stopped on an assertion of its own, or the model says that it would. */
 bool trial_asserted(const outcome *out);

@@ -88,6 +88,21 @@ is "its cache is lost to the default pool" "$(outcome "$lending" $torch --capaci
 is "unless it has use_on_oom" "$(outcome "pool p use-on-oom; $lending" $torch --capacity 60MiB)" \
     "ok 40 40"
 
+# These four are as the releases' own binaries do them.
+is "up to 2.9 that goes for expandable segments too" \
+    "$(outcome "pool p use-on-oom; $lending" torch@2.9,expandable_segments:True --capacity 60MiB)" \
+    "ok 40 40"
+is "but no longer" \
+    "$(outcome "pool p use-on-oom; $lending" $torch,expandable_segments:True --capacity 60MiB)" \
+    "oom 40 40"
+is "emptying one pool completes every free that a scope delayed" \
+    "$(outcome 'alloc a 20MiB; enter p; alloc x 1MiB; free a pending=1; leave p; complete a
+        abandon p; empty_cache p; enter q; alloc b 20MiB pool=default' $torch)" "ok 22 22"
+write_case 'enter p; alloc a 20MiB; free a; alloc b 100MiB; free b; alloc c 30MiB; alloc d 40MiB
+    alloc e 30MiB; leave p; free c; free e; abandon p; empty_cache; free d; empty_cache'
+contains "pages that came in two pieces and go in three make the release crash" \
+    "$(field notes $torch,expandable_segments:True)" "can crash"
+
 # Settings
 is "roundup_power2_divisions" "$(outcome 'alloc a 1200MiB' $torch,roundup_power2_divisions:4)" \
     "ok 1280 1280"

@@ -17,5 +17,6 @@ BENCH_TRACES = $$(ls $(srcdir)/traces/*.pickle.zst | grep '/[^./]*\.pickle\.zst$
 BENCH_FLAGS = --torch "$$($(srcdir)/tools/vramsim-fetch-torch 2.11.0)"
 
 .PHONY: bench
-bench: all tools/bench/bench
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) tools/bench/bench
 	tools/bench/bench $(BENCH_FLAGS) ./vramsim $(BENCH_TRACES)
