@@ -65,13 +65,9 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=200, help="allocations")
     parser.add_argument("--largest", type=int, default=256 << 20, help="bytes")
-    parser.add_argument(
-        "--live", type=int, default=30, help="typical number of live blocks"
-    )
+    parser.add_argument("--live", type=int, default=30, help="typical number of live blocks")
     parser.add_argument("--streams", type=int, default=1)
-    parser.add_argument(
-        "--trims", type=float, default=0, help="chance of a trim per allocation"
-    )
+    parser.add_argument("--trims", type=float, default=0, help="chance of a trim per allocation")
     args = parser.parse_args()
     print("case", args.name, args.policy, args.capacity)
     if args.snapshot:
