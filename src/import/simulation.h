@@ -1,5 +1,6 @@
 /* The key by which a snapshot that `vramsim convert -p` wrote says that it is no recording. It
- * holds a dict of three strings: allocator, version and settings. */
+ * holds a dict of three strings, allocator, version and settings, and the list `gpus`. Each item
+ * of that has gpu, capacity, limit and total_memory, of which 0 is none. */
 #ifndef VS_IMPORT_SIMULATION_H
 #define VS_IMPORT_SIMULATION_H
 

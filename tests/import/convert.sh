@@ -52,4 +52,18 @@ exits "a policy needs a snapshot" 2 "--policy is for the snapshot" \
 exits "other formats are not written" 2 "convert writes text" vramsim convert a.trace out.json
 exits "a full disk is reported" 3 "cannot write" vramsim convert a.trace /dev/full
 
+# The limit on the GPU was 8,000 MiB.
+collected=$TRACES/growing-batch.gc-cap8000.pickle.zst
+vramsim convert "$collected" simulated.pickle -p recorded --limit 8000MiB >/dev/null
+is "a simulated snapshot carries its limit" \
+    "$(query ".checks[0] | [.passed, .limit / $MIB]" validate simulated.pickle)" '[true,8000]'
+vramsim convert "$TRACES/growing-batch.pickle.zst" simulated.pickle -p torch --capacity 4700MiB >/dev/null
+is "and its capacity" \
+    "$(query ".checks[0] | [.passed, .capacity / $MIB]" validate simulated.pickle)" '[true,4700]'
+
+for name in growing-batch.split128-cap4700 llama-varlen.gc-cap6000; do
+    vramsim convert "$TRACES/$name.pickle.zst" simulated.pickle -p recorded >/dev/null
+    succeeds "$name: releases under pressure survive the round trip" vramsim validate simulated.pickle
+done
+
 finish

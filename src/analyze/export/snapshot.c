@@ -110,8 +110,27 @@ static void write_histories(vs_pickler *pickler, const simulation *runs, const v
     vs_pickle_close_list(pickler);
 }
 
-static void write_origin(vs_pickler *pickler, const vs_choice *choice)
+static void write_rooms(vs_pickler *pickler, const simulation *runs, size_t count)
 {
+    vs_pickle_text(pickler, "gpus");
+    vs_pickle_open_list(pickler);
+    for (const simulation *run = runs; run < runs + count; run++) {
+        const vs_pass *pass = &run->plan.pass;
+        vs_device_properties card = vs_pass_properties(pass);
+        vs_pickle_open_dict(pickler);
+        vs_pickle_put_number(pickler, "gpu", (uint64_t)pass->gpu->number);
+        vs_pickle_put_number(pickler, "capacity", pass->capacity);
+        vs_pickle_put_number(pickler, "limit", pass->limit);
+        vs_pickle_put_number(pickler, "total_memory",
+                             card.total_is_assumed ? 0 : card.total_memory);
+        vs_pickle_close_dict(pickler);
+    }
+    vs_pickle_close_list(pickler);
+}
+
+static void write_origin(vs_pickler *pickler, const simulation *runs, size_t count)
+{
+    const vs_choice *choice = runs[0].plan.choice;
     bool built_in = *choice->binary_hash == '\0';
     vs_pickle_text(pickler, "allocator_settings");
     vs_pickle_open_dict(pickler);
@@ -124,6 +143,7 @@ static void write_origin(vs_pickler *pickler, const vs_choice *choice)
     vs_pickle_put_text(pickler, "allocator", built_in ? choice->table.name : "");
     vs_pickle_put_text(pickler, "version", built_in ? choice->version : "");
     vs_pickle_put_text(pickler, "settings", built_in ? choice->settings : "");
+    write_rooms(pickler, runs, count);
     vs_pickle_close_dict(pickler);
 }
 
@@ -135,7 +155,7 @@ static void write_document(const vs_trace *trace, const simulation *runs, vs_buf
     write_segments(&pickler, runs, trace->gpus.count);
     write_histories(&pickler, runs, trace);
     if (trace->gpus.count > 0)
-        write_origin(&pickler, runs[0].plan.choice);
+        write_origin(&pickler, runs, trace->gpus.count);
     vs_pickle_close_dict(&pickler);
     vs_pickle_finish(&pickler);
 }

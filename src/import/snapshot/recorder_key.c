@@ -1,17 +1,19 @@
 /* The key `vramsim`, which tools/record/python/recorder.py writes. docs/recording.md lists its
- * items. One that is missing or of the wrong kind is taken as unknown. */
+ * items. The room of a simulated snapshot comes in the same form, under VS_SIMULATION_KEY. An item
+ * that is missing or of the wrong kind is taken as unknown. */
 #include "base/arith.h"
 #include "base/text.h"
+#include "import/simulation.h"
 #include "import/snapshot/extras.h"
 
 enum {
     MOST_COUNTERS = 1000 /* PyTorch has about 130, and each lookup passes all of them */
 };
 
-static vs_value find_gpu(const vs_recording *recording)
+static vs_value find_gpu(const vs_recording *recording, const char *key)
 {
     const vs_snapshot *snapshot = recording->snapshot;
-    vs_value added = vs_snapshot_get(snapshot, recording->root, "vramsim");
+    vs_value added = vs_snapshot_get(snapshot, recording->root, key);
     vs_value gpus = vs_snapshot_get(snapshot, added, "gpus");
     for (size_t i = 0; i < vs_snapshot_length(snapshot, gpus); i++) {
         vs_value gpu = vs_snapshot_item(snapshot, gpus, i);
@@ -34,7 +36,7 @@ static bool is_request(const vs_entry *entry)
 vs_status vs_read_recorded_flushes(vs_recording *recording, vs_interjections *interjections)
 {
     const vs_snapshot *snapshot = recording->snapshot;
-    vs_value calls = vs_snapshot_get(snapshot, find_gpu(recording), "empty_cache");
+    vs_value calls = vs_snapshot_get(snapshot, find_gpu(recording, "vramsim"), "empty_cache");
     size_t entry = recording->entry_count;
     uint64_t passed = 0; /* requests from `entry` on */
     for (size_t i = vs_snapshot_length(snapshot, calls); i-- > 0;) {
@@ -82,6 +84,24 @@ static void read_room(const vs_snapshot *snapshot, vs_value recorded, uint64_t *
     facts[VS_FACT_CAPACITY] = capacity;
 }
 
+/* A simulation knew its room, so the signs of pressure have no range left to suggest. */
+static void read_simulated_room(const vs_recording *recording)
+{
+    const vs_snapshot *snapshot = recording->snapshot;
+    vs_value simulated = find_gpu(recording, VS_SIMULATION_KEY);
+    uint64_t *facts = recording->gpu->facts;
+    if (simulated.tag != VS_VALUE_DICT)
+        return;
+    uint64_t capacity = facts[VS_FACT_CAPACITY] = read_size(snapshot, simulated, "capacity");
+    uint64_t limit = facts[VS_FACT_LIMIT] = read_size(snapshot, simulated, "limit");
+    facts[VS_FACT_TOTAL_MEMORY] = read_size(snapshot, simulated, "total_memory");
+    if (facts[VS_FACT_CAPACITY_LOW] == 0 || (!capacity && !limit))
+        return;
+    facts[VS_FACT_LIMITED] = limit && (!capacity || limit < capacity);
+    facts[VS_FACT_CAPACITY_LOW] = facts[VS_FACT_CAPACITY_HIGH] =
+        facts[VS_FACT_LIMITED] ? limit : capacity;
+}
+
 static vs_status read_counters(vs_recording *recording, vs_value stats)
 {
     const vs_snapshot *snapshot = recording->snapshot;
@@ -119,7 +139,8 @@ static vs_status read_release(vs_recording *recording)
 vs_status vs_read_extras(vs_recording *recording)
 {
     const vs_snapshot *snapshot = recording->snapshot;
-    vs_value recorded = find_gpu(recording);
+    read_simulated_room(recording);
+    vs_value recorded = find_gpu(recording, "vramsim");
     if (recorded.tag != VS_VALUE_DICT)
         return VS_OK;
     vs_value name = vs_snapshot_get(snapshot, recorded, "name");

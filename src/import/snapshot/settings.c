@@ -24,14 +24,41 @@ uint64_t vs_recorded_segment_size(const vs_recorded_settings *settings, uint64_t
     return vs_round_up(rounded, 2 * VS_MIB);
 }
 
-/* The value of a key that only the settings string shows; 0 if it is not there. */
-static uint64_t mib_in_string(const char *text, const char *key)
+/* What follows a key in the settings string; "" if it is not there. */
+static const char *value_in_string(const char *text, const char *key)
 {
     const char *found = strstr(text, key);
     if (!found)
-        return 0;
+        return "";
     found += strlen(key);
-    return vs_min(strtoull(found + strspn(found, ": \t"), NULL, 10), UINT32_MAX);
+    return found + strspn(found, ": \t");
+}
+
+/* 0 if the key is not there. */
+static uint64_t mib_in_string(const char *text, const char *key)
+{
+    return vs_min(strtoull(value_in_string(text, key), NULL, 10), UINT32_MAX);
+}
+
+/* 0 if collection is off. */
+static double read_threshold(const vs_snapshot *snapshot, vs_value dict, const char *string)
+{
+    static const char key[] = "garbage_collection_threshold";
+    vs_value value = vs_snapshot_get(snapshot, dict, key);
+    double threshold = value.tag == VS_VALUE_REAL ? value.real : 0;
+    if (value.tag == VS_VALUE_ABSENT && !vs_scan_real(value_in_string(string, key), &threshold))
+        return 0;
+    return threshold > 0 && threshold < 1 ? threshold : 0;
+}
+
+/* UINT64_MAX if there is none. */
+static uint64_t read_max_split(const vs_snapshot *snapshot, vs_value dict, const char *string)
+{
+    vs_value value = vs_snapshot_get(snapshot, dict, "max_split_size");
+    uint64_t size = mib_in_string(string, "max_split_size_mb") * VS_MIB;
+    if (value.tag != VS_VALUE_ABSENT && !vs_value_number(value, &size))
+        return UINT64_MAX;
+    return size >= VS_MIB && size < VS_SIZE_LIMIT ? size : UINT64_MAX;
 }
 
 static void read_divisions(const vs_snapshot *snapshot, vs_value table,
@@ -60,13 +87,13 @@ static void read_divisions(const vs_snapshot *snapshot, vs_value table,
     vs_buffer_putc(text, ']');
 }
 
-/* The structured values are the state; the string is only the last one that was parsed. */
+/* The structured values are the state; the string is only the last one that was parsed, but all
+ * that a simulated snapshot has. */
 static void read_values(const vs_snapshot *snapshot, vs_value dict, bool expandable,
                         vs_recorded_settings *settings, vs_buffer *text)
 {
     const char *string =
         vs_snapshot_text(snapshot, vs_snapshot_get(snapshot, dict, "PYTORCH_CUDA_ALLOC_CONF"), "");
-    vs_value threshold = vs_snapshot_get(snapshot, dict, "garbage_collection_threshold");
     uint64_t large_mib = mib_in_string(string, "large_segment_size_mb");
     uint64_t rounding_mib = mib_in_string(string, "max_non_split_rounding_mb");
 
@@ -75,20 +102,17 @@ static void read_values(const vs_snapshot *snapshot, vs_value dict, bool expanda
                                        .are_named = dict.tag == VS_VALUE_DICT};
     if (expandable)
         vs_buffer_puts(text, ",expandable_segments:True");
-    if (threshold.tag == VS_VALUE_REAL && threshold.real > 0 && threshold.real < 1) {
-        settings->collection_threshold = threshold.real;
+    settings->collection_threshold = read_threshold(snapshot, dict, string);
+    if (settings->collection_threshold > 0)
         vs_buffer_printf(text, ",garbage_collection_threshold:%s",
-                         vs_real_literal(threshold.real).text);
-    }
+                         vs_real_literal(settings->collection_threshold).text);
     if (large_mib)
         vs_buffer_printf(text, ",large_segment_size_mb:%" PRIu64, large_mib);
     if (rounding_mib)
         vs_buffer_printf(text, ",max_non_split_rounding_mb:%" PRIu64, rounding_mib);
-    if (vs_value_number(vs_snapshot_get(snapshot, dict, "max_split_size"), &settings->max_split) &&
-        settings->max_split >= VS_MIB && settings->max_split < VS_SIZE_LIMIT)
+    settings->max_split = read_max_split(snapshot, dict, string);
+    if (settings->max_split != UINT64_MAX)
         vs_buffer_printf(text, ",max_split_size_mb:%" PRIu64, settings->max_split / VS_MIB);
-    else
-        settings->max_split = UINT64_MAX;
     read_divisions(snapshot, vs_snapshot_get(snapshot, dict, "roundup_power2_divisions"), settings,
                    text);
 }
