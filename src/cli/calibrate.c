@@ -67,5 +67,6 @@ const vs_command vs_calibrate_command = {
     .example = "vramsim calibrate -o a100.json\n"
                "vramsim replay snapshot.pickle --profile a100.json",
     .flags = (const vs_flag *const[]){&flag_profile, &flag_gpu, NULL},
+    .ignores = VS_IGNORES_DATABASE | VS_IGNORES_GPU | VS_IGNORES_JOBS,
     .run = run,
 };

@@ -37,6 +37,15 @@ extern const vs_flag vs_flag_policy, vs_flag_capacity, vs_flag_limit, vs_flag_to
 #define VS_ROOM_FLAGS &vs_flag_capacity, &vs_flag_limit, &vs_flag_total_memory
 #define VS_DEVICE_FLAGS &vs_flag_device, &vs_flag_touch, &vs_flag_profile
 
+/* Shared flags that a command accepts, but has no use for. Its help leaves them out. */
+enum {
+    VS_IGNORES_DB = 1,
+    VS_IGNORES_NO_DB = 2,
+    VS_IGNORES_DATABASE = VS_IGNORES_DB | VS_IGNORES_NO_DB,
+    VS_IGNORES_GPU = 4,
+    VS_IGNORES_JOBS = 8
+};
+
 typedef struct vs_cli vs_cli;
 
 #define VS_MANY SIZE_MAX
@@ -50,6 +59,7 @@ typedef struct vs_command {
     const vs_flag *const *flags; /* ends with NULL; may be NULL */
     size_t fewest_operands;
     size_t most_operands;
+    unsigned ignores;   /* VS_IGNORES_ bits */
     bool wraps_command; /* its flags end at the first operand, which starts another command */
     bool speaks_tap;
     bool draws; /* it writes HTML and SVG too */
@@ -119,6 +129,10 @@ vs_status vs_cli_read_shared(vs_cli *cli);
 
 /* Checks each -p, so that a mistake is found before a large trace is read. */
 vs_status vs_cli_check_policies(vs_cli *cli);
+
+/* protect.c: refuses an output that is the database, a file that a flag names, or one of the first
+ * `input_count` operands. */
+vs_status vs_cli_protect_inputs(vs_cli *cli, size_t input_count, const char *output);
 
 /* help.c */
 vs_status vs_cli_help(vs_cli *cli);

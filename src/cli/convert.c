@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/export/snapshot.h"
@@ -73,18 +72,6 @@ static vs_status choose_target(vs_cli *cli, const char *output, target *chosen)
     return check_simulation(cli, *chosen);
 }
 
-/* No format keeps all that the original held. */
-static vs_status protect_input(vs_cli *cli, const char *input, const char *output)
-{
-    struct stat in;
-    struct stat out;
-    bool exists = (vs_equal(input, "-") ? fstat(STDIN_FILENO, &in) : stat(input, &in)) == 0;
-    if (exists && S_ISREG(in.st_mode) && !vs_equal(output, "-") && stat(output, &out) == 0 &&
-        in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-        return vs_cli_usage(cli, "%s: it is the input too; write to another file", output);
-    return VS_OK;
-}
-
 static vs_status encode(vs_cli *cli, vs_trace *trace, target chosen, vs_buffer *bytes)
 {
     if (cli->gpu >= 0)
@@ -116,8 +103,8 @@ static vs_status report(vs_cli *cli, target chosen, size_t size)
     vs_put_text(&document, item, "output", cli->operands.items[1]);
     vs_put_text(&document, item, "to", TARGET_NAMES[chosen]);
     vs_put_number(&document, item, "bytes", size);
-    vs_say(&document, VS_PART_TEXT, "Wrote %s, %s of %s.", cli->operands.items[1],
-           descriptions[chosen], VS_SIZE(size));
+    vs_say(&document, VS_PART_TEXT, "Wrote %s (%s), %s.", cli->operands.items[1], VS_SIZE(size),
+           descriptions[chosen]);
     return vs_cli_emit(cli, &document, VS_OK);
 }
 
@@ -136,7 +123,7 @@ static vs_status run(vs_cli *cli)
     target chosen = TEXT;
     vs_trace *trace;
     VS_TRY(choose_target(cli, output, &chosen));
-    VS_TRY(protect_input(cli, input, output));
+    VS_TRY(vs_cli_protect_inputs(cli, 1, output));
     VS_TRY(vs_cli_open_trace(cli, input, &trace, &cli->error));
 
     vs_buffer bytes = {0};
@@ -163,5 +150,6 @@ const vs_command vs_convert_command = {
                                       &vs_flag_what_if, NULL},
     .fewest_operands = 2,
     .most_operands = 2,
+    .ignores = VS_IGNORES_DATABASE | VS_IGNORES_JOBS,
     .run = run,
 };

@@ -80,5 +80,6 @@ const vs_command vs_explain_command = {
                                       &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
+    .ignores = VS_IGNORES_DATABASE,
     .run = run,
 };

@@ -89,5 +89,6 @@ const vs_command vs_fit_command = {
     .flags = FLAGS,
     .fewest_operands = 1,
     .most_operands = 1,
+    .ignores = VS_IGNORES_DATABASE,
     .run = run,
 };

@@ -1,6 +1,4 @@
 /* The flags that several commands share. */
-#include <sys/stat.h>
-
 #include "base/text.h"
 #include "cli/cli.h"
 #include "replay/plan.h"
@@ -109,16 +107,13 @@ static vs_status read_replay_options(vs_cli *cli)
     return vs_cli_size(cli, &vs_flag_total_memory, &options->conditions.total_memory);
 }
 
-static vs_status protect_database(vs_cli *cli)
+/* Some commands have a -o of their own. */
+static vs_status check_output(vs_cli *cli)
 {
-    const char *output = vs_cli_value(cli, &vs_flag_output);
-    const char *database = vs_cli_database(cli);
-    struct stat out;
-    struct stat kept;
-    if (output && database && stat(output, &out) == 0 && stat(database, &kept) == 0 &&
-        out.st_dev == kept.st_dev && out.st_ino == kept.st_ino)
-        return vs_cli_usage(cli, "%s: it is the database; write to another file", output);
-    return VS_OK;
+    const char *output = NULL;
+    VS_EACH (given, &cli->given)
+        output = given->flag->letter == vs_flag_output.letter ? given->value : output;
+    return output ? vs_cli_protect_inputs(cli, cli->operands.count, output) : VS_OK;
 }
 
 vs_status vs_cli_read_shared(vs_cli *cli)
@@ -126,7 +121,7 @@ vs_status vs_cli_read_shared(vs_cli *cli)
     uint64_t gpu = UINT64_MAX;
     uint64_t jobs = 0;
     VS_TRY(read_format(cli));
-    VS_TRY(protect_database(cli));
+    VS_TRY(check_output(cli));
     VS_TRY(read_edits(cli));
     VS_TRY(read_replay_options(cli));
     VS_TRY(vs_cli_integer(cli, &vs_flag_gpu, HIGHEST_GPU, &gpu));

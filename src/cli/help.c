@@ -16,10 +16,20 @@ static void append_lines(vs_buffer *out, const char *prefix, const char *name, c
     } while (*lines);
 }
 
+static bool is_ignored(const vs_command *command, const vs_flag *flag)
+{
+    return (flag == &vs_flag_db && command->ignores & VS_IGNORES_DB) ||
+           (flag == &vs_flag_no_db && command->ignores & VS_IGNORES_NO_DB) ||
+           (flag == &vs_flag_gpu && command->ignores & VS_IGNORES_GPU) ||
+           (flag == &vs_flag_jobs && command->ignores & VS_IGNORES_JOBS);
+}
+
 static const char *help_of(const vs_command *command, const vs_flag *flag)
 {
     if (flag != &vs_flag_format || !command->draws)
         return flag->help;
+    if (command->speaks_tap)
+        return "table (default), json, csv, markdown, tap, html or svg";
     return command->usual_format == VS_FORMAT_HTML
                ? "html (the default), svg, table, json, csv or markdown"
                : "table (the default), json, csv, markdown, html or svg";
@@ -44,8 +54,11 @@ static void describe_command(vs_buffer *out, const vs_command *command)
     vs_buffer_puts(out, "Usage:\n");
     append_lines(out, "  vramsim ", command->name, command->operands);
     vs_buffer_printf(out, "\n%s\n\nFlags:\n", command->description);
-    for (size_t i = 0; vs_command_flag(command, i); i++)
-        append_flag(out, command, vs_command_flag(command, i));
+    const vs_flag *flag;
+    for (size_t i = 0; (flag = vs_command_flag(command, i)); i++) {
+        if (!is_ignored(command, flag))
+            append_flag(out, command, flag);
+    }
     vs_buffer_puts(out, "\nExample:\n");
     append_lines(out, "  ", "", command->example);
 }

@@ -285,8 +285,7 @@ const vs_command vs_history_command = {
         "Follows one metric of each workload from step to step, and marks where it\n"
         "changed. The steps are the labels given, or else all labels, oldest first. Given\n"
         "trace files, they are PyTorch's releases; one -p gives them settings, and\n"
-        "several -p are the steps themselves. --format also takes html and svg. Nothing\n"
-        "is stored.",
+        "several -p are the steps themselves. Nothing is stored.",
     .example = "vramsim history monday tuesday wednesday --metric fragmentation\n"
                "vramsim history snapshot.pickle --from 2.0",
     .flags = (const vs_flag *const[]){&metric_flag, &from_flag, &to_flag, &vs_flag_policy,

@@ -23,5 +23,6 @@ const vs_command vs_info_command = {
     .flags = (const vs_flag *const[]){&vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
+    .ignores = VS_IGNORES_DATABASE | VS_IGNORES_JOBS,
     .run = run,
 };

@@ -27,6 +27,7 @@ vramsim_SOURCES = \
 	src/cli/policies.c \
 	src/cli/portraits.c \
 	src/cli/progress.c \
+	src/cli/protect.c \
 	src/cli/record/command.c \
 	src/cli/record/record.c \
 	src/cli/record/session.c \

@@ -49,5 +49,6 @@ const vs_command vs_merge_command = {
     .example = "vramsim merge shards/*.db --db nightly.db",
     .fewest_operands = 1,
     .most_operands = VS_MANY,
+    .ignores = VS_IGNORES_NO_DB | VS_IGNORES_GPU | VS_IGNORES_JOBS,
     .run = run,
 };

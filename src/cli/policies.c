@@ -39,5 +39,6 @@ const vs_command vs_policies_command = {
     .example = "vramsim policies torch",
     .flags = (const vs_flag *const[]){&vs_flag_output, NULL},
     .most_operands = 1,
+    .ignores = VS_IGNORES_DATABASE | VS_IGNORES_GPU | VS_IGNORES_JOBS,
     .run = run,
 };

@@ -131,5 +131,6 @@ const vs_command vs_report_command = {
     .most_operands = VS_MANY, /* so that it can say what to do with one */
     .draws = true,
     .usual_format = VS_FORMAT_HTML,
+    .ignores = VS_IGNORES_NO_DB,
     .run = run,
 };

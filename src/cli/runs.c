@@ -98,5 +98,6 @@ const vs_command vs_runs_command = {
     .example = "vramsim runs --label nightly --format csv",
     .flags = (const vs_flag *const[]){VS_FILTER_FLAGS, &flag_delete, &vs_flag_output, NULL},
     .most_operands = VS_MANY,
+    .ignores = VS_IGNORES_NO_DB | VS_IGNORES_JOBS,
     .run = run,
 };

@@ -43,5 +43,6 @@ const vs_command vs_tune_command = {
                                       &vs_flag_what_if, &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
+    .ignores = VS_IGNORES_DATABASE,
     .run = run,
 };

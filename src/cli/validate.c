@@ -60,5 +60,6 @@ const vs_command vs_validate_command = {
                                       &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
+    .ignores = VS_IGNORES_DATABASE | VS_IGNORES_JOBS,
     .run = run,
 };
