@@ -17,6 +17,7 @@ static bool describe(const vs_plan *plan, const vs_pass_result *result, vs_check
         .match = result->match,
         .capacity = pass->capacity,
         .limit = pass->limit,
+        .lacks_ages = vs_pass_lacks_ages(pass),
         .inferred_room = plan->inferred_room,
         .recorded_peak = gpu->facts[VS_FACT_PEAK_RESERVED],
         .replayed_peak = vs_pass_totals(pass, result).peak,

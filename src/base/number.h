@@ -26,6 +26,12 @@ vs_status vs_parse_size(const char *text, uint64_t *size, vs_error *error);
 /* "1,234,567" */
 vs_short_text vs_count_text(uint64_t count);
 
+/* "s", unless there is exactly one. */
+static inline const char *vs_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* For people: "512 B", "3.5 KiB", "20 MiB", "6,118 MiB". MiB is the largest unit, so that the
  * figures in a column compare at a glance, and with those of nvidia-smi. */
 vs_short_text vs_size_text(uint64_t size);

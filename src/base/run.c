@@ -134,3 +134,12 @@ void vs_run_list_clear(vs_run_list *runs)
     free(runs->items);
     *runs = (vs_run_list){0};
 }
+
+bool vs_run_has_note(const vs_run *run, const char *note)
+{
+    for (size_t i = 0; i < run->note_count; i++) {
+        if (strcmp(run->notes[i], note) == 0)
+            return true;
+    }
+    return false;
+}

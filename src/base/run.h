@@ -7,6 +7,22 @@
 /* False if the host is out of memory. */
 VS_PRINTF(2, 3) bool vs_run_add_note(vs_run *run, const char *format, ...);
 
+bool vs_run_has_note(const vs_run *run, const char *note);
+
+/* Stored runs are known by this note to have started without the recorded layout. */
+#define VS_NOTE_STARTS_AFRESH                                                                 \
+    "The recording does not start from an empty allocator: this policy starts from its live " \
+    "blocks, packed afresh."
+
+#define VS_NOTE_LACKS_AGES                                                                        \
+    "Garbage collection goes by the ages of cached blocks, which a recording begun mid-run does " \
+    "not show."
+
+static inline bool vs_run_starts_afresh(const vs_run *run)
+{
+    return vs_run_has_note(run, VS_NOTE_STARTS_AFRESH);
+}
+
 void vs_metric_set(vs_metrics *metrics, const vs_metric_field *field, uint64_t value);
 
 /* NULL if there is none. */

@@ -94,6 +94,20 @@ typedef struct trial {
     vs_shelf shelf;        /* of the traces, if they are to be drawn */
 } trial;
 
+static vs_status replay_in_likely_room(const vs_cli *cli, const vs_trace *trace,
+                                       const vs_replay_options *options, vs_run_list *runs,
+                                       vs_error *error)
+{
+    vs_plan plan;
+    vs_status status = vs_plan_open(trace, options, &plan, error);
+    if (status == VS_OK) {
+        vs_plan_take_likely_room(&plan);
+        status = vs_cli_replay_plan(cli, &plan, runs, error);
+    }
+    vs_plan_close(&plan);
+    return status;
+}
+
 /* `recorded` goes first, since it finds the room that the recording had. With more room than that,
  * its rival would seem to mend every failure. */
 static vs_status replay_both(const request *asked, const vs_trace *trace, size_t gpu_index,
@@ -105,13 +119,13 @@ static vs_status replay_both(const request *asked, const vs_trace *trace, size_t
     vs_replay_options options = asked->cli->replay;
     options.gpu_index = gpu_index;
     options.policy = policies[first];
-    VS_TRY(vs_cli_replay_gpu(asked->cli, trace, &options, &runs[first], error));
+    VS_TRY(replay_in_likely_room(asked->cli, trace, &options, &runs[first], error));
     options.policy = policies[second];
     if (!vs_equal(options.policy, VS_RECORDED)) {
         options.conditions.capacity = VS_LAST(&runs[first])->capacity;
         options.conditions.limit = VS_LAST(&runs[first])->limit;
     }
-    return vs_cli_replay_gpu(asked->cli, trace, &options, &runs[second], error);
+    return replay_in_likely_room(asked->cli, trace, &options, &runs[second], error);
 }
 
 static vs_status compare_on_trace(void *context, size_t operand, const vs_trace *trace,
@@ -122,6 +136,8 @@ static vs_status compare_on_trace(void *context, size_t operand, const vs_trace 
     vs_run_list runs[VS_SIDE_COUNT] = {0};
     vs_compare_options options = asked->options;
     vs_status status = vs_shelve(&shared->shelf, operand, trace, error);
+    const vs_conditions *given = &asked->cli->replay.conditions;
+    options.in_recorded_room = !given->capacity && !given->limit;
     options.workers = *workers;
     options.sources[VS_BASE] = options.sources[VS_NEW] = vs_lend_trace(trace);
     for (size_t gpu = 0; status == VS_OK && gpu < vs_trace_describe(trace).gpu_count; gpu++) {
@@ -198,7 +214,7 @@ const vs_command vs_compare_command = {
                    "requests and the allocator, and names the lines or the placements behind it.\n"
                    "A RULE is METRIC>+PERCENT%, METRIC>+CHANGE, METRIC>BOUND, oom, any_oom or\n"
                    "missing. The exit status is 1 if a rule is broken, or if there are rules and\n"
-                   "nothing to compare. --format also takes tap, html and svg. Nothing is stored.",
+                   "nothing to compare. Nothing is stored.",
     .example = "vramsim compare before.pickle after.pickle -o change.html\n"
                "vramsim compare main my-branch --fail-on 'peak_reserved>+5%' --fail-on oom\n"
                "vramsim compare *.pickle --base torch@2.11 --new torch@2.13",

@@ -73,16 +73,27 @@ vs_status vs_cli_refuse_replay_flags(vs_cli *cli)
 
 /* Trace files */
 
-vs_status vs_cli_replay_gpu(const vs_cli *cli, const vs_trace *trace,
-                            const vs_replay_options *options, vs_run_list *runs, vs_error *error)
+vs_status vs_cli_replay_plan(const vs_cli *cli, const vs_plan *plan, vs_run_list *runs,
+                             vs_error *error)
 {
     vs_run *run;
     if (!VS_RESERVE(runs, 1))
         return vs_fail_no_memory(error);
-    VS_TRY(vs_replay(trace, options, &run, error));
+    VS_TRY(vs_plan_replay(plan, &run, error));
     runs->items[runs->count++] = run;
     run->workload = vs_workload_name(cli, run->trace);
     return run->workload ? VS_OK : vs_fail_no_memory(error);
+}
+
+static vs_status replay_gpu(const vs_cli *cli, const vs_trace *trace,
+                            const vs_replay_options *options, vs_run_list *runs, vs_error *error)
+{
+    vs_plan plan;
+    vs_status status = vs_plan_open(trace, options, &plan, error);
+    if (status == VS_OK)
+        status = vs_cli_replay_plan(cli, &plan, runs, error);
+    vs_plan_close(&plan);
+    return status;
 }
 
 vs_status vs_cli_replay_gpus(const vs_cli *cli, const vs_trace *trace, vs_replay_options options,
@@ -91,7 +102,7 @@ vs_status vs_cli_replay_gpus(const vs_cli *cli, const vs_trace *trace, vs_replay
     for (options.gpu_index = 0; options.gpu_index < vs_trace_describe(trace).gpu_count;
          options.gpu_index++) {
         if (vs_cli_wants_gpu(cli, trace, options.gpu_index))
-            VS_TRY(vs_cli_replay_gpu(cli, trace, &options, runs, error));
+            VS_TRY(replay_gpu(cli, trace, &options, runs, error));
     }
     return VS_OK;
 }

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "cli/cli.h"
+#include "replay/plan.h"
 
 /* Whether an operand is a label, and not a trace file. A label wins over a file of its name, unless
  * that has a '/'. Opens `*store` when it is first needed. It is an error to be neither. */
@@ -17,10 +18,9 @@ vs_status vs_cli_load_label(vs_cli *cli, vs_store *store, const char *label, vs_
 /* Refuses the flags that only a replay could honour. */
 vs_status vs_cli_refuse_replay_flags(vs_cli *cli);
 
-/* These append a run for one GPU of the trace, or for each selected one. Any thread may call them.
- */
-vs_status vs_cli_replay_gpu(const vs_cli *cli, const vs_trace *trace,
-                            const vs_replay_options *options, vs_run_list *runs, vs_error *error);
+/* These append the run of a plan, or one for each selected GPU. Any thread may call them. */
+vs_status vs_cli_replay_plan(const vs_cli *cli, const vs_plan *plan, vs_run_list *runs,
+                             vs_error *error);
 vs_status vs_cli_replay_gpus(const vs_cli *cli, const vs_trace *trace, vs_replay_options options,
                              vs_run_list *runs, vs_error *error);
 

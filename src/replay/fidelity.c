@@ -1,5 +1,6 @@
 #include "replay/fidelity.h"
 
+#include "base/arith.h"
 #include "base/number.h"
 #include "base/run.h"
 #include "base/text.h"
@@ -41,9 +42,11 @@ vs_fidelity vs_fidelity_of(const vs_plan *plan, const vs_pass_result *result)
 static bool note_miss(vs_run *run, const vs_match *match, uint64_t recorded_peak)
 {
     return vs_run_add_note(run,
-                           "%s of %s allocations are at their recorded address%s%s; `vramsim "
+                           "%s of %s %s recorded address%s%s; `vramsim "
                            "validate` shows the difference.",
                            VS_COUNT(match->matched), VS_COUNT(match->allocations),
+                           match->allocations == 1 ? "allocation is at its"
+                                                   : "allocations are at their",
                            recorded_peak ? ", and the recording peaked at " : "",
                            recorded_peak ? VS_SIZE(recorded_peak) : "");
 }
@@ -75,6 +78,11 @@ static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result
             VS_SIZE(pass->limit ? pass->limit : pass->capacity));
     if (missed_the_recording(plan, result))
         ok &= note_miss(run, &result->match, facts[VS_FACT_PEAK_RESERVED]);
+    if (missed_the_recording(plan, result) && vs_pass_lacks_ages(pass))
+        ok &= vs_run_add_note(run, VS_NOTE_LACKS_AGES);
+    if (plan->dropped_layout)
+        ok &= vs_run_add_note(run, "The recording starts with more reserved than the room given, "
+                                   "in which that cache would not have built up.");
     return ok;
 }
 
@@ -86,14 +94,43 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
         ok &= vs_run_add_note(run, "The recording ends in an out-of-memory error; the rest of the "
                                    "program may need more.");
     if (!vs_gpu_is_complete(pass->gpu) && !pass->adopt)
-        ok &= vs_run_add_note(run, "The recording does not start from an empty allocator: this "
-                                   "policy starts from its live blocks, packed afresh.");
+        ok &= vs_run_add_note(run, VS_NOTE_STARTS_AFRESH);
     if (pass->trace->flags & VS_TRACE_BLOCK_SIZES)
         ok &= vs_run_add_note(run, "The trace holds block sizes, not the sizes requested.");
     if (plan->choice->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
         ok &= vs_run_add_note(run, "This policy is a model fitted to measurements.");
     if (*result->caveat)
         ok &= vs_run_add_note(run, "%s", result->caveat);
+    return ok;
+}
+
+static bool collection_is_idle(const vs_pass *pass)
+{
+    const char *settings = pass->choice->settings;
+    return strstr(settings, "garbage_collection_threshold") && pass->limit == 0 &&
+           !strstr(settings, "memory_fraction");
+}
+
+/* Some policies size a reservation or a pool by the card, even with no capacity to stop them. */
+static bool outgrew_assumed_card(const vs_pass *pass, const vs_pass_result *result)
+{
+    vs_device_properties card = vs_pass_properties(pass);
+    return result->oom && !pass->capacity && !pass->limit && vs_pass_is_simulated(pass) &&
+           card.total_is_assumed &&
+           vs_add_saturating(result->metrics.final_reserved, result->oom_size) > card.total_memory;
+}
+
+static bool note_conditions(vs_run *run, const vs_pass *pass, const vs_pass_result *result)
+{
+    bool ok = true;
+    if (collection_is_idle(pass))
+        ok &= vs_run_add_note(run, "Garbage collection is off, as there is no memory fraction; "
+                                   "give one with --limit.");
+    if (outgrew_assumed_card(pass, result))
+        ok &= vs_run_add_note(run,
+                              "It outgrows the card, whose size is assumed to be %s; give the "
+                              "real one with --total-memory.",
+                              VS_SIZE(vs_pass_properties(pass).total_memory));
     return ok;
 }
 
@@ -117,6 +154,10 @@ bool vs_run_assess(vs_run *run, const vs_plan *plan, const vs_pass_result *resul
 {
     run->fidelity = vs_fidelity_of(plan, result);
     bool ok = !plan->recorded || note_recorded(run, plan, result);
+    ok &= note_conditions(run, &plan->pass, result);
+    if (run->fidelity == VS_FIDELITY_EXACT && plan->pass.gpu->events.count == 0)
+        ok &= vs_run_add_note(run, "The snapshot has no events to replay, so its state is shown as "
+                                   "recorded.");
     if (run->fidelity == VS_FIDELITY_EXACT)
         return ok;
     ok &= note_gaps(run, plan, result);

@@ -104,3 +104,8 @@ bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
     return has_evidence && result->match.matched == requests && !result->match.has_mismatch &&
            result->oom == (gpu->final_failure != VS_NONE) && same_totals;
 }
+
+bool vs_pass_lacks_ages(const vs_pass *pass)
+{
+    return pass->adopt && pass->limit && strstr(pass->choice->settings, "garbage_collection");
+}

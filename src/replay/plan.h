@@ -16,6 +16,7 @@ typedef struct vs_plan {
     bool recorded;
     bool given_room;        /* the caller set a capacity or a limit */
     bool inferred_room;     /* the capacity or the limit comes from signs of pressure */
+    bool dropped_layout;    /* the recorded starting layout exceeds the given room */
     bool assumed_allocator; /* `recorded`, but the trace does not say what made it */
 } vs_plan;
 
@@ -38,6 +39,17 @@ vs_status vs_device_check(const char *device, vs_error *error);
 
 /* recorded.c: the part of vs_plan_open that settles `recorded`. */
 vs_status vs_plan_recorded(vs_plan *plan, vs_error *error);
+
+/* recorded.c: whether the recording shows its room only as a range, by running short of it. */
+bool vs_room_is_inferred(const vs_gpu *gpu);
+
+/* recorded.c: the room to try a change in. `recorded` takes the least that reproduces the
+ * recording, where a failure can leave no space for any cure; the middle of the range stands for
+ * the real room then. */
+void vs_plan_take_likely_room(vs_plan *plan);
+
+/* Whether garbage collection goes by the ages of cached blocks from before the first event. */
+bool vs_pass_lacks_ages(const vs_pass *pass);
 
 /* replay.c: carries a plan out. */
 vs_status vs_plan_replay(const vs_plan *plan, vs_run **run, vs_error *error);

@@ -13,6 +13,9 @@
 #define DEFAULT_ALLOCATOR "torch"
 #define PERFECT UINT64_MAX
 
+/* Mapped pages can pass a limit by up to a large page. */
+#define LIMIT_OVERSHOOT (20 * VS_MIB)
+
 enum {
     LIMIT_GRID = 16,
     LIMIT_ROUNDS = 4
@@ -100,8 +103,7 @@ static vs_status try_rooms(contest *trials, vs_pass candidate)
     const char *settings = candidate.choice->settings;
     if (!strstr(settings, "garbage_collection") && !strstr(settings, "expandable"))
         return VS_OK;
-    /* Mapped pages can pass the cap by up to a large page. */
-    uint64_t lowest = vs_max(VS_MIB, vs_subtract_saturating(low, 20 * VS_MIB));
+    uint64_t lowest = vs_max(VS_MIB, vs_subtract_saturating(low, LIMIT_OVERSHOOT));
     return try_limits(trials, candidate, lowest, vs_max(low, facts[VS_FACT_CAPACITY_HIGH]));
 }
 
@@ -198,6 +200,53 @@ static vs_status try_guesses(contest *trials, const vs_policy *table)
     return VS_OK;
 }
 
+/* Past the first mismatch, addresses agree only by luck. Collection starts as soon as its threshold
+ * is passed, so of the limits that get equally far, the top of the range is the nearest. */
+static vs_status settle_collection_limit(contest *trials)
+{
+    vs_plan *plan = trials->plan;
+    vs_pass top = plan->pass;
+    if (!plan->inferred_room || trials->best_score == PERFECT || !top.limit ||
+        !strstr(top.choice->settings, "garbage_collection"))
+        return VS_OK;
+    uint64_t points;
+    top.limit = vs_max(top.limit, top.gpu->facts[VS_FACT_CAPACITY_HIGH]);
+    VS_TRY(score(&top, &points, trials->error));
+    if (points >> 32 >= trials->best_score >> 32)
+        plan->pass = top;
+    return VS_OK;
+}
+
+/* In less room the recorded cache would never have built up. */
+static void drop_oversized_layout(vs_plan *plan)
+{
+    vs_pass *pass = &plan->pass;
+    uint64_t size = 0;
+    uint64_t overshoot = 0;
+    VS_EACH (segment, &pass->gpu->initial_segments) {
+        size = vs_add_saturating(size, segment->size);
+        overshoot = segment->flags & VS_SEGMENT_EXPANDABLE ? LIMIT_OVERSHOOT : overshoot;
+    }
+    bool exceeds = (pass->capacity && size > pass->capacity) ||
+                   (pass->limit && size > pass->limit + overshoot);
+    plan->dropped_layout = plan->given_room && pass->adopt && exceeds;
+    pass->adopt &= !plan->dropped_layout;
+}
+
+bool vs_room_is_inferred(const vs_gpu *gpu)
+{
+    return gpu->facts[VS_FACT_CAPACITY_LOW] && !gpu->facts[VS_FACT_LIMIT];
+}
+
+void vs_plan_take_likely_room(vs_plan *plan)
+{
+    vs_pass *pass = &plan->pass;
+    uint64_t *room = pass->limit ? &pass->limit : &pass->capacity;
+    uint64_t high = pass->gpu->facts[VS_FACT_CAPACITY_HIGH];
+    if (plan->inferred_room && pass->gpu->failure_count > 0 && !pass->room_varies && high > *room)
+        *room += (high - *room) / 2;
+}
+
 vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
 {
     vs_pass *pass = &plan->pass;
@@ -208,7 +257,7 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
         const uint64_t *facts = pass->gpu->facts;
         pass->capacity = facts[VS_FACT_CAPACITY];
         pass->limit = facts[VS_FACT_LIMIT];
-        plan->inferred_room = facts[VS_FACT_CAPACITY_LOW] && !pass->limit;
+        plan->inferred_room = vs_room_is_inferred(pass->gpu);
     }
 
     contest trials = {.plan = plan, .start = *pass, .error = error};
@@ -222,8 +271,10 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
     }
     if (!plan->choice)
         VS_TRY(try_version(&trials, allocator, ""));
-    if (plan->choice)
-        return VS_OK;
-    vs_error_prefix(error, "cannot model the recorded allocator: ");
-    return VS_BAD_INPUT;
+    if (!plan->choice) {
+        vs_error_prefix(error, "cannot model the recorded allocator: ");
+        return VS_BAD_INPUT;
+    }
+    drop_oversized_layout(plan);
+    return settle_collection_limit(&trials);
 }

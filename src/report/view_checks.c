@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/run.h"
 #include "report/views.h"
 
 static void put_check(vs_document *document, const vs_check *check)
@@ -41,10 +42,10 @@ void vs_view_check(vs_document *document, const vs_check *check)
 {
     const vs_match *match = &check->match;
     put_check(document, check);
-    vs_say(document, VS_PART_FINDING,
-           "GPU %d: %s %s the recording: %s of %s allocations are at their recorded address.",
+    vs_say(document, VS_PART_FINDING, "GPU %d: %s %s the recording: %s of %s %s recorded address.",
            check->gpu, check->allocator, check->passed ? "reproduces" : "differs from",
-           VS_COUNT(match->matched), VS_COUNT(match->allocations));
+           VS_COUNT(match->matched), VS_COUNT(match->allocations),
+           match->allocations == 1 ? "allocation is at its" : "allocations are at their");
     if (check->recorded_peak) {
         vs_table(document, "Reserved|>Recorded|>Replayed");
         vs_cell(document, "at the peak");
@@ -59,11 +60,13 @@ void vs_view_check(vs_document *document, const vs_check *check)
                check->limit ? "limit" : "capacity",
                VS_SIZE(check->limit ? check->limit : check->capacity),
                check->inferred_room ? ", inferred from the recording's releases and failures" : "");
+    if (!check->passed && check->lacks_ages)
+        vs_say(document, VS_PART_BULLET, VS_NOTE_LACKS_AGES);
     if (!match->has_mismatch)
         return;
     vs_say(document, VS_PART_BULLET,
-           "The first mismatch is at event %s, a request for %s bytes from ",
-           VS_COUNT(match->event), VS_COUNT(match->size));
+           "The first mismatch is at event %s, a request for %s byte%s from ",
+           VS_COUNT(match->event), VS_COUNT(match->size), vs_plural(match->size));
     vs_say_site(document, &check->site);
     vs_say_more(document, ": ");
     say_outcome(document, "recording", match->recorded_address);

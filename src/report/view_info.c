@@ -66,14 +66,14 @@ static void say_remarks(vs_document *document, const vs_gpu_info *gpu)
     if (!gpu->complete && gpu->allocations == 0)
         vs_say(
             document, VS_PART_BULLET,
-            "GPU %d: a state with no requests. Its %s live blocks can be explained, and repacked "
+            "GPU %d: a state with no requests. Its %s live block%s can be explained, and repacked "
             "under other policies.",
-            gpu->gpu, VS_COUNT(gpu->initial_blocks));
+            gpu->gpu, VS_COUNT(gpu->initial_blocks), vs_plural(gpu->initial_blocks));
     else if (!gpu->complete)
         vs_say(document, VS_PART_BULLET,
-               "GPU %d: begun mid-run or cut short, with %s blocks live at the start. Policies "
+               "GPU %d: begun mid-run or cut short, with %s block%s live at the start. Policies "
                "other than `recorded` give estimates.",
-               gpu->gpu, VS_COUNT(gpu->initial_blocks));
+               gpu->gpu, VS_COUNT(gpu->initial_blocks), vs_plural(gpu->initial_blocks));
     if (gpu->capacity_low)
         vs_say(document, VS_PART_BULLET,
                "GPU %d ran short of memory: the allocator had room for between %s and %s.",

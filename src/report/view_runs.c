@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/run.h"
 #include "base/text.h"
 #include "report/views.h"
 
@@ -81,18 +82,30 @@ void vs_cell_policy(vs_document *document, const vs_run *run)
 
 /* Replays */
 
+static bool is_unlike_change(const vs_run *run, const vs_run *first)
+{
+    return !run->oom && !vs_start_alike(run, first);
+}
+
+static void add_change(vs_document *document, const vs_run *run, const vs_run *first)
+{
+    if (run->oom || run == first)
+        vs_cell(document, "%s", run->oom ? "OOM" : "");
+    else if (first->oom)
+        vs_cell(document, "%s", vs_fits_room_of(run, first) ? "fits" : "had more room");
+    else
+        vs_cell(
+            document, "%s",
+            vs_percent_change_text(first->metrics.peak_reserved, run->metrics.peak_reserved).text);
+    vs_say_more(document, "%s", is_unlike_change(run, first) ? "*" : "");
+}
+
 static void add_row(vs_document *document, const vs_run *run, const vs_run *first)
 {
     const vs_metrics *metrics = &run->metrics;
     vs_cell_policy(document, run);
     vs_cell_size(document, metrics->peak_reserved);
-    if (run->oom)
-        vs_cell(document, "OOM");
-    else if (run == first || first->oom)
-        vs_cell(document, "%s", run == first ? "" : "fits");
-    else
-        vs_cell(document, "%s",
-                vs_percent_change_text(first->metrics.peak_reserved, metrics->peak_reserved).text);
+    add_change(document, run, first);
     vs_cell_size(document, metrics->peak_allocated);
     vs_cell(document, "%s", vs_percent_text(vs_fragmentation(metrics)).text);
     vs_cell_count(document, metrics->device_allocs);
@@ -102,13 +115,26 @@ static void add_row(vs_document *document, const vs_run *run, const vs_run *firs
     vs_cell(document, "%s", vs_fidelity_name(run->fidelity));
 }
 
-static bool has_note(const vs_run *run, const char *note)
+/* What keeps the Change column from being like for like. */
+static void say_terms(vs_document *document, vs_run *const *runs, size_t count)
 {
-    for (size_t i = 0; i < run->note_count; i++) {
-        if (vs_equal(run->notes[i], note))
-            return true;
+    const vs_run *first = runs[0];
+    bool unlike_starts = false;
+    bool more_room = false;
+    for (size_t i = 1; i < count; i++) {
+        unlike_starts |= is_unlike_change(runs[i], first);
+        more_room |= !runs[i]->oom && !vs_fits_room_of(runs[i], first);
     }
-    return false;
+    if (unlike_starts)
+        vs_say(document, VS_PART_BULLET,
+               "Changes marked * are not the policy's alone: only `recorded` starts with the cache "
+               "that the recording had. `vramsim compare TRACE --new POLICY` starts both alike.");
+    if (more_room) {
+        vs_say(document, VS_PART_BULLET,
+               "Other rows had more room than the first, and used it. To give them the same, add ");
+        vs_say_room_flags(document, first);
+        vs_say_more(document, ".");
+    }
 }
 
 /* A note that several runs share is said once, and without their names. */
@@ -117,7 +143,7 @@ static void say_note(vs_document *document, vs_run *const *runs, size_t count, s
 {
     size_t sharers = 0;
     for (size_t i = 0; i < count; i++) {
-        bool shares = has_note(runs[i], note);
+        bool shares = vs_run_has_note(runs[i], note);
         if (shares && i < owner)
             return;
         sharers += shares;
@@ -125,7 +151,7 @@ static void say_note(vs_document *document, vs_run *const *runs, size_t count, s
     bool general = sharers == count || (sharers > 1 && sharers + 1 == count);
     vs_say(document, VS_PART_BULLET, "%s", "");
     for (size_t i = owner; i < count && !general; i++) {
-        if (has_note(runs[i], note))
+        if (vs_run_has_note(runs[i], note))
             vs_say_more(document, "%s%s", runs[i]->policy, --sharers ? "; " : ": ");
     }
     vs_say_more(document, "%s", note);
@@ -169,9 +195,9 @@ static void say_heading(vs_document *document, vs_run *const *runs, size_t count
     const vs_run *first = runs[0];
     bool same_room = true;
     for (size_t i = 1; i < count; i++)
-        same_room &= runs[i]->capacity == first->capacity && runs[i]->limit == first->limit;
-    vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s events", first->trace, first->gpu,
-           VS_COUNT(first->events));
+        same_room &= vs_same_room(runs[i], first);
+    vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s event%s", first->trace, first->gpu,
+           VS_COUNT(first->events), vs_plural(first->events));
     if (!vs_equal(first->device, "sim"))
         vs_say_more(document, " on %s", first->device);
     if (same_room && first->capacity)
@@ -189,6 +215,7 @@ static void view_group(vs_document *document, vs_run *const *runs, size_t count)
         vs_put_run(document, document->list, NULL, runs[i]);
         add_row(document, runs[i], runs[0]);
     }
+    say_terms(document, runs, count);
     say_details(document, runs, count);
 }
 

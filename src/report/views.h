@@ -6,6 +6,19 @@
 
 #include "report/document.h"
 
+/* terms.c: whether the figures of two runs of one trace can be set against each other. */
+
+bool vs_same_room(const vs_run *a, const vs_run *b);
+
+/* Whether `run` shows that its policy finishes in the room that `base` had. */
+bool vs_fits_room_of(const vs_run *run, const vs_run *base);
+
+/* False if only one starts with the cache of a recording that began mid-run. */
+bool vs_start_alike(const vs_run *a, const vs_run *b);
+
+/* Adds "--limit 4GiB", or whatever else gives a replay the room of `run`, to the last sentence. */
+void vs_say_room_flags(vs_document *document, const vs_run *run);
+
 /* view_runs.c */
 json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const vs_run *run);
 

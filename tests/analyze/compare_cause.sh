@@ -66,10 +66,10 @@ is "a policy set against the recording gets its room, and no more" \
     "$(ask '.pairs[0] | [.base.status, .new.status, (.new.capacity | mib)]' compare full.trace \
         --new torch@2.0)" '["oom","oom",120]'
 
-# The recording starts with 100 MiB cached, which no other policy is given.
+# The recording starts with 100 MiB cached, which no other policy is given, so neither side has it.
 write warm.trace 'segment 0x7f0000000000 100MiB; alloc a 30MiB'
 is "nor is a starting cache the allocator's doing" \
-    "$(ask '.pairs[0].split | map(mib)' compare warm.trace --new cuda-malloc)" '[0,0,-70]'
+    "$(ask '.pairs[0].split | map(mib)' compare warm.trace --new cuda-malloc)" '[0,0,0]'
 
 flush='alloc a 100MiB; free a; empty_cache'
 write base.trace "$flush"

@@ -142,4 +142,16 @@ contains "and as recorded, in the conclusion" \
     "$(vramsim explain "$TRACES/alternating-keep.expandable-split128.pickle.zst" | sed 3q | tr '\n' ' ')" \
     "fragmenting: it keeps growing"
 
+# 3,900 MiB are live when 300 more are refused.
+full=$TRACES/really-full.cap4096.pickle.zst
+contains "a request that a given capacity grants is said to be granted" \
+    "$(prose explain "$full" --capacity 8GiB)" "would be granted in the capacity of 8,192 MiB"
+lacks "with no call to give one" "$(prose explain "$full" --capacity 8GiB)" "give it as --capacity"
+write_case 'allocator torch; segment 0x10000000 20MiB; live a 12MiB address=0x10000000 block=12MiB'
+contains "a state alone is shown as recorded" "$(prose explain case.trace)" "shown as recorded"
+lacks "and not said to be reproduced" "$(prose explain case.trace)" "address for address"
+write_case 'alloc a 100MiB'
+contains "a first request fails on its own" "$(prose explain case.trace --capacity 50MiB)" \
+    "No tensor is live, so all that is needed is 100 MiB"
+
 finish

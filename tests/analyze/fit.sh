@@ -80,4 +80,11 @@ for workload in growing-batch llama-varlen rnn-varlen; do
             query '.runs[0].status' replay "$trace" -p torch --capacity $((least - 2 * MIB)))" "ok oom"
 done
 
+# An expandable segment reserves addresses for 9/8 of the card.
+write_case 'alloc a 200GiB'
+pages=(fit case.trace -p 'torch,expandable_segments:True')
+contains "a 'never' that comes from the assumed card says so" "$(prose "${pages[@]}")" --total-memory
+is "and a larger card ends it" \
+    "$(in_mib '.fits[0].min_capacity' "${pages[@]}" --total-memory 256GiB)" 204800
+
 finish

@@ -87,4 +87,19 @@ done
 trace=$TRACES/streams-prefetch.pickle.zst
 is "threads change nothing" "$(vramsim tune "$trace" -j 1)" "$(vramsim tune "$trace" -j 5)"
 
+# The small block pins 1,000 MiB on GPU 0. GPU 1 has nothing to gain.
+pinning='alloc a 1000MiB; free a; alloc small 16MiB; alloc b 1000MiB'
+write_case "$pinning; gpu 1; alloc a 100MiB"
+for command in tune explain; do
+    contains "$command says that one line must serve all GPUs" "$(prose $command case.trace)" \
+        "holds for a whole process"
+done
+write_case "$pinning; gpu 1; $pinning"
+lacks "unless they agree" "$(prose tune case.trace)" "holds for a whole process"
+
+# A low max_split_size_mb returns a segment, with a sync, for every new size; pages are reused.
+contains "a far cheaper setting that is nearly as small is pointed out" \
+    "$(prose tune "$TRACES/growing-batch.cap4300.pickle.zst" | grep -o 'Nearly as small.*cheapest')" \
+    "expandable_segments:True"
+
 finish

@@ -65,4 +65,34 @@ exits "a reader that has gone away is no failure" 0 "" \
 exits "an output that cannot be written is one" 3 "No space left" \
     bash -c '"$0" policies >/dev/full' "$VRAMSIM"
 
+cp "$trace" kept.zst
+ln -s kept.zst alias.zst
+for words in explain fit tune replay validate info history "compare $trace"; do
+    read -ra arguments <<<"$words"
+    exits "${arguments[0]} does not overwrite its input" 2 "it is the input too" \
+        vramsim "${arguments[@]}" kept.zst -o alias.zst
+done
+exits "nor a file that a flag names" 2 "it is the input too" \
+    vramsim replay "$trace" --profile kept.zst -o kept.zst
+exits "nor a plugin" 2 "it is the input too" vramsim replay "$trace" -p ./kept.zst,a:1 -o kept.zst
+succeeds "the input is intact" cmp "$trace" kept.zst
+exits "convert does not overwrite the database" 2 "it is the database" \
+    vramsim convert "$trace" vramsim.db
+
+contains "the help of --format has all that a command writes" \
+    "$(vramsim compare --help | grep -e '--format FORMAT')" tap
+lacks "the help leaves out a flag that does nothing" "$(vramsim info --help)" --db
+lacks "for each command its own" "$(vramsim merge --help)" --gpu
+succeeds "but the flag is accepted" vramsim info "$trace" --db other.db -j 2
+
+echo 'alloc a 8000MiB' >one.trace
+echo 'alloc a 8002MiB' >other.trace
+contains "one event is singular" "$(vramsim replay one.trace --no-db)" $'1 event\n'
+contains "a change too small for a percentage is a size" "$(vramsim compare other.trace one.trace)" \
+    "fell 2 MiB, from"
+collecting=(replay one.trace --no-db -p 'torch,garbage_collection_threshold:0.6')
+contains "collection with no limit is said to be off" "$(vramsim "${collecting[@]}")" \
+    "Garbage collection is off"
+lacks "and not with one" "$(vramsim "${collecting[@]}" --limit 9GiB)" "Garbage collection is off"
+
 finish

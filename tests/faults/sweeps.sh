@@ -34,6 +34,8 @@ printf '%s\n' 'settings expandable_segments:True' 'alloc a 60MiB site=a.py:3:f' 
     'alloc b 2MiB site=b.py:1:g' 'alloc c 1 site=b.py:2:g' >after.trace
 sweep memory compare before.trace after.trace --format json
 sweep memory compare before.trace after.trace --base torch@1.0 --new torch --format tap
+printf 'segment 0x7f0000000000 100MiB\nalloc a 30MiB\n' >warm.trace
+sweep memory compare warm.trace --new cuda-malloc
 sweep memory compare seed before.trace --format markdown
 sweep memory history before.trace after.trace --from 1.0 --to 1.1
 sweep memory history --format csv

@@ -5,6 +5,7 @@ import json
 import random
 
 from harness import (
+    MIB,
     check,
     check_contains,
     counters,
@@ -115,6 +116,19 @@ def test_race():
     )
 
 
+def test_collection():
+    """The limit on the GPU was 8,000 MiB. A cut loses the ages that collection goes by."""
+    snapshot = recording("growing-batch.gc-cap8000")
+    half = with_entries(snapshot, entries(snapshot)[len(entries(snapshot)) // 2 :])
+    found = replay(half)
+    check(
+        "a cut under collection finds the limit to 1%", abs(found["limit"] / MIB - 8000) < 80, True
+    )
+    check_contains(
+        "and says why it is not exact", " ".join(found["notes"]), "ages of cached blocks"
+    )
+
+
 test_real_ones()
 for workload in (
     "growing-batch",
@@ -132,4 +146,5 @@ for workload in (
 test_one_entry()
 test_skipped_actions()
 test_race()
+test_collection()
 finish()

@@ -259,14 +259,6 @@ static vs_status find_divergence(square *sides)
     return vs_find_divergence(sides->inquest);
 }
 
-/* A trace or an allocator that cannot be had costs the pair an explanation, not its verdict. */
-static vs_status tolerate(const vs_inquest *inquest, vs_status status, const char *what)
-{
-    if (status != VS_BAD_INPUT && status != VS_POLICY_FAULT)
-        return status;
-    return vs_inquest_note(inquest, "Could not find %s: %s.", what, inquest->error->message);
-}
-
 vs_status vs_find_cause(vs_inquest *inquest)
 {
     vs_pair *pair = inquest->pair;
@@ -278,11 +270,11 @@ vs_status vs_find_cause(vs_inquest *inquest)
 
     vs_status status = compare_requests(&sides);
     if (status != VS_OK)
-        return tolerate(inquest, status, "the cause");
+        return vs_inquest_tolerate(inquest, status, "the cause");
     if (!sides.same_trace)
         VS_TRY(vs_find_site_changes(inquest));
     status = split_and_name(&sides);
     if (status != VS_OK)
-        return tolerate(inquest, status, "the cause");
-    return tolerate(inquest, find_divergence(&sides), "where the allocators part");
+        return vs_inquest_tolerate(inquest, status, "the cause");
+    return vs_inquest_tolerate(inquest, find_divergence(&sides), "where the allocators part");
 }

@@ -11,20 +11,25 @@ typedef struct hearing {
     bool *guessed; /* for each pair */
 } hearing;
 
+static vs_status examine(const hearing *shared, size_t index, vs_inquest *inquest)
+{
+    const vs_pair *pair = inquest->pair;
+    VS_TRY(vs_judge_on_equal_terms(shared->comparison, inquest));
+    if (shared->guessed[index])
+        VS_TRY(vs_inquest_note(inquest, "Several runs could have been paired here, and the latest "
+                                        "was taken; --name tells them apart."));
+    if (pair->runs[VS_BASE]->model_version != pair->runs[VS_NEW]->model_version)
+        VS_TRY(vs_inquest_note(inquest, "The runs come from different versions of the model, which "
+                                        "may itself be the cause; replay the older trace again."));
+    return vs_find_cause(inquest);
+}
+
 static vs_status examine_pair(void *context, size_t index, vs_error *error)
 {
     const hearing *shared = context;
-    vs_pair *pair = &shared->comparison->pairs[index];
-    vs_inquest inquest = {.pair = pair, .options = shared->options, .error = error};
-    vs_judge_pair(shared->comparison, pair);
-    if (shared->guessed[index])
-        VS_TRY(vs_inquest_note(&inquest, "Several runs could have been paired here, and the latest "
-                                         "was taken; --name tells them apart."));
-    if (pair->runs[VS_BASE]->model_version != pair->runs[VS_NEW]->model_version)
-        VS_TRY(vs_inquest_note(&inquest,
-                               "The runs come from different versions of the model, which "
-                               "may itself be the cause; replay the older trace again."));
-    vs_status status = vs_find_cause(&inquest);
+    vs_inquest inquest = {
+        .pair = &shared->comparison->pairs[index], .options = shared->options, .error = error};
+    vs_status status = examine(shared, index, &inquest);
     vs_inquest_close(&inquest);
     return status;
 }

@@ -76,3 +76,10 @@ vs_status vs_inquest_note(const vs_inquest *inquest, const char *format, ...)
     pair->note_count++;
     return VS_OK;
 }
+
+vs_status vs_inquest_tolerate(const vs_inquest *inquest, vs_status status, const char *what)
+{
+    if (status != VS_BAD_INPUT && status != VS_POLICY_FAULT)
+        return status;
+    return vs_inquest_note(inquest, "Could not find %s: %s.", what, inquest->error->message);
+}

@@ -41,4 +41,11 @@ vs_status vs_find_site_changes(const vs_inquest *inquest);
 /* divergence.c: `first_difference` and `extra_segment`. It needs the new trace. */
 vs_status vs_find_divergence(const vs_inquest *inquest);
 
+/* A trace or an allocator that cannot be had costs the pair an explanation, not its verdict: such a
+ * failure to find `what` becomes a note. */
+vs_status vs_inquest_tolerate(const vs_inquest *inquest, vs_status status, const char *what);
+
+/* terms.c: gives the pair its verdict. It may replace a `recorded` run; see vs_compare_runs. */
+vs_status vs_judge_on_equal_terms(const vs_comparison *comparison, vs_inquest *inquest);
+
 #endif

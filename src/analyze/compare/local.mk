@@ -13,4 +13,5 @@ libinternal_la_SOURCES += \
 	src/analyze/compare/pairing.c \
 	src/analyze/compare/pairing.h \
 	src/analyze/compare/site_changes.c \
+	src/analyze/compare/terms.c \
 	src/analyze/compare/site_match.c

@@ -37,18 +37,16 @@ typedef struct bench {
 
 /* Setting up */
 
-/* Where the room is only known to lie in a range, the middle stands for it, as in the verdict. */
 static vs_pass baseline_pass(const bench *testing)
 {
     const vs_inquiry *inquiry = testing->inquiry;
-    vs_pass pass = inquiry->plan.pass;
+    vs_plan likely = inquiry->plan;
+    vs_plan_take_likely_room(&likely);
+    vs_pass pass = likely.pass;
     inquiry->explanation->advice_starts_afresh = pass.adopt;
     pass.adopt = pass.room_varies = false;
-    uint64_t *room =
+    const uint64_t *room =
         pass.limit && (!pass.capacity || pass.limit < pass.capacity) ? &pass.limit : &pass.capacity;
-    uint64_t high = pass.gpu->facts[VS_FACT_CAPACITY_HIGH];
-    if (inquiry->plan.inferred_room && high > *room && testing->has_failed)
-        *room += (high - *room) / 2;
     inquiry->explanation->advice_room = *room;
     inquiry->explanation->advice_room_is_limit = room == &pass.limit;
     return pass;

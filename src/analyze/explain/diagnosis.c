@@ -12,6 +12,7 @@ static void find_room(const vs_inquiry *inquiry, vs_failure *failure)
     failure->room_is_limit = pass->limit && (pass->capacity == 0 || pass->limit < pass->capacity);
     failure->room_low = failure->room_high = failure->room_is_limit ? pass->limit : pass->capacity;
     failure->room_is_inferred = inquiry->plan.inferred_room;
+    failure->room_is_given = inquiry->plan.given_room;
     if (failure->room_is_inferred) {
         failure->room_low = vs_min(failure->room_low, pass->gpu->facts[VS_FACT_CAPACITY_LOW]);
         failure->room_high = vs_max(failure->room_high, pass->gpu->facts[VS_FACT_CAPACITY_HIGH]);

@@ -44,11 +44,6 @@ static vs_status replay_whole(vs_inquiry *inquiry)
     vs_pass *planned = &inquiry->plan.pass;
     inquiry->gpu = planned->gpu;
 
-    /* On a smaller card the recorded cache would never have built up. */
-    uint64_t capacity = options.conditions.capacity;
-    if (capacity && capacity < inquiry->gpu->facts[VS_FACT_INITIAL_RESERVED])
-        planned->adopt = false;
-
     vs_pass pass = *planned;
     pass.keep = VS_KEEP_CALLS | (inquiry->gpu->failure_count ? VS_KEEP_PLACEMENTS : 0);
     VS_TRY(vs_pass_run(&pass, &inquiry->whole, inquiry->error));

@@ -61,13 +61,6 @@ vs_status vs_find_safety(vs_chart *chart, uint64_t budget, uint64_t suspect, vs_
     return status;
 }
 
-static bool collection_is_idle(const vs_pass *pass)
-{
-    const char *settings = pass->choice->settings;
-    return strstr(settings, "garbage_collection_threshold") && pass->limit == 0 &&
-           !strstr(settings, "memory_fraction");
-}
-
 bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fidelity *fidelity,
                      char ***notes, size_t *note_count)
 {
@@ -80,9 +73,6 @@ bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fid
     if (chart->pass.gpu->events.count == 0)
         ok &= vs_run_add_note(&run, "The trace has no events, so this says only what its last "
                                     "blocks need. Record with memory history for a real answer.");
-    if (collection_is_idle(&chart->pass))
-        ok &= vs_run_add_note(&run, "Garbage collection is off, as there is no memory fraction; "
-                                    "give one with --limit.");
     if (chart->pass.trace->flags & VS_TRACE_DRIVER_CALLS &&
         !vs_equal(chart->pass.choice->table.name, "cuda-malloc"))
         ok &= vs_run_add_note(&run, "The trace holds driver calls, not tensors, so this allocator "

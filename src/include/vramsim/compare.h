@@ -93,6 +93,7 @@ typedef struct vs_pair {
     vs_trend verdict;                  /* under VS_ORDER_MODEL */
     vs_trend verdicts[VS_ORDER_COUNT]; /* all alike if both runs are exact */
     bool depends_on_order;
+    bool depends_on_room;  /* on where in its inferred range the room lay; a note says how */
     uint64_t broken_rules; /* bit i stands for rule i */
 
     vs_cause cause;
@@ -150,11 +151,15 @@ typedef struct vs_compare_options {
     vs_trace_source sources[VS_SIDE_COUNT]; /* without them, fewer causes are found */
     const char *plugin_path;                /* as in vs_conditions */
     bool one_workload;                      /* pair the runs whatever their workloads are called */
+    bool in_recorded_room; /* a policy set against `recorded` was given the room of that run */
     vs_workers workers;
 } vs_compare_options;
 
 /* Pairs the runs by workload, GPU and policy, and judges and explains each pair. Takes over the
- * runs and empties both lists, whatever the status. */
+ * runs and empties both lists, whatever the status.
+ *
+ * No other policy can start from a recorded layout. Set against one on the same trace, a `recorded`
+ * run that did is replaced by a run of its allocator from the same live blocks. */
 VS_API vs_status vs_compare_runs(vs_run_list runs[VS_SIDE_COUNT], const vs_compare_options *options,
                                  vs_comparison **comparison, vs_error *error);
 

@@ -71,7 +71,8 @@ typedef struct vs_failure {
     uint64_t room_high;
     bool room_is_limit;
     bool room_is_inferred;
-    bool certain; /* the diagnosis holds over the whole range */
+    bool room_is_given; /* by the caller, and not by the trace */
+    bool certain;       /* the diagnosis holds over the whole range */
 
     uint64_t largest_hole; /* among the free blocks of the request's stream and pool */
     vs_keeper keeper;

@@ -14,6 +14,7 @@ typedef struct vs_check {
     vs_site site; /* of the first mismatch */
     uint64_t capacity;
     uint64_t limit;
+    bool lacks_ages; /* of the cached blocks that it starts with, which garbage collection needs */
     bool inferred_room;     /* that capacity or limit was inferred, not given or recorded */
     uint64_t recorded_peak; /* reserved bytes; 0 if the trace does not show them */
     uint64_t replayed_peak;

@@ -27,14 +27,14 @@ void vs_view_tuning(vs_document *document, const vs_tuning *tuning);
 
 /* phrases.c */
 
-/* "s", unless there is exactly one. */
-const char *vs_plural(uint64_t count);
-
 /* `part` as a percentage of `whole`. */
 vs_short_text vs_share_text(uint64_t part, uint64_t whole);
 
 /* The line for a shell that puts these canonical settings in force; "" is PyTorch's defaults. */
 void vs_say_export(vs_document *document, const char *conf);
+
+/* Ends a document on a trace with a caveat, unless its GPUs all got the same such line, or none. */
+void vs_say_export_scope(vs_document *document, size_t gpu_count);
 
 /* A bullet for settings whose garbage collection relies on a limit that the program sets. */
 void vs_say_collection_needs_limit(vs_document *document, uint64_t limit);

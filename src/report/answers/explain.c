@@ -178,8 +178,10 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
         vs_say(document, VS_PART_BULLET,
                "nvidia-smi also counts the CUDA context, which this trace does not show: %s or so.",
                VS_SIZE(vs_rough_context(explanation->usual_context)));
-    vs_say_trust(document, run->fidelity);
-    vs_say_more(document, "%s.", run->allocator);
+    if (run->events > 0 || run->fidelity != VS_FIDELITY_EXACT) {
+        vs_say_trust(document, run->fidelity);
+        vs_say_more(document, "%s.", run->allocator);
+    }
     for (size_t i = 0; i < run->note_count; i++)
         vs_say(document, VS_PART_BULLET, "%s", run->notes[i]);
 }

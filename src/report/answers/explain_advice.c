@@ -96,7 +96,8 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation)
     size_t tried = explanation->changes_tried;
     if (explanation->advice_count > 0 || tried == 0)
         return;
-    bool failed = explanation->run->oom || explanation->diagnosis != VS_DIAGNOSIS_OK;
+    bool failed = explanation->run->oom || (explanation->diagnosis != VS_DIAGNOSIS_OK &&
+                                            explanation->diagnosis != VS_DIAGNOSIS_UNEXPLAINED);
     vs_say(document, VS_PART_TEXT, "No advice: of %s change%s replayed, none %s.", VS_COUNT(tried),
            vs_plural(tried),
            failed ? "is shown to avoid the error" : "saves much memory or many syncs");

@@ -83,6 +83,20 @@ static void say_room(vs_document *document, const vs_failure *failure)
                     VS_SIZE(failure->room_high + 1));
 }
 
+static bool is_granted_in_given_room(const vs_explanation *explanation)
+{
+    return explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED && explanation->failure.room_is_given;
+}
+
+static void say_granted(vs_document *document, const vs_explanation *explanation)
+{
+    vs_say(document, VS_PART_FINDING,
+           "GPU %d ran out of memory in the recording, but the request would be granted in ",
+           explanation->run->gpu);
+    say_room(document, &explanation->failure);
+    vs_say_more(document, ".");
+}
+
 static void say_headline(vs_document *document, const vs_explanation *explanation)
 {
     static const char *const reasons[] = {
@@ -115,8 +129,11 @@ static void say_request(vs_document *document, const vs_explanation *explanation
     vs_say(document, VS_PART_TEXT, "Event %s is a request for %s, from ",
            VS_COUNT(explanation->event), VS_SIZE(failure->size));
     vs_say_site(document, &failure->site);
-    vs_say_more(document, ". With the %s of live tensors that makes",
-                VS_SIZE(explanation->breakdown[VS_SHARE_LIVE]));
+    uint64_t live = explanation->breakdown[VS_SHARE_LIVE];
+    if (live > 0)
+        vs_say_more(document, ". With the %s of live tensors that makes", VS_SIZE(live));
+    else
+        vs_say_more(document, ". No tensor is live, so all that is needed is");
 }
 
 static void say_balance(vs_document *document, const vs_explanation *explanation)
@@ -157,6 +174,11 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
     uint64_t holes = shares[VS_SHARE_PINNED] + shares[VS_SHARE_PRIVATE_POOLS];
     if (explanation->diagnosis == VS_DIAGNOSIS_HELD_ELSEWHERE)
         say_keeper(document, failure);
+    else if (is_granted_in_given_room(explanation))
+        vs_say_more(document,
+                    " So the recording had less room than that; leave out --%s to see what it "
+                    "shows of its own.",
+                    failure->room_is_limit ? "limit" : "capacity");
     else if (explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED)
         vs_say_more(document,
                     " The replay grants the request. Another process may have taken the "
@@ -199,7 +221,10 @@ void vs_say_explain_finding(vs_document *document, const vs_explanation *explana
         say_state(document, explanation);
         return;
     }
-    say_headline(document, explanation);
+    if (is_granted_in_given_room(explanation))
+        say_granted(document, explanation);
+    else
+        say_headline(document, explanation);
     say_request(document, explanation);
     say_balance(document, explanation);
     say_cause(document, explanation);

@@ -2,10 +2,7 @@
 #include "base/text.h"
 #include "report/answers/answers.h"
 
-const char *vs_plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
+#define VARIABLE "PYTORCH_CUDA_ALLOC_CONF"
 
 vs_short_text vs_share_text(uint64_t part, uint64_t whole)
 {
@@ -17,9 +14,32 @@ void vs_say_export(vs_document *document, const char *conf)
 {
     const char *quote = strpbrk(conf, "[]>") ? "'" : "";
     if (*conf)
-        vs_say(document, VS_PART_CODE, "export PYTORCH_CUDA_ALLOC_CONF=%s%s%s", quote, conf, quote);
+        vs_say(document, VS_PART_CODE, "export " VARIABLE "=%s%s%s", quote, conf, quote);
     else
-        vs_say(document, VS_PART_CODE, "unset PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF");
+        vs_say(document, VS_PART_CODE, "unset " VARIABLE " PYTORCH_ALLOC_CONF");
+}
+
+void vs_say_export_scope(vs_document *document, size_t gpu_count)
+{
+    const char *first = NULL;
+    size_t agreeing = 0;
+    if (document->failed)
+        return;
+    VS_EACH (part, &document->parts) {
+        const char *line =
+            part->kind == VS_PART_CODE ? document->texts.items[part->first_text] : "";
+        if (!strstr(line, VARIABLE))
+            continue;
+        first = first ? first : line;
+        agreeing += vs_equal(line, first);
+    }
+    if (first && agreeing < gpu_count)
+        vs_say(document, VS_PART_TEXT,
+               VARIABLE
+               " holds for a whole process, but each line above was found for one of the "
+               "trace's %s GPUs. Take that of the GPU that is shortest of memory, and check the "
+               "others with `vramsim fit TRACE -p torch,SETTINGS`.",
+               VS_COUNT(gpu_count));
 }
 
 void vs_say_trust(vs_document *document, vs_fidelity fidelity)

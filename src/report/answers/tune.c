@@ -3,8 +3,10 @@
 #include "report/answers/answers.h"
 
 enum {
-    GREEDY_SHARE = 2,  /* a peak over the need by one part in this many deserves a warning */
-    SLIGHT_SHARE = 100 /* a gain of less than one part in this many is slight */
+    GREEDY_SHARE = 2,   /* a peak over the need by one part in this many deserves a warning */
+    SLIGHT_SHARE = 100, /* a gain of less than one part in this many is slight */
+    NEAR_SHARE = 30,    /* capacities within one part in this many are near, as in `explain` */
+    NOTABLE_SYNCS = 20  /* saved; they must also halve */
 };
 
 static void put_candidate(vs_document *document, const vs_tuning *tuning,
@@ -114,6 +116,37 @@ static void say_line_to_paste(vs_document *document, const vs_tuning *tuning)
                first->oldest_release);
 }
 
+static bool is_near_and_cheaper(const vs_candidate *other, const vs_candidate *first)
+{
+    uint64_t syncs = other->effort.syncs;
+    return other->finishes && other->fits == first->fits &&
+           other->min_capacity >= first->min_capacity &&
+           other->min_capacity - first->min_capacity <= first->min_capacity / NEAR_SHARE &&
+           first->effort.syncs >= syncs + vs_max(syncs, NOTABLE_SYNCS);
+}
+
+/* The choice goes by capacity, but few users need the last of it at any price. */
+static void say_cheaper_rivals(vs_document *document, const vs_tuning *tuning)
+{
+    const vs_candidate *first = &tuning->candidates[0];
+    bool any = false;
+    for (const vs_candidate *other = first + 1; other < first + tuning->candidate_count; other++) {
+        if (!is_near_and_cheaper(other, first))
+            continue;
+        if (!any)
+            vs_say(document, VS_PART_TEXT,
+                   "Nearly as small, and much cheaper than the first row's %s syncs",
+                   VS_COUNT(first->effort.syncs));
+        vs_say_more(document, "%s %s has %s, and needs %s more", any ? ";" : ":", name_of(other),
+                    other->effort.syncs ? VS_COUNT(other->effort.syncs) : "none",
+                    VS_SIZE(other->min_capacity - first->min_capacity));
+        any = true;
+    }
+    if (any)
+        vs_say_more(document,
+                    ". If the card has the room, take the cheapest, as `vramsim explain` does.");
+}
+
 static void say_method(vs_document *document, const vs_tuning *tuning)
 {
     const vs_candidate *first = &tuning->candidates[0];
@@ -156,6 +189,7 @@ void vs_view_tuning(vs_document *document, const vs_tuning *tuning)
         add_row(document, tuning, &tuning->candidates[i]);
     }
     say_line_to_paste(document, tuning);
+    say_cheaper_rivals(document, tuning);
     say_method(document, tuning);
     say_notes(document, tuning);
 }

@@ -23,6 +23,9 @@ vs_short_text vs_value_text(const vs_quantity *quantity, uint64_t value);
 /* "+20 MiB", "-3" or "+1.5 pt"; "0" if there is none. */
 vs_short_text vs_value_change_text(const vs_quantity *quantity, uint64_t before, uint64_t after);
 
+/* How far a size moved: "5.2%", or "2 MiB" where that would round to nothing. */
+vs_short_text vs_amount_of_change(uint64_t before, uint64_t after);
+
 /* The name as prose has it: "peak reserved". */
 vs_short_text vs_quantity_words(const vs_quantity *quantity);
 

@@ -19,21 +19,41 @@ static void say_movement(vs_document *document, const vs_pair *pair)
     }
     vs_say_more(document, "%s", after > before ? "rose" : "fell");
     if (quantity->unit == VS_UNIT_BYTES && before > 0)
-        vs_say_more(document, " %s,",
-                    vs_share_text(vs_magnitude(vs_signed_change(before, after)), before).text);
+        vs_say_more(document, " %s,", vs_amount_of_change(before, after).text);
     vs_say_more(document, " from %s to %s", vs_value_text(quantity, before).text,
                 vs_value_text(quantity, after).text);
 }
 
-void vs_say_pair_change(vs_document *document, const vs_pair *pair)
+/* Under VS_CAUSE_BOTH the rest is what the two do together, so it is named already. */
+static bool is_mostly_rest(const vs_pair *pair, int64_t change)
+{
+    int64_t rest = pair->split.rest;
+    return (pair->cause == VS_CAUSE_REQUESTS || pair->cause == VS_CAUSE_ALLOCATOR) &&
+           pair->split.known && vs_equal(pair->cause_of.name, "peak_reserved") &&
+           (rest > 0) == (change > 0) && vs_magnitude(rest) > vs_magnitude(change) / 2;
+}
+
+static void say_reason(vs_document *document, const vs_pair *pair)
 {
     static const char *const reasons[] = {
-        [VS_CAUSE_NONE] = "",
-        [VS_CAUSE_REQUESTS] = ", because of what the program requests",
-        [VS_CAUSE_ALLOCATOR] = ", because of the allocator",
-        [VS_CAUSE_BOTH] = ", because of both the program's requests and the allocator",
-        [VS_CAUSE_UNKNOWN] = "",
+        [VS_CAUSE_REQUESTS] = "what the program requests",
+        [VS_CAUSE_ALLOCATOR] = "the allocator",
+        [VS_CAUSE_BOTH] = "both the program's requests and the allocator",
     };
+    if (pair->cause == VS_CAUSE_NONE || pair->cause == VS_CAUSE_UNKNOWN)
+        return;
+    int64_t change = pair->split.requests + pair->split.allocator + pair->split.rest;
+    if (is_mostly_rest(pair, change))
+        vs_say_more(document,
+                    ", only partly because of %s: %s of the change comes from neither the "
+                    "requests nor the allocator alone",
+                    reasons[pair->cause], VS_SIZE(vs_magnitude(pair->split.rest)));
+    else
+        vs_say_more(document, ", because of %s", reasons[pair->cause]);
+}
+
+void vs_say_pair_change(vs_document *document, const vs_pair *pair)
+{
     const vs_run *base = pair->runs[VS_BASE];
     const vs_run *next = pair->runs[VS_NEW];
     if (next->oom && !base->oom) {
@@ -45,7 +65,7 @@ void vs_say_pair_change(vs_document *document, const vs_pair *pair)
         vs_say_more(document, "%s", next->oom ? "it still runs out of memory, and " : "");
         say_movement(document, pair);
     }
-    vs_say_more(document, "%s", reasons[pair->cause]);
+    say_reason(document, pair);
 }
 
 void vs_say_broken_rules(const vs_comparison_view *view, uint64_t broken)
@@ -145,6 +165,25 @@ static void say_dependence(const vs_comparison_view *view)
                 comparison->rule_count ? ", which the gate follows" : "");
 }
 
+static void say_room_dependence(const vs_comparison_view *view)
+{
+    const vs_comparison *comparison = view->comparison;
+    for (size_t i = 0; i < comparison->pair_count; i++) {
+        const vs_run *run = comparison->pairs[i].runs[VS_NEW];
+        if (!comparison->pairs[i].depends_on_room)
+            continue;
+        const char *flag = run->limit ? "limit" : "capacity";
+        vs_say(view->document, VS_PART_TEXT, "The verdict%s",
+               comparison->pair_count > 1 ? " of " : "");
+        if (comparison->pair_count > 1)
+            vs_say_run_name(view->document, view->naming, run);
+        vs_say_more(view->document,
+                    " depends on the %s, which the recording shows only as a range. It is given "
+                    "here for %s; --%s settles it.",
+                    flag, VS_SIZE(run->limit ? run->limit : run->capacity), flag);
+    }
+}
+
 void vs_say_comparison_finding(const vs_comparison_view *view)
 {
     const vs_comparison *comparison = view->comparison;
@@ -161,4 +200,5 @@ void vs_say_comparison_finding(const vs_comparison_view *view)
     if (comparison->rule_count > 0)
         say_gate(view);
     say_dependence(view);
+    say_room_dependence(view);
 }

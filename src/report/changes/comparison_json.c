@@ -89,6 +89,7 @@ static void put_pair(const vs_comparison_view *view, const vs_pair *pair)
     vs_put_text(document, item, "cause_of", pair->cause_of.name);
     put_rules(view, item, "broken_rules", pair->broken_rules);
     put_verdicts(document, item, pair);
+    vs_put(document, item, "depends_on_room", json_boolean(pair->depends_on_room));
     put_split(document, item, &pair->split);
     for (int side = 0; side < VS_SIDE_COUNT; side++)
         vs_put_run(document, item, SIDE_KEYS[side], pair->runs[side]);

@@ -22,6 +22,13 @@ vs_short_text vs_value_change_text(const vs_quantity *quantity, uint64_t before,
     return change;
 }
 
+vs_short_text vs_amount_of_change(uint64_t before, uint64_t after)
+{
+    uint64_t change = vs_max(before, after) - vs_min(before, after);
+    vs_short_text share = vs_share_text(change, before);
+    return vs_equal(share.text, vs_percent_text(0).text) ? vs_size_text(change) : share;
+}
+
 vs_short_text vs_quantity_words(const vs_quantity *quantity)
 {
     vs_short_text words;

@@ -1,5 +1,6 @@
 /* The sentence that a chapter opens with, and the few that support it. */
 #include "base/arith.h"
+#include "base/run.h"
 #include "report/page/sections.h"
 
 enum {
@@ -68,8 +69,7 @@ static uint64_t peak(const vs_run *run)
 
 static vs_short_text change_share(const vs_run *before, const vs_run *after)
 {
-    uint64_t change = vs_max(peak(before), peak(after)) - vs_min(peak(before), peak(after));
-    return vs_percent_text(vs_percent_of(change, peak(before)) / 100);
+    return vs_amount_of_change(peak(before), peak(after));
 }
 
 /* One run */
@@ -127,6 +127,15 @@ static bool is_better_rescue(const vs_run *run, const vs_run *than, const vs_run
     return run->metrics.syncs < than->metrics.syncs;
 }
 
+static void say_more_room(speech *saying, const vs_run *base)
+{
+    vs_say(&saying->words, VS_PART_TEXT,
+           "The runs that finish had more room, and used it. To see whether one would fit, "
+           "replay them with ");
+    vs_say_room_flags(&saying->words, base);
+    vs_say_more(&saying->words, ".");
+}
+
 static const vs_run *say_rescue(speech *saying, const vs_run *base)
 {
     const vs_run *rescuer = NULL;
@@ -152,11 +161,7 @@ static const vs_run *say_rescue(speech *saying, const vs_run *base)
                "The tensors alone come to %s, so no policy can finish in %s.",
                VS_SIZE(explanation->floor), VS_SIZE(room));
     else if (finishers)
-        vs_say(&saying->words, VS_PART_TEXT,
-               "The runs that finish had more room, and used it. To see whether one would fit, "
-               "replay them with --%s %s.",
-               base->limit ? "limit" : "capacity",
-               vs_size_literal(base->limit ? base->limit : base->capacity).text);
+        say_more_room(saying, base);
     return rescuer ? rescuer : base;
 }
 
@@ -210,21 +215,50 @@ static void say_others(speech *saying, const standings *field, const vs_run *bas
                VS_COUNT(field->failures), field->failures == 1 ? "ends" : "end");
 }
 
-static const vs_run *say_contest(speech *saying, const vs_run *base)
+/* The base's own allocator without the recorded cache, if that was replayed too; else the base. */
+static const vs_run *find_fair_base(const vs_chapter *chapter, const vs_run *base)
 {
-    standings field = rank(saying->scene->chapter, base);
+    VS_EACH (item, &chapter->runs) {
+        const vs_run *run = *item;
+        if (!vs_start_alike(run, base) && vs_equal(run->allocator, base->allocator) &&
+            vs_equal(run->device, base->device) && vs_same_room(run, base) && !run->oom)
+            return run;
+    }
+    return base;
+}
+
+static void say_starts(speech *saying, const vs_run *first, const vs_run *base, const vs_run *best)
+{
+    if (base != first)
+        vs_say(&saying->words, VS_PART_TEXT,
+               "The recording starts mid-run, so this compares runs that start without its cache. "
+               "With it, the recorded allocator peaks at %s.",
+               VS_SIZE(peak(first)));
+    else if (!vs_start_alike(best, base))
+        vs_say(&saying->words, VS_PART_TEXT,
+               "Part of that is not the policy's doing. To start both alike, use vramsim compare "
+               "with --new.");
+}
+
+static const vs_run *say_contest(speech *saying, const vs_run *first)
+{
+    const vs_chapter *chapter = saying->scene->chapter;
+    const vs_run *base = vs_run_starts_afresh(first) ? first : find_fair_base(chapter, first);
+    standings field = rank(chapter, base);
     start(saying, VS_PART_FINDING);
     if (field.best != base) {
         say_rival(saying, field.best, base);
-        vs_say_more(&saying->words, " lowers peak reserved by %s, from %s to %s.",
-                    change_share(base, field.best).text, VS_SIZE(peak(base)),
-                    VS_SIZE(peak(field.best)));
+        vs_say_more(
+            &saying->words, " lowers peak reserved by %s, from %s to %s%s.",
+            change_share(base, field.best).text, VS_SIZE(peak(base)), VS_SIZE(peak(field.best)),
+            vs_start_alike(field.best, base) ? "" : ", but starts without the recorded cache");
         say_how_to_adopt(saying, field.best, base);
     } else {
         vs_say_more(&saying->words, "No other run lowers the peak of %s by more than 1%%%s.",
                     VS_SIZE(peak(base)),
                     is_clearly_lower(field.lowest, base) ? " without many more syncs" : "");
     }
+    say_starts(saying, first, base, field.best);
     say_others(saying, &field, base);
     return field.best;
 }
@@ -254,7 +288,10 @@ static void say_change(speech *saying, const vs_run *before, const vs_run *after
     say_name(saying, after);
     vs_say_more(words, " against ");
     say_name(saying, before);
-    vs_say_more(words, ".");
+    vs_say_more(words, "%s.",
+                vs_same_trace(before, after) && !vs_start_alike(before, after)
+                    ? "; only one of them starts with the recorded cache"
+                    : "");
 }
 
 static void say_pair(speech *saying, const vs_pair *pair)

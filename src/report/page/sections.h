@@ -23,19 +23,6 @@ static inline const char *vs_workload_of(const vs_run *run)
     return run->workload ? run->workload : vs_base_name(run->trace);
 }
 
-static inline bool vs_same_room(const vs_run *a, const vs_run *b)
-{
-    return a->capacity == b->capacity && a->limit == b->limit;
-}
-
-/* Whether `run` shows that its policy finishes in the room that `base` had. */
-static inline bool vs_fits_room_of(const vs_run *run, const vs_run *base)
-{
-    bool within_limit = !base->limit || run->metrics.peak_reserved <= base->limit;
-    bool within_capacity = !base->capacity || run->metrics.peak_device_used <= base->capacity;
-    return !run->oom && (vs_same_room(run, base) || (within_limit && within_capacity));
-}
-
 static inline char vs_letter_of(size_t portrait)
 {
     return (char)('A' + portrait);

@@ -50,6 +50,8 @@ static void put_change(vs_document *document, json_t *row, const vs_run *base, c
         bool fits = vs_fits_room_of(run, base);
         text = fits ? (vs_short_text){"fits"} : (vs_short_text){"had more room"};
         mood = fits ? "better" : "zero";
+    } else if (vs_same_trace(run, base) && !vs_start_alike(run, base)) {
+        mood = "zero"; /* the recorded cache has a part in the change */
     }
     vs_put_figure(document, row, "change", percent, run == base && !run->oom ? "" : text.text);
     vs_put_text(document, row, "mood", mood);

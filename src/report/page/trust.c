@@ -55,7 +55,9 @@ void vs_put_grade(vs_document *document, json_t *item, const vs_run *const *runs
     }
     json_t *trust = vs_put_object(document, item, "trust");
     vs_put_text(document, trust, "grade", vs_trust_name(weakest));
-    vs_put_format(document, trust, "meaning", "%s%s", MEANINGS[grade_of(weakest)],
+    bool is_state = grade_of(weakest) == EXACT && weakest->events == 0;
+    vs_put_format(document, trust, "meaning", "%s%s",
+                  is_state ? "The state is shown as recorded." : MEANINGS[grade_of(weakest)],
                   varies ? " The result varies with the addresses that the driver hands out." : "");
 }
 
