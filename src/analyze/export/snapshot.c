@@ -131,6 +131,8 @@ static void write_rooms(vs_pickler *pickler, const simulation *runs, size_t coun
 static void write_origin(vs_pickler *pickler, const simulation *runs, size_t count)
 {
     const vs_choice *choice = runs[0].plan.choice;
+    if (!choice)
+        return; /* the trace has no GPU */
     bool built_in = *choice->binary_hash == '\0';
     vs_pickle_text(pickler, "allocator_settings");
     vs_pickle_open_dict(pickler);
@@ -154,8 +156,7 @@ static void write_document(const vs_trace *trace, const simulation *runs, vs_buf
     vs_pickle_open_dict(&pickler);
     write_segments(&pickler, runs, trace->gpus.count);
     write_histories(&pickler, runs, trace);
-    if (trace->gpus.count > 0)
-        write_origin(&pickler, runs, trace->gpus.count);
+    write_origin(&pickler, runs, trace->gpus.count);
     vs_pickle_close_dict(&pickler);
     vs_pickle_finish(&pickler);
 }
