@@ -1,299 +1,12 @@
-/* The event loop. A request that the policy serves from its cache costs one indirect call and a few
- * additions; all that is rare hangs off the driver's observer or the `watched` flag. */
+/* A pass from beginning to end: sets the engine up, takes samples, and sums up. */
 #include "replay/engine.h"
 
 #include "base/arith.h"
 #include "base/text.h"
 
 enum {
-    SLOTS_IN_CACHE = 4096, /* with more live blocks than this, the loop waits mostly for memory */
-    LOOKAHEAD = 6,         /* events */
-    CACHE_LINE = 64,
     USUAL_SAMPLES = 1000
 };
-
-static vs_span span_of(const vs_slot *slot)
-{
-    return (vs_span){slot->placement.address, slot->placement.size};
-}
-
-static uint64_t reserved(const vs_engine *engine)
-{
-    const vs_driver_counts *counts = &engine->driver.counts;
-    return engine->policy->flags & VS_POLICY_COUNTS_PAGES ? counts->used : counts->held;
-}
-
-void vs_engine_note_reserved(vs_engine *engine)
-{
-    uint64_t now = reserved(engine);
-    engine->sample.reserved = vs_max(engine->sample.reserved, now);
-    if (now > engine->result->metrics.peak_reserved) {
-        engine->result->metrics.peak_reserved = now;
-        engine->result->peak_event = engine->event == VS_NONE ? 0 : engine->event + 1;
-    }
-}
-
-/* Takes a block off the books, before the policy may reuse it. */
-static inline vs_status retire(vs_engine *engine, vs_slot *slot)
-{
-    engine->active -= slot->placement.size;
-    engine->requested -= engine->allocations[slot->allocation].size;
-    slot->state = VS_SLOT_EMPTY;
-    if (VS_UNLIKELY(engine->watched) && engine->pass->check)
-        return vs_checker_vacate(&engine->checker, span_of(slot));
-    return VS_OK;
-}
-
-/* The driver's side */
-
-static vs_status complete_early(vs_engine *engine, const vs_call *wait)
-{
-    for (size_t i = 0; i < wait->event_count; i++) {
-        vs_event_id event = wait->events[i];
-        if (event >= engine->pass->gpu->slot_count || engine->slots[event].state != VS_SLOT_PENDING)
-            return vs_fail(engine->error, VS_POLICY_FAULT,
-                           "the policy waited for event %u, which is not pending", event);
-        VS_TRY(retire(engine, &engine->slots[event]));
-    }
-    return VS_OK;
-}
-
-static vs_status observe_call(void *context, const vs_call *call)
-{
-    vs_engine *engine = context;
-    engine->reached_device = true;
-    if (call->kind == VS_CALL_WAIT)
-        return complete_early(engine, call);
-    vs_engine_note_reserved(engine);
-    vs_logged_call logged = {call->address, call->size, engine->event, call->kind};
-    if (engine->pass->keep & VS_KEEP_CALLS && !VS_PUSH(&engine->result->calls, logged))
-        return vs_fail_no_memory(engine->error);
-    return engine->pass->check ? vs_checker_call(&engine->checker, call) : VS_OK;
-}
-
-static void read_counters(vs_engine *engine)
-{
-    vs_policy_counters counters = {0};
-    if (!engine->policy->counters)
-        return;
-    engine->policy->counters(engine->state, &counters);
-    vs_pass_result *result = engine->result;
-    engine->sample.retries += counters.retries > result->metrics.retries;
-    result->metrics.retries = counters.retries;
-    result->metrics.peak_inactive_split = counters.peak_inactive_split;
-    if (counters.caveat)
-        vs_copy_text(result->caveat, sizeof result->caveat, counters.caveat);
-}
-
-/* Allocations */
-
-static vs_status watch_placement(vs_engine *engine, const vs_slot *slot)
-{
-    if (engine->pass->keep & VS_KEEP_PLACEMENTS)
-        engine->result->placements.items[slot->allocation] = span_of(slot);
-    if (!engine->pass->check)
-        return VS_OK;
-    return vs_checker_occupy(&engine->checker, span_of(slot),
-                             engine->allocations[slot->allocation].size);
-}
-
-static inline vs_status book(vs_engine *engine, vs_slot *slot, uint32_t allocation)
-{
-    const vs_placement *placement = &slot->placement;
-    slot->allocation = allocation;
-    slot->state = VS_SLOT_LIVE;
-    engine->allocated += placement->size;
-    engine->active += placement->size;
-    engine->requested += engine->allocations[allocation].size;
-    engine->sample.allocated = vs_max(engine->sample.allocated, engine->allocated);
-    engine->sample.requested = vs_max(engine->sample.requested, engine->requested);
-    engine->peak_active = vs_max(engine->peak_active, engine->active);
-    engine->digest = vs_mix(vs_mix(engine->digest, placement->address), placement->size);
-    return VS_UNLIKELY(engine->watched) ? watch_placement(engine, slot) : VS_OK;
-}
-
-static inline vs_status place(vs_engine *engine, uint32_t number, vs_slot *slot)
-{
-    const vs_allocation *allocation = &engine->allocations[number];
-    vs_request request = {allocation->size, allocation->stream, allocation->pool};
-    vs_status status = engine->policy->allocate(engine->state, &request, &slot->placement);
-    if (VS_UNLIKELY(engine->reached_device)) {
-        engine->reached_device = false;
-        VS_TRY(engine->driver.fault);
-        read_counters(engine);
-    }
-    return VS_UNLIKELY(status != VS_OK) ? status : book(engine, slot, number);
-}
-
-vs_status vs_engine_place(vs_engine *engine, uint32_t allocation, uint32_t slot)
-{
-    return place(engine, allocation, &engine->slots[slot]);
-}
-
-vs_status vs_engine_install(vs_engine *engine, uint32_t allocation, uint32_t slot,
-                            vs_placement placement)
-{
-    engine->slots[slot].placement = placement;
-    return book(engine, &engine->slots[slot], allocation);
-}
-
-static void note_mismatch(vs_engine *engine, const vs_allocation *allocation, uint64_t address)
-{
-    vs_match *match = &engine->result->match;
-    if (match->has_mismatch || engine->pass->gpu->addressed_count == 0)
-        return;
-    match->has_mismatch = true;
-    match->event = engine->event;
-    match->size = allocation->size;
-    match->recorded_address = allocation->address;
-    match->replayed_address = address;
-}
-
-static inline vs_status allocate(vs_engine *engine, const vs_event *event)
-{
-    const vs_allocation *allocation = &engine->allocations[event->subject];
-    vs_slot *slot = &engine->slots[event->slot];
-    vs_status status = place(engine, event->subject, slot);
-    vs_match *match = &engine->result->match;
-    uint64_t address = status == VS_OK ? slot->placement.address : 0;
-    if (allocation->address != 0) {
-        match->matched += address == allocation->address;
-        if (!match->has_mismatch && address != allocation->address)
-            note_mismatch(engine, allocation, address);
-    }
-    return status;
-}
-
-/* Frees */
-
-static inline vs_status free_now(vs_engine *engine, vs_slot *slot, vs_stream stream)
-{
-    engine->allocated -= slot->placement.size;
-    VS_TRY(retire(engine, slot));
-    return engine->policy->free(engine->state, slot->placement.handle, stream);
-}
-
-vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream user)
-{
-    vs_slot *slot = &engine->slots[index];
-    vs_backend *backend = engine->driver.backend;
-    engine->allocated -= slot->placement.size;
-    slot->state = VS_SLOT_PENDING;
-    if (backend->record_event)
-        VS_TRY(backend->record_event(backend, index, user));
-    if (!engine->policy->defer_free)
-        return VS_OK;
-    return engine->policy->defer_free(engine->state, slot->placement.handle, user, index);
-}
-
-static vs_status complete_free(vs_engine *engine, uint32_t index)
-{
-    vs_slot *slot = &engine->slots[index];
-    vs_backend *backend = engine->driver.backend;
-    if (slot->state != VS_SLOT_PENDING)
-        return VS_OK; /* a flush waited for it already */
-    if (backend->complete_event)
-        VS_TRY(backend->complete_event(backend, index));
-    VS_TRY(retire(engine, slot));
-    if (engine->policy->complete_free)
-        return engine->policy->complete_free(engine->state, slot->placement.handle);
-    return engine->policy->free(engine->state, slot->placement.handle,
-                                engine->allocations[slot->allocation].stream);
-}
-
-/* The rest */
-
-/* A request that failed in the recording: the program never got to use the block. */
-static vs_status attempt(vs_engine *engine, const vs_event *event)
-{
-    vs_slot *slot = &engine->slots[event->slot];
-    vs_status status = place(engine, event->subject, slot);
-    if (status == VS_OK) {
-        note_mismatch(engine, &engine->allocations[event->subject], slot->placement.address);
-        return free_now(engine, slot, event->stream);
-    }
-    if (status != VS_DEVICE_FULL || engine->event == engine->pass->gpu->final_failure)
-        return status;
-    engine->sample.failures++;
-    return VS_OK;
-}
-
-static vs_status change_pool(vs_engine *engine, vs_pool pool, vs_pool_change change)
-{
-    const vs_policy *policy = engine->policy;
-    return policy->change_pool ? policy->change_pool(engine->state, pool, change) : VS_OK;
-}
-
-static vs_status replay_rare_event(vs_engine *engine, const vs_event *event)
-{
-    const vs_policy *policy = engine->policy;
-    switch ((vs_event_kind)event->kind) {
-    case VS_EVENT_FREE_REQUESTED:
-        return vs_engine_request_free(engine, event->slot, event->stream);
-    case VS_EVENT_FREE_COMPLETED:
-        return complete_free(engine, event->slot);
-    case VS_EVENT_FAILED:
-        return attempt(engine, event);
-    case VS_EVENT_EMPTY_CACHE:
-        engine->sample.flushes++;
-        return policy->flush ? policy->flush(engine->state, event->subject) : VS_OK;
-    case VS_EVENT_SYNCHRONIZE:
-        return policy->synchronize ? policy->synchronize(engine->state, event->stream) : VS_OK;
-    case VS_EVENT_POOL_ENTER:
-        return change_pool(engine, event->subject, VS_POOL_ENTER);
-    case VS_EVENT_POOL_LEAVE:
-        return change_pool(engine, event->subject, VS_POOL_LEAVE);
-    case VS_EVENT_POOL_ABANDON:
-        return change_pool(engine, event->subject, VS_POOL_ABANDON);
-    default:
-        return VS_OK;
-    }
-}
-
-static vs_status check_books(vs_engine *engine)
-{
-    vs_books books = {engine->allocated, engine->active - engine->allocated};
-    VS_TRY(engine->driver.fault);
-    return vs_checker_audit(&engine->checker, engine->policy, engine->state, books);
-}
-
-/* Fetches the slots of coming events, and the policy's records of their blocks. A handle that is
- * no pointer does no harm: a prefetch never faults. */
-static VS_ALWAYS_INLINE void prefetch_ahead(const vs_engine *engine, const vs_event *event)
-{
-    const vs_event *later = event + 2 * LOOKAHEAD;
-    __builtin_prefetch(&engine->slots[later->slot]);
-    if (vs_event_names_allocation(later))
-        __builtin_prefetch(&engine->allocations[later->subject]);
-    uintptr_t record = (uintptr_t)engine->slots[event[LOOKAHEAD].slot].placement.handle.pointer;
-    __builtin_prefetch((const void *)record);
-    __builtin_prefetch((const void *)(record + CACHE_LINE));
-}
-
-static vs_status replay_events(vs_engine *engine, uint32_t first, uint32_t end)
-{
-    const vs_gpu *gpu = engine->pass->gpu;
-    const vs_event *events = gpu->events.items;
-    bool checking = engine->pass->check;
-    size_t prefetch_until = gpu->slot_count > SLOTS_IN_CACHE
-                                ? vs_subtract_saturating(gpu->events.count, 2 * LOOKAHEAD)
-                                : 0;
-    for (uint32_t i = first; i < end; i++) {
-        const vs_event *event = &events[i];
-        if (i < prefetch_until)
-            prefetch_ahead(engine, event);
-        engine->event = i;
-        if (event->kind == VS_EVENT_ALLOCATE)
-            VS_TRY(allocate(engine, event));
-        else if (event->kind == VS_EVENT_FREE)
-            VS_TRY(free_now(engine, &engine->slots[event->slot], event->stream));
-        else
-            VS_TRY(replay_rare_event(engine, event));
-        if (VS_UNLIKELY(checking))
-            VS_TRY(check_books(engine));
-    }
-    return VS_OK;
-}
 
 /* Samples. The peaks of a run are the peaks of its samples, so thinning cannot lose one. */
 
@@ -313,7 +26,7 @@ static void close_sample(vs_engine *engine, uint32_t next_event)
     if (result->samples.count < result->samples.capacity)
         result->samples.items[result->samples.count++] = engine->sample;
     engine->sample =
-        (vs_sample){next_event, reserved(engine), engine->allocated, engine->requested};
+        (vs_sample){next_event, vs_engine_reserved(engine), engine->allocated, engine->requested};
 }
 
 static vs_status replay_sampled(vs_engine *engine)
@@ -324,7 +37,7 @@ static vs_status replay_sampled(vs_engine *engine)
     uint32_t stride = total / most_samples(pass) + 1;
     for (uint32_t first = 0; first < end; first += stride) {
         uint32_t next = (uint32_t)vs_min(first + stride, end);
-        VS_TRY(replay_events(engine, first, next));
+        VS_TRY(vs_engine_replay(engine, first, next));
         close_sample(engine, next);
     }
     return VS_OK;
@@ -350,7 +63,7 @@ static vs_status keep_layout(vs_engine *engine)
     for (const vs_slot *slot = engine->slots; slot < engine->slots + slot_count; slot++) {
         if (slot->state != VS_SLOT_EMPTY)
             occupants[count++] =
-                (vs_occupant){span_of(slot), slot->allocation, slot->state == VS_SLOT_PENDING};
+                (vs_occupant){vs_slot_span(slot), slot->allocation, slot->state == VS_SLOT_PENDING};
     }
     vs_sort(occupants, count, sizeof *occupants, compare_occupants);
     bool taken = vs_layout_take(&engine->result->layout, engine->policy, engine->state,
@@ -365,7 +78,7 @@ static vs_status sum_up(vs_engine *engine)
     vs_pass_result *result = engine->result;
     const vs_driver_counts *counts = &engine->driver.counts;
     result->events_done = engine->event == VS_NONE ? 0 : engine->event + 1;
-    read_counters(engine);
+    vs_engine_read_counters(engine);
     close_sample(engine, 0);
     result->digest = engine->digest;
     result->least_refused = counts->least_refused;
@@ -373,7 +86,7 @@ static vs_status sum_up(vs_engine *engine)
     result->metrics.peak_active = engine->peak_active;
     result->metrics.peak_device_used = counts->peak_used;
     result->metrics.final_allocated = engine->allocated;
-    result->metrics.final_reserved = reserved(engine);
+    result->metrics.final_reserved = vs_engine_reserved(engine);
     result->metrics.device_allocs = counts->allocs;
     result->metrics.device_frees = counts->frees;
     result->metrics.sync_all_streams = counts->waits;
@@ -465,7 +178,7 @@ vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backen
         .result = result,
         .error = error,
     };
-    vs_driver_init(&engine.driver, backend, (vs_observer){&engine, observe_call}, error);
+    vs_driver_init(&engine.driver, backend, (vs_observer){&engine, vs_engine_observe}, error);
     engine.checker = (vs_checker){.driver = &engine.driver, .error = error};
     vs_error_set(error, VS_POLICY_FAULT, "the policy failed and did not say why");
 

@@ -41,6 +41,28 @@ typedef struct vs_engine {
     vs_checker checker;
 } vs_engine;
 
+static inline vs_span vs_slot_span(const vs_slot *slot)
+{
+    return (vs_span){slot->placement.address, slot->placement.size};
+}
+
+static inline uint64_t vs_engine_reserved(const vs_engine *engine)
+{
+    const vs_driver_counts *counts = &engine->driver.counts;
+    return engine->policy->flags & VS_POLICY_COUNTS_PAGES ? counts->used : counts->held;
+}
+
+/* events.c */
+
+/* Replays the events from `first` up to `end`. */
+vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end);
+
+/* The observer of the engine's driver; `context` is the engine. */
+vs_status vs_engine_observe(void *context, const vs_call *call);
+
+/* Copies the policy's own counters and its caveat into the result. */
+void vs_engine_read_counters(vs_engine *engine);
+
 /* Asks the policy for an allocation and puts it in a slot. */
 vs_status vs_engine_place(vs_engine *engine, uint32_t allocation, uint32_t slot);
 

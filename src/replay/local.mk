@@ -5,6 +5,7 @@ libinternal_la_SOURCES += \
 	src/replay/choice.h \
 	src/replay/engine.c \
 	src/replay/engine.h \
+	src/replay/events.c \
 	src/replay/fidelity.c \
 	src/replay/fidelity.h \
 	src/replay/layout.c \

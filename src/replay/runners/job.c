@@ -115,13 +115,6 @@ vs_status vs_job_decode(const void *bytes, size_t size, vs_job *job, vs_error *e
     return VS_OK;
 }
 
-void vs_job_clear(vs_job *job)
-{
-    free(job->script.items);
-    if (job->trace)
-        vs_trace_free(job->trace);
-}
-
 void vs_reply_encode(const vs_error *outcome, const vs_pass_result *result, vs_buffer *out)
 {
     vs_buffer_append(out, outcome, sizeof *outcome);

@@ -55,9 +55,9 @@ typedef struct vs_job {
 vs_status vs_job_encode(const vs_guest *guest, const vs_pass *pass, vs_buffer *out,
                         vs_error *error);
 
-/* Leaves the callbacks of job->choice.table to be filled in. Clear the job, whatever the status. */
+/* Leaves the callbacks of job->choice.table to be filled in. The job lasts as long as the process.
+ */
 vs_status vs_job_decode(const void *bytes, size_t size, vs_job *job, vs_error *error);
-void vs_job_clear(vs_job *job);
 
 /* `outcome` has the status of the pass. */
 void vs_reply_encode(const vs_error *outcome, const vs_pass_result *result, vs_buffer *out);
