@@ -37,6 +37,7 @@ AS_IF([test "$enable_sanitizers" = yes], [enable_sanitizers=address,undefined])
 AS_IF([test "$enable_sanitizers" != no],
     [SANITIZER_FLAGS="-fsanitize=$enable_sanitizers -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
+AM_CONDITIONAL([SANITIZED], [test "$enable_sanitizers" != no])
 
 # Replays load the driver at run time. Only the CUPTI recorder needs the toolkit, and only its headers.
 AC_ARG_WITH([cuda],

@@ -26,6 +26,8 @@ tests_support_libsupport_la_SOURCES = \
 LDADD = tests/support/libsupport.la libinternal.la
 EXTRA_DIST += tests/support/cases.sh tests/support/install.sh tests/support/tap.sh
 
+# The slowest come first, so that a parallel run does not end on one of them alone.
+include tests/faults/local.mk
 include tests/base/local.mk
 include tests/trace/local.mk
 include tests/import/local.mk
@@ -39,7 +41,6 @@ include tests/torch/local.mk
 include tests/policies/local.mk
 include tests/binaries/local.mk
 include tests/gpu/local.mk
-include tests/faults/local.mk
 include tests/install/local.mk
 
 TESTS += tests/docs.sh tests/layers.sh

@@ -51,7 +51,7 @@ static const vs_option options[] = {
     [REGION] = {"region", VS_OPTION_SIZE, "64MiB", "the least to ask of the driver at a time",
                 .minimum = 2 * VS_MIB, .maximum = 1024 * VS_GIB},
     [FLUSH_WHEN_FULL] = {"flush_when_full", VS_OPTION_BOOL, "True",
-                         "release idle regions and try again when the driver refuses"},
+                         .help = "release idle regions and try again when the driver refuses"},
     {0},
 };
 

@@ -174,8 +174,11 @@ static void step(maker *making)
         change_scope(making);
     if (one_in(making, 60))
         making->growing = !one_in(making, 3);
-    if (one_in(making, 100))
-        making->palette[below(making, PALETTE)] = fresh_size(making);
+    if (one_in(making, 100)) {
+        /* In two statements, so that every compiler draws in the same order. */
+        size_t slot = below(making, PALETTE);
+        making->palette[slot] = fresh_size(making);
+    }
 
     if (may_come(making, WORKLOAD_SCOPE_FLUSH) && one_in(making, 700))
         add(making, VS_EVENT_EMPTY_CACHE, 0, 0);

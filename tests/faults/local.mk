@@ -6,5 +6,11 @@ tests_faults_sweep_LDFLAGS = -Wl,--wrap=main,--wrap=write \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray \
 	-Wl,--wrap=strdup,--wrap=strndup,--wrap=free
 
-TESTS += tests/faults/sweeps.sh
-EXTRA_DIST += tests/faults/sweeps.sh
+fault_scripts = \
+	tests/faults/answers.sh \
+	tests/faults/gpu.sh \
+	tests/faults/replays.sh \
+	tests/faults/views.sh \
+	tests/faults/writers.sh
+TESTS += $(fault_scripts)
+EXTRA_DIST += $(fault_scripts) tests/faults/support.sh

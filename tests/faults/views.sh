@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Faults while listing, drawing and converting.
+# shellcheck source=tests/faults/support.sh
+source "$SOURCE_DIR/tests/faults/support.sh"
+
+sweep memory policies torch
+sweep memory runs
+sweep memory report -p recorded -o out
+sweep memory compare pinned.zst --new cuda-malloc --format svg --plot peaks
+sweep memory history pinned.zst --from 2.10 --to 2.11 --format svg
+sweep memory convert pinned.zst out -p recorded
+sweep memory convert pinned.zst out --to text --anonymize
+
+finish
