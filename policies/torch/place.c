@@ -79,12 +79,14 @@ vs_block *vs_torch_look_up(const vs_torch *torch, vs_torch_cache *cache, uint64_
     return look_up(torch, cache, size);
 }
 
-static inline bool should_split(const vs_torch *torch, const vs_torch_side *side, uint64_t size,
-                                uint64_t rest)
+static inline bool should_split(const vs_torch_side *side, uint64_t size, uint64_t rest)
 {
-    if (side->small || torch->settings.expandable)
-        return side->splits && rest >= VS_TORCH_ALIGNMENT;
-    return side->splits && size < torch->settings.max_split && rest > VS_TORCH_LARGEST_SMALL;
+    return (rest >= side->least_rest) & (size < side->unsplit_size);
+}
+
+static inline uint64_t size_if_split(const vs_block *block)
+{
+    return block->size * vs_block_is_split(block);
 }
 
 /* PyTorch counts one net change per call, so the peak never sees the steps in between. */
@@ -103,9 +105,9 @@ static inline vs_status hand_out(vs_torch *torch, vs_block *block, uint64_t size
                                  vs_placement *placement)
 {
     vs_torch_cache *cache = vs_torch_cache_of(block);
-    uint64_t inactive_before = vs_block_is_split(block) ? block->size : 0;
+    uint64_t inactive_before = size_if_split(block);
     uint64_t rest = block->size - size;
-    if (should_split(torch, cache->side, size, rest)) {
+    if (should_split(cache->side, size, rest)) {
         vs_block *remainder = block;
         block = vs_block_split(&torch->heap, remainder, size);
         if (!block)
@@ -152,8 +154,7 @@ vs_status vs_torch_free(void *state, vs_handle handle, vs_stream stream)
     vs_torch_cache *cache = vs_torch_cache_of(block);
     uint64_t own_size = block->size;
     vs_free_set_coalesce(&cache->free, &torch->heap, block);
-    count_inactive_split(torch, block, block->size - own_size,
-                         vs_block_is_split(block) ? block->size : 0);
+    count_inactive_split(torch, block, block->size - own_size, size_if_split(block));
     vs_torch_cache_block(torch, cache, block);
     return VS_OK;
 }

@@ -5,14 +5,18 @@ static void init_side(const vs_torch *torch, vs_torch_side *side, vs_pool pool, 
     uint32_t flags = torch->config.pools[pool].flags;
     bool may_expand = pool == 0 || (vs_torch_has(torch, VS_TORCH_EXPANDABLE_POOLS) &&
                                     !(flags & VS_POOL_CUSTOM_ALLOCATOR));
+    bool splits_finely = small || torch->settings.expandable;
     *side = (vs_torch_side){
+        .least_rest = splits_finely ? VS_TORCH_ALIGNMENT : VS_TORCH_LARGEST_SMALL + 1,
+        .unsplit_size = splits_finely ? VS_TORCH_UNLIMITED : torch->settings.max_split,
         .page_size = small ? VS_TORCH_SMALL_SEGMENT : torch->settings.large_segment,
         .pool = pool,
         .small = small,
         .expandable = torch->settings.expandable && may_expand,
-        .splits = !(flags & VS_POOL_NO_SPLIT && vs_torch_has(torch, VS_TORCH_NO_SPLIT)),
         .flushable = pool == 0,
     };
+    if (flags & VS_POOL_NO_SPLIT && vs_torch_has(torch, VS_TORCH_NO_SPLIT))
+        side->unsplit_size = 0;
 }
 
 /* A limit set by the program replaces the one in the settings, as it does in PyTorch. */

@@ -39,11 +39,12 @@ typedef struct vs_torch_side {
     vs_torch_cache **caches; /* by stream; the array and each cache are made on first use */
     uint64_t lookups;        /* the clock by which garbage collection ages blocks */
     uint64_t page_size;      /* of its expandable segments */
+    uint64_t least_rest;     /* that is split off a block */
+    uint64_t unsplit_size;   /* a request of at least this size takes its whole block */
     vs_pool pool;
     bool small;
     bool expandable; /* whether it grows by mapping pages */
-    bool splits;
-    bool flushable; /* in the default pool, or in one that its owners have abandoned */
+    bool flushable;  /* in the default pool, or in one that its owners have abandoned */
 } vs_torch_side;
 
 typedef struct vs_torch_pool {

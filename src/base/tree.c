@@ -7,6 +7,8 @@ enum {
     RIGHT
 };
 
+#define LONGEST_CHAIN 48
+
 static uint64_t priority(const vs_node *node)
 {
     return vs_mix(vs_mix(0, node->key), node->tie);
@@ -41,7 +43,7 @@ static inline void lift(vs_tree *tree, vs_node *node)
         inner->parent = parent;
 }
 
-void vs_tree_insert(vs_tree *tree, vs_node *node)
+static void insert_in_treap(vs_tree *tree, vs_node *node)
 {
     vs_node *parent = NULL;
     vs_node **link = &tree->root;
@@ -58,6 +60,45 @@ void vs_tree_insert(vs_tree *tree, vs_node *node)
         lift(tree, node);
 }
 
+static void insert_in_chain(vs_tree *tree, vs_node *node)
+{
+    vs_node *before = NULL;
+    vs_node **link = &tree->root;
+    while (*link && side_for(node, *link) == RIGHT) {
+        before = *link;
+        link = &before->child[RIGHT];
+    }
+    node->child[LEFT] = NULL;
+    node->child[RIGHT] = *link;
+    node->parent = before;
+    if (*link)
+        (*link)->parent = node;
+    *link = node;
+}
+
+static void make_treap(vs_tree *tree)
+{
+    vs_node *next = tree->root;
+    tree->root = NULL;
+    tree->is_treap = true;
+    while (next) {
+        vs_node *node = next;
+        next = node->child[RIGHT];
+        insert_in_treap(tree, node);
+    }
+}
+
+void vs_tree_insert(vs_tree *tree, vs_node *node)
+{
+    tree->others += tree->root != NULL;
+    if (!tree->is_treap && tree->others == LONGEST_CHAIN)
+        make_treap(tree);
+    if (tree->is_treap)
+        insert_in_treap(tree, node);
+    else
+        insert_in_chain(tree, node);
+}
+
 void vs_tree_remove(vs_tree *tree, vs_node *node)
 {
     while (node->child[LEFT] && node->child[RIGHT])
@@ -67,6 +108,8 @@ void vs_tree_remove(vs_tree *tree, vs_node *node)
     *link_to(tree, node) = heir;
     if (heir)
         heir->parent = node->parent;
+    tree->others -= tree->root != NULL;
+    tree->is_treap &= tree->others > 0;
 }
 
 static vs_node *neighbour(const vs_node *node, int side)

@@ -1,11 +1,13 @@
-/* An intrusive ordered set: a treap (Seidel and Aragon, 1996), with expected depth O(log n).
+/* An intrusive ordered set, with expected depth O(log n).
  *
- * Nodes are ordered by `key`, then by `tie`; no two may be equal in both. A node's priority is a
- * hash of the two, so the shape of a tree depends on nothing but its contents.
+ * Nodes are ordered by `key`, then by `tie`; no two may be equal in both. A small set is a chain of
+ * right children, which is a sorted list and quicker to change than a balanced tree. One that
+ * outgrows that becomes a treap (Seidel and Aragon, 1996), whose priorities are hashes of the keys.
  */
 #ifndef VS_BASE_TREE_H
 #define VS_BASE_TREE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +21,8 @@ typedef struct vs_node {
 /* A zeroed tree is empty. */
 typedef struct vs_tree {
     vs_node *root;
+    uint32_t others; /* nodes besides the root */
+    bool is_treap;   /* until only the root is left */
 } vs_tree;
 
 void vs_tree_insert(vs_tree *tree, vs_node *node);

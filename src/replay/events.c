@@ -144,11 +144,11 @@ static inline vs_status allocate(vs_engine *engine, const vs_event *event)
     vs_status status = place(engine, event->subject, slot);
     vs_match *match = &engine->result->match;
     uint64_t address = status == VS_OK ? slot->placement.address : 0;
-    if (allocation->address != 0) {
-        match->matched += address == allocation->address;
-        if (!match->has_mismatch && address != allocation->address)
-            note_mismatch(engine, allocation, address);
-    }
+    bool is_recorded = allocation->address != 0;
+    bool matches = address == allocation->address;
+    match->matched += is_recorded & matches;
+    if (VS_UNLIKELY(is_recorded & !matches & !match->has_mismatch))
+        note_mismatch(engine, allocation, address);
     return status;
 }
 
