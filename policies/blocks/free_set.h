@@ -1,6 +1,6 @@
 /* Free blocks, ordered by size and then by a tie-break, for exact best fit.
  *
- * Sizes are binned as in TLSF (Masmano et al., 2004): by their power of two, then by the next four
+ * Sizes are binned as in TLSF (Masmano et al., 2004): by their power of two, then by the next five
  * bits. Two bitmaps find the next bin that is not empty in constant time. Unlike in TLSF each bin
  * is an ordered tree, so the choice is exact. Bins mostly hold one block or none, which the inline
  * paths handle without a call; the worst case is O(log n).
@@ -12,7 +12,7 @@
 #include "blocks/block.h"
 
 enum {
-    VS_BIN_BITS = 4,
+    VS_BIN_BITS = 5,
     VS_SMALLEST_BINNED_LOG2 = 8, /* smaller sizes share the first bin */
     VS_LARGEST_BINNED_LOG2 = 39, /* larger ones share the last */
     VS_BIN_COUNT = (VS_LARGEST_BINNED_LOG2 - VS_SMALLEST_BINNED_LOG2 + 1) << VS_BIN_BITS,
