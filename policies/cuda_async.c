@@ -294,8 +294,7 @@ static void walk(void *state, const vs_walker *walker)
     const async_pool *self = state;
     const vs_spans *mapped = &self->backing.mapped;
     const vs_block *block = self->heap.oldest ? self->heap.oldest->first : NULL;
-    for (vs_span run = vs_spans_from(mapped, 0); run.size > 0;
-         run = vs_spans_from(mapped, vs_span_end(run)))
+    VS_EACH_SPAN (run, mapped)
         block = report_run(self, run, block, walker);
 }
 

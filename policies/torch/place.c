@@ -86,7 +86,7 @@ static inline bool should_split(const vs_torch_side *side, uint64_t size, uint64
 
 static inline uint64_t size_if_split(const vs_block *block)
 {
-    return block->size * vs_block_is_split(block);
+    return vs_block_is_split(block) ? block->size : 0;
 }
 
 /* PyTorch counts one net change per call, so the peak never sees the steps in between. */

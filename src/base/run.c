@@ -91,30 +91,57 @@ void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high)
     }
 }
 
+bool vs_notes_append(char ***notes, size_t *count, char *note)
+{
+    char **grown = note ? reallocarray(*notes, *count + 1, sizeof *grown) : NULL;
+    if (!grown) {
+        free(note);
+        return false;
+    }
+    grown[(*count)++] = note;
+    *notes = grown;
+    return true;
+}
+
+bool vs_notes_contain(char *const *notes, size_t count, const char *note)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (vs_equal(notes[i], note))
+            return true;
+    }
+    return false;
+}
+
+void vs_notes_free(char **notes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(notes[i]);
+    free(notes);
+}
+
 bool vs_run_add_note(vs_run *run, const char *format, ...)
 {
-    char **notes = reallocarray(run->notes, run->note_count + 1, sizeof *notes);
-    if (!notes)
-        return false;
-    run->notes = notes;
     vs_buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
     vs_buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    char *note = vs_buffer_take(&text);
-    if (note)
-        notes[run->note_count++] = note;
-    return note != NULL;
+    return vs_notes_append(&run->notes, &run->note_count, vs_buffer_take(&text));
+}
+
+bool vs_run_file_like(vs_run *run, const vs_run *original)
+{
+    memcpy(run->trace_hash, original->trace_hash, sizeof run->trace_hash);
+    return vs_replace_text(&run->trace, original->trace) &&
+           (!original->label || vs_replace_text(&run->label, original->label)) &&
+           (!original->workload || vs_replace_text(&run->workload, original->workload));
 }
 
 void vs_run_free(vs_run *run)
 {
     if (!run)
         return;
-    for (size_t i = 0; i < run->note_count; i++)
-        free(run->notes[i]);
-    free(run->notes);
+    vs_notes_free(run->notes, run->note_count);
     free(run->samples);
     free(run->measurements);
     free(run->label);
@@ -137,9 +164,5 @@ void vs_run_list_clear(vs_run_list *runs)
 
 bool vs_run_has_note(const vs_run *run, const char *note)
 {
-    for (size_t i = 0; i < run->note_count; i++) {
-        if (strcmp(run->notes[i], note) == 0)
-            return true;
-    }
-    return false;
+    return vs_notes_contain(run->notes, run->note_count, note);
 }

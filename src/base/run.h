@@ -1,8 +1,18 @@
-/* Helpers for the code that fills in a vs_run: the replay and the store. */
+/* Helpers for the code that fills in a vs_run: the replay, the analyses and the store. */
 #ifndef VS_BASE_RUN_H
 #define VS_BASE_RUN_H
 
 #include <vramsim/replay.h>
+
+/* Lists of notes, as runs, pairs, fits and candidates have them. */
+
+/* Takes over `note`. False if that is NULL, or the host is out of memory. */
+bool vs_notes_append(char ***notes, size_t *count, char *note);
+bool vs_notes_contain(char *const *notes, size_t count, const char *note);
+void vs_notes_free(char **notes, size_t count);
+
+/* Gives `run` the trace, label and workload of `original`. False if the host is out of memory. */
+bool vs_run_file_like(vs_run *run, const vs_run *original);
 
 /* False if the host is out of memory. */
 VS_PRINTF(2, 3) bool vs_run_add_note(vs_run *run, const char *format, ...);

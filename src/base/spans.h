@@ -64,6 +64,11 @@ vs_span vs_spans_from(const vs_spans *spans, uint64_t address);
 /* The highest span that starts below `address`. */
 vs_span vs_spans_before(const vs_spans *spans, uint64_t address);
 
+/* Declares `span` as each span of a set in turn. */
+#define VS_EACH_SPAN(span, set)                                 \
+    for (vs_span span = vs_spans_from(set, 0); (span).size > 0; \
+         (span) = vs_spans_from(set, vs_span_end(span)))
+
 /* Whether one span holds all of `span`. */
 bool vs_spans_cover(const vs_spans *spans, vs_span span);
 bool vs_spans_overlap(const vs_spans *spans, vs_span span);

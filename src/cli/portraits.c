@@ -2,6 +2,7 @@
  * from replaying its trace once more, and are shown only if that replay is the same run. */
 #include "base/arith.h"
 #include "base/measured.h"
+#include "base/run.h"
 #include "base/text.h"
 #include "cli/drawing.h"
 #include "replay/plan.h"
@@ -183,11 +184,7 @@ static vs_status add_simulation(vs_chapter *chapter, const vs_portrait *measured
         chapter->portrait_count == VS_MOST_PORTRAITS || vs_simulation_of(chapter, real))
         return VS_OK;
     vs_run *simulated = measured->explanation->run;
-    memcpy(simulated->trace_hash, real->trace_hash, sizeof simulated->trace_hash);
-    if (!vs_replace_text(&simulated->trace, real->trace) ||
-        !vs_replace_text(&simulated->label, real->label) ||
-        !vs_replace_text(&simulated->workload, real->workload) ||
-        !VS_PUSH(&chapter->runs, simulated))
+    if (!vs_run_file_like(simulated, real) || !VS_PUSH(&chapter->runs, simulated))
         return vs_fail_no_memory(error);
     vs_portrait *added = &chapter->portraits[chapter->portrait_count++];
     *added = (vs_portrait){.run = simulated};

@@ -82,8 +82,7 @@ static void piece_together(collector *collecting, const vs_policy *policy, const
             add_region(collecting, region, 0, policy->flush);
         covered = vs_span_end(region);
     }
-    for (vs_span run = vs_spans_from(&driver->mapped, 0); run.size;
-         run = vs_spans_from(&driver->mapped, vs_span_end(run)))
+    VS_EACH_SPAN (run, &driver->mapped)
         add_region(collecting, run, VS_SEGMENT_EXPANDABLE, policy->flush);
 }
 

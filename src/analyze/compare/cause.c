@@ -21,9 +21,9 @@ typedef struct square {
     bool same_allocator;
 
     /* The starting point, and where each of the two changes alone leads from it. */
-    vs_outcome neither;
-    vs_outcome new_requests;
-    vs_outcome new_allocator;
+    vs_run_outcome neither;
+    vs_run_outcome new_requests;
+    vs_run_outcome new_allocator;
 } square;
 
 const char *vs_cause_name(vs_cause cause)
@@ -112,7 +112,7 @@ static vs_status compare_requests(square *sides)
 /* The corners */
 
 static vs_status replay_corner(square *sides, vs_pair_side requests, vs_pair_side allocator,
-                               vs_outcome *corner)
+                               vs_run_outcome *corner)
 {
     vs_plan plan;
     vs_run *run = NULL;
@@ -136,7 +136,7 @@ static bool starts_from_layout(const square *sides, vs_pair_side side)
 
 /* One side under its own allocator, on the terms of the other corners: simulated, by today's
  * model, and with no recorded layout to start from. */
-static vs_status own_corner(square *sides, vs_pair_side side, vs_outcome *corner)
+static vs_status own_corner(square *sides, vs_pair_side side, vs_run_outcome *corner)
 {
     const vs_run *run = sides->inquest->pair->runs[side];
     if (is_recorded(run))
@@ -193,7 +193,8 @@ static vs_cause cause_from(bool requests, bool allocator)
 }
 
 /* Whether one change alone leads to a corner that accounts for the pair's change, or part of it. */
-static bool is_enough(const square *sides, const vs_outcome *corner, int64_t part, int64_t change)
+static bool is_enough(const square *sides, const vs_run_outcome *corner, int64_t part,
+                      int64_t change)
 {
     if (sides->base->oom != sides->next->oom)
         return corner->oom == sides->next->oom;

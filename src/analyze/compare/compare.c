@@ -3,6 +3,7 @@
 #include "analyze/compare/judge.h"
 #include "analyze/compare/pairing.h"
 #include "analyze/sites.h"
+#include "base/run.h"
 #include "replay/pool.h"
 
 typedef struct hearing {
@@ -140,9 +141,7 @@ static void clear_pair(vs_pair *pair)
     free(pair->sites);
     vs_site_clear(&pair->first_difference.request.site);
     vs_site_clear(&pair->extra_segment.request.site);
-    for (size_t i = 0; i < pair->note_count; i++)
-        free(pair->notes[i]);
-    free(pair->notes);
+    vs_notes_free(pair->notes, pair->note_count);
 }
 
 void vs_comparison_free(vs_comparison *comparison)

@@ -15,8 +15,8 @@ typedef struct chronicle {
 static int direction_under(const vs_quantity *quantity, const vs_run *before, const vs_run *after,
                            vs_order order)
 {
-    vs_outcome base = vs_outcome_under(before, order);
-    vs_outcome next = vs_outcome_under(after, order);
+    vs_run_outcome base = vs_outcome_under(before, order);
+    vs_run_outcome next = vs_outcome_under(after, order);
     if (base.oom != next.oom)
         return vs_compare(next.oom, base.oom);
     return vs_compare(vs_quantity_of(quantity, &next.metrics),

@@ -1,5 +1,6 @@
 #include "analyze/compare/inquest.h"
 
+#include "base/run.h"
 #include "base/text.h"
 
 static void give_back(const vs_inquest *inquest, vs_pair_side side, const vs_trace *trace)
@@ -62,19 +63,10 @@ vs_status vs_inquest_note(const vs_inquest *inquest, const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    for (size_t i = 0; i < pair->note_count; i++) {
-        if (vs_equal(pair->notes[i], note))
-            return VS_OK;
-    }
-    char **notes = reallocarray(pair->notes, pair->note_count + 1, sizeof *notes);
-    if (!notes)
-        return vs_fail_no_memory(inquest->error);
-    pair->notes = notes;
-    notes[pair->note_count] = strdup(note);
-    if (!notes[pair->note_count])
-        return vs_fail_no_memory(inquest->error);
-    pair->note_count++;
-    return VS_OK;
+    if (vs_notes_contain(pair->notes, pair->note_count, note) ||
+        vs_notes_append(&pair->notes, &pair->note_count, strdup(note)))
+        return VS_OK;
+    return vs_fail_no_memory(inquest->error);
 }
 
 vs_status vs_inquest_tolerate(const vs_inquest *inquest, vs_status status, const char *what)

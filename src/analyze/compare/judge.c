@@ -12,9 +12,9 @@ const char *vs_trend_name(vs_trend trend)
     return (size_t)trend < VS_COUNT_OF(names) ? names[trend] : NULL;
 }
 
-vs_outcome vs_outcome_under(const vs_run *run, vs_order order)
+vs_run_outcome vs_outcome_under(const vs_run *run, vs_order order)
 {
-    vs_outcome outcome = {run->metrics, run->oom};
+    vs_run_outcome outcome = {run->metrics, run->oom};
     if (order != VS_ORDER_MODEL) {
         outcome.metrics.peak_reserved = run->orders[order].peak_reserved;
         outcome.oom = run->orders[order].oom;
@@ -40,7 +40,8 @@ static bool grew_too_much(const vs_rule *rule, uint64_t before, uint64_t after)
 
 /* The figures of a run that failed stop at the failure. So nothing counts as growth from it to one
  * that finishes; and a new failure cannot show that its peak stayed in bounds. */
-static bool breaks_growth_rule(const vs_rule *rule, const vs_outcome *base, const vs_outcome *next)
+static bool breaks_growth_rule(const vs_rule *rule, const vs_run_outcome *base,
+                               const vs_run_outcome *next)
 {
     if (base->oom && !next->oom)
         return false;
@@ -51,7 +52,7 @@ static bool breaks_growth_rule(const vs_rule *rule, const vs_outcome *base, cons
 }
 
 /* Either outcome may be NULL, for a run with no partner. */
-static bool breaks(const vs_rule *rule, const vs_outcome *base, const vs_outcome *next)
+static bool breaks(const vs_rule *rule, const vs_run_outcome *base, const vs_run_outcome *next)
 {
     if (!next)
         return rule->kind == VS_RULE_MISSING;
@@ -71,8 +72,8 @@ static bool breaks(const vs_rule *rule, const vs_outcome *base, const vs_outcome
     return false;
 }
 
-static uint64_t broken_rules(const vs_comparison *comparison, const vs_outcome *base,
-                             const vs_outcome *next)
+static uint64_t broken_rules(const vs_comparison *comparison, const vs_run_outcome *base,
+                             const vs_run_outcome *next)
 {
     uint64_t broken = 0;
     for (size_t i = 0; i < comparison->rule_count; i++)
@@ -82,7 +83,7 @@ static uint64_t broken_rules(const vs_comparison *comparison, const vs_outcome *
 
 /* Verdicts */
 
-static vs_trend trend_of_peak(const vs_outcome *base, const vs_outcome *next)
+static vs_trend trend_of_peak(const vs_run_outcome *base, const vs_run_outcome *next)
 {
     if (base->oom != next->oom)
         return next->oom ? VS_TREND_REGRESSION : VS_TREND_IMPROVEMENT;
@@ -95,8 +96,8 @@ static vs_trend trend_of_peak(const vs_outcome *base, const vs_outcome *next)
 
 static vs_trend verdict_under(const vs_comparison *comparison, const vs_pair *pair, vs_order order)
 {
-    vs_outcome base = vs_outcome_under(pair->runs[VS_BASE], order);
-    vs_outcome next = vs_outcome_under(pair->runs[VS_NEW], order);
+    vs_run_outcome base = vs_outcome_under(pair->runs[VS_BASE], order);
+    vs_run_outcome next = vs_outcome_under(pair->runs[VS_NEW], order);
     if (broken_rules(comparison, &base, &next))
         return VS_TREND_REGRESSION;
     vs_trend trend = trend_of_peak(&base, &next);
@@ -105,8 +106,8 @@ static vs_trend verdict_under(const vs_comparison *comparison, const vs_pair *pa
 }
 
 /* With a steady peak, the verdict comes from a rule, and it is that change which wants a cause. */
-static vs_quantity quantity_to_explain(const vs_comparison *comparison, const vs_outcome *base,
-                                       const vs_outcome *next)
+static vs_quantity quantity_to_explain(const vs_comparison *comparison, const vs_run_outcome *base,
+                                       const vs_run_outcome *next)
 {
     uint64_t telling = broken_rules(comparison, base, next);
     telling = telling ? telling : broken_rules(comparison, next, base);
@@ -122,8 +123,8 @@ static vs_quantity quantity_to_explain(const vs_comparison *comparison, const vs
 
 void vs_judge_pair(const vs_comparison *comparison, vs_pair *pair)
 {
-    vs_outcome base = vs_outcome_under(pair->runs[VS_BASE], VS_ORDER_MODEL);
-    vs_outcome next = vs_outcome_under(pair->runs[VS_NEW], VS_ORDER_MODEL);
+    vs_run_outcome base = vs_outcome_under(pair->runs[VS_BASE], VS_ORDER_MODEL);
+    vs_run_outcome next = vs_outcome_under(pair->runs[VS_NEW], VS_ORDER_MODEL);
     pair->broken_rules = broken_rules(comparison, &base, &next);
     pair->cause_of = quantity_to_explain(comparison, &base, &next);
     pair->verdict = verdict_under(comparison, pair, VS_ORDER_MODEL);
@@ -137,7 +138,7 @@ void vs_judge_pair(const vs_comparison *comparison, vs_pair *pair)
 
 void vs_judge_unpaired(const vs_comparison *comparison, vs_unpaired *lone)
 {
-    vs_outcome outcome = vs_outcome_under(lone->run, VS_ORDER_MODEL);
+    vs_run_outcome outcome = vs_outcome_under(lone->run, VS_ORDER_MODEL);
     if (!lone->superseded)
         lone->broken_rules = lone->side == VS_BASE ? broken_rules(comparison, &outcome, NULL)
                                                    : broken_rules(comparison, NULL, &outcome);

@@ -14,12 +14,12 @@ vs_quantity vs_peak_reserved(void);
 
 /* What a run comes to under one address order. Only its peak and its failure are known to differ.
  */
-typedef struct vs_outcome {
+typedef struct vs_run_outcome {
     vs_metrics metrics;
     bool oom;
-} vs_outcome;
+} vs_run_outcome;
 
-vs_outcome vs_outcome_under(const vs_run *run, vs_order order);
+vs_run_outcome vs_outcome_under(const vs_run *run, vs_order order);
 
 /* Two exact runs are facts, whatever other addresses would have done. */
 static inline bool vs_orders_matter(const vs_run *first, const vs_run *second)

@@ -38,14 +38,6 @@ static vs_status replay_side(const vs_inquest *inquest, vs_pair_side side, uint6
 
 /* The start */
 
-static bool file_like(vs_run *run, const vs_run *original)
-{
-    memcpy(run->trace_hash, original->trace_hash, sizeof run->trace_hash);
-    return vs_replace_text(&run->trace, original->trace) &&
-           (!original->label || vs_replace_text(&run->label, original->label)) &&
-           (!original->workload || vs_replace_text(&run->workload, original->workload));
-}
-
 static vs_status start_afresh(const vs_inquest *inquest, vs_pair_side side)
 {
     vs_run *recorded = inquest->pair->runs[side];
@@ -56,7 +48,7 @@ static vs_status start_afresh(const vs_inquest *inquest, vs_pair_side side)
     VS_TRY(replay_side(inquest, side, 0, &afresh));
     inquest->pair->runs[side] = afresh;
     vs_status status =
-        file_like(afresh, recorded)
+        vs_run_file_like(afresh, recorded)
             ? vs_inquest_note(inquest,
                               "The recording starts mid-run, with a cache that no other policy can "
                               "take over, so both sides start without it. With it, `recorded` "

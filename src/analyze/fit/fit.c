@@ -2,6 +2,7 @@
 
 #include "analyze/demand.h"
 #include "analyze/fit/subject.h"
+#include "base/run.h"
 
 static vs_status answer_question(const vs_chart *chart, vs_fit_answer *answer, vs_error *error)
 {

@@ -82,10 +82,3 @@ bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fid
     *note_count = run.note_count;
     return ok;
 }
-
-void vs_notes_free(char **notes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        free(notes[i]);
-    free(notes);
-}

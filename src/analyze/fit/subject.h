@@ -30,6 +30,5 @@ static inline vs_effort vs_effort_of(const vs_pass_result *result)
  * host runs out of memory, which gives false. */
 bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fidelity *fidelity,
                      char ***notes, size_t *note_count);
-void vs_notes_free(char **notes, size_t count);
 
 #endif

@@ -1,5 +1,6 @@
 #include "analyze/demand.h"
 #include "analyze/tune/contest.h"
+#include "base/run.h"
 #include "base/text.h"
 
 static vs_status accepts(const char *release, const vs_choice *choice, bool *accepted,

@@ -34,11 +34,6 @@ typedef struct start {
     uint64_t unplaced_reserved;
 } start;
 
-/* Declares `span` as each span of a set in turn. */
-#define EACH_SPAN(span, set)                                    \
-    for (vs_span span = vs_spans_from(set, 0); (span).size > 0; \
-         (span) = vs_spans_from(set, vs_span_end(span)))
-
 static void include(start *s, vs_spans *set, vs_span span)
 {
     s->out_of_memory |= span.size > 0 && !vs_spans_include(set, span);
@@ -95,15 +90,15 @@ static void gather_evidence(start *s)
         else if (record->kind == VS_EVENT_FREE)
             s->out_of_memory |= !vs_spans_remove(&s->live, block);
     }
-    EACH_SPAN(pages, &s->large_pages)
-    s->out_of_memory |= !vs_spans_remove(&s->small_pages, pages);
+    VS_EACH_SPAN (pages, &s->large_pages)
+        s->out_of_memory |= !vs_spans_remove(&s->small_pages, pages);
 }
 
 static uint64_t bytes_in(const vs_spans *set)
 {
     uint64_t bytes = 0;
-    EACH_SPAN(span, set)
-    bytes += span.size;
+    VS_EACH_SPAN (span, set)
+        bytes += span.size;
     return bytes;
 }
 
@@ -179,10 +174,10 @@ static vs_status fill_gaps(start *s, const vs_segment_info *segment, bool at_end
 
 static vs_status lay_out(start *s)
 {
-    EACH_SPAN(pages, &s->small_pages)
-    cut_into_segments(s, pages, VS_SEGMENT_SMALL);
-    EACH_SPAN(pages, &s->large_pages)
-    cut_into_segments(s, pages, 0);
+    VS_EACH_SPAN (pages, &s->small_pages)
+        cut_into_segments(s, pages, VS_SEGMENT_SMALL);
+    VS_EACH_SPAN (pages, &s->large_pages)
+        cut_into_segments(s, pages, 0);
     VS_SORT(&s->gpu->initial_segments, compare_segments);
 
     /* A gap below a block is surely live, or the block would have been put there. */

@@ -109,8 +109,7 @@ static bool list_segments(undoer *undoing, vs_segment_list *segments)
         if (segment->size > 0 && !VS_PUSH(segments, *segment))
             return false;
     }
-    for (vs_span run = vs_spans_from(&undoing->mapped, 0); run.size;
-         run = vs_spans_from(&undoing->mapped, vs_span_end(run))) {
+    VS_EACH_SPAN (run, &undoing->mapped) {
         const vs_segment_info *reservation = vs_segment_at(&undoing->ranges, run.address);
         vs_segment_info segment = {run.address,         run.size,          reservation->address,
                                    reservation->stream, reservation->pool, reservation->flags};
