@@ -1,6 +1,7 @@
 """Prints the results that `measure` left in the current folder, as Markdown."""
 
 import json
+import re
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
@@ -30,7 +31,7 @@ def table(title: str, heads: str, rows: Iterable[Iterable[object]]) -> None:
 
 
 def policy_of(run: Record) -> str:
-    return str(run["policy"]).split(",dir:")[0]
+    return re.sub(",dir:[^,]*", "", run["policy"])
 
 
 def peak(side: Record) -> str:
@@ -120,13 +121,12 @@ def show_loop() -> None:
 
 
 def show_cupti() -> None:
-    counted = results("counted-")
+    counted, infos = results("counted-"), results("info-")
     # Without its cache PyTorch counts nothing, but it makes the same requests.
     counted["torch-uncached"] = counted.get("torch-cached", {})
     rows = []
     for name, result in results("cupti-").items():
-        run, own = result["runs"][0], counted.get(name, {})
-        info = results("info-")[name]
+        run, own, info = result["runs"][0], counted.get(name, {}), infos[name]
         rows.append(
             [
                 name,
@@ -149,10 +149,11 @@ def process_seconds() -> dict[str, float]:
 def show_slowdown() -> None:
     loops: dict[tuple[str, str], list[float]] = defaultdict(list)
     processes: dict[tuple[str, str], list[float]] = defaultdict(list)
+    seconds = process_seconds()
     for name, result in results("time-").items():
         program, kind, _ = name.split(".")
         loops[program, kind].append(result["seconds"])
-        processes[program, kind].append(process_seconds()[f"time-{name}"])
+        processes[program, kind].append(seconds[f"time-{name}"])
     rows = []
     for (program, kind), times in loops.items():
         median = statistics.median(times)
