@@ -68,8 +68,11 @@ def main() -> None:
     parser.add_argument("--live", type=int, default=30, help="typical number of live blocks")
     parser.add_argument("--streams", type=int, default=1)
     parser.add_argument("--trims", type=float, default=0, help="chance of a trim per allocation")
+    parser.add_argument("--busy", type=int, default=0, help="GPU cycles that stream 0 first spins")
     args = parser.parse_args()
     print("case", args.name, args.policy, args.capacity)
+    if args.busy:
+        print("k 0", args.busy, 0)
     if args.snapshot:
         steps = snapshot_steps(args.snapshot)
     else:
