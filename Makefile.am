@@ -6,7 +6,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src/include -I$(srcdir)/src -I$(srcdir)/
 	-I$(srcdir)/tests -Igenerated $(DEPENDENCIES_CFLAGS)
 # No fused multiply-add, so that arithmetic on doubles gives the same bits on every host.
 AM_CFLAGS = -std=c11 -fvisibility=hidden -ffp-contract=off -pthread $(WARNING_CFLAGS) \
-	$(SANITIZER_FLAGS)
+	$(TUNING_CFLAGS) $(SANITIZER_FLAGS)
 
 # The whole library with its internal names visible, which the command and the tests link to.
 noinst_LTLIBRARIES = libinternal.la

@@ -30,6 +30,13 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+# gcc joins neighbouring fields into one vector load, which stalls on the scalar stores before it.
+plain_CFLAGS=$CFLAGS
+CFLAGS="$CFLAGS -Werror -fno-tree-slp-vectorize"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[int answer;]])], [TUNING_CFLAGS=-fno-tree-slp-vectorize])
+CFLAGS=$plain_CFLAGS
+AC_SUBST([TUNING_CFLAGS])
+
 AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers=LIST], [build with -fsanitize=LIST (address,undefined)])],
     [], [enable_sanitizers=no])

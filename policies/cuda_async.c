@@ -92,7 +92,7 @@ static void enlist(async_pool *self, vs_block *block)
 
 static bool has_same_holder(const vs_block *block, const vs_block *neighbour)
 {
-    return neighbour && neighbour->state == block->state &&
+    return neighbour->state == block->state &&
            (block->state == VS_BLOCK_FREE || neighbour->serial == block->serial);
 }
 
@@ -113,7 +113,7 @@ static void merge_and_enlist(async_pool *self, vs_block *block)
 static vs_status retire(async_pool *self, vs_free_set *held)
 {
     vs_tree by_time = {0};
-    while (held->used_words != 0) {
+    while (vs_free_set_first(held)) {
         vs_block *block = vs_free_set_first(held);
         vs_free_set_remove(held, block);
         block->node = (vs_node){.key = block->stamp};
@@ -148,11 +148,11 @@ static vs_block *find_backed(async_pool *self, uint64_t size)
             return block;
         vs_free_set_remove(&self->idle[MAYBE_BACKED], block);
         block->serial = UNBACKED;
-        vs_free_set_insert(&self->idle[UNBACKED], block, block->node.tie);
+        vs_free_set_insert(&self->idle[UNBACKED], block, block->tie);
     }
 }
 
-static vs_block *find_in_any_stream(const async_pool *self, uint64_t size)
+static vs_block *find_in_any_stream(async_pool *self, uint64_t size)
 {
     vs_block *block = NULL;
     for (uint32_t stream = 0; stream < self->stream_count && !block; stream++)
@@ -160,7 +160,7 @@ static vs_block *find_in_any_stream(const async_pool *self, uint64_t size)
     return block;
 }
 
-static vs_block *find_idle(const async_pool *self, uint64_t size)
+static vs_block *find_idle(async_pool *self, uint64_t size)
 {
     vs_block *a = vs_free_set_best_fit(&self->idle[MAYBE_BACKED], size);
     vs_block *b = vs_free_set_best_fit(&self->idle[UNBACKED], size);
@@ -168,7 +168,7 @@ static vs_block *find_idle(const async_pool *self, uint64_t size)
         return a ? a : b;
     if (a->size != b->size)
         return a->size < b->size ? a : b;
-    return a->node.tie < b->node.tie ? a : b;
+    return a->tie < b->tie ? a : b;
 }
 
 static vs_status reserve_addresses(async_pool *self)
@@ -277,7 +277,7 @@ static const vs_block *report_run(const async_pool *self, vs_span run, const vs_
     walker->segment(walker->context, &info);
 
     uint64_t reported = run.address;
-    for (; block && block->address < vs_span_end(run); block = block->above) {
+    for (; !vs_block_is_edge(block) && block->address < vs_span_end(run); block = block->above) {
         if (block->state != VS_BLOCK_LIVE)
             continue;
         report_hole(self, vs_span_between(reported, block->address), walker);
@@ -293,7 +293,7 @@ static void walk(void *state, const vs_walker *walker)
 {
     const async_pool *self = state;
     const vs_spans *mapped = &self->backing.mapped;
-    const vs_block *block = self->heap.oldest ? self->heap.oldest->first : NULL;
+    const vs_block *block = self->heap.oldest ? vs_segment_first(self->heap.oldest) : NULL;
     VS_EACH_SPAN (run, mapped)
         block = report_run(self, run, block, walker);
 }

@@ -83,7 +83,7 @@ static vs_status take_initial_region(rmm_pool *self)
 
 static bool can_lend(const vs_free_set *list, const vs_free_set *borrower)
 {
-    return list != borrower && list->used_words != 0;
+    return list != borrower && vs_free_set_first(list);
 }
 
 /* RMM visits the other lists in the order of their CUDA event handles, which no trace holds. */

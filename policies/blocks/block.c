@@ -19,11 +19,15 @@ vs_block *vs_heap_add_segment(vs_heap *heap, const vs_segment_info *info, void *
     vs_block *block = vs_slab_take(&heap->blocks);
     if (!segment || !block)
         return NULL;
-    *block = (vs_block){
-        .address = info->address, .size = info->size, .segment = segment, .state = VS_BLOCK_FREE};
-    *segment = (vs_segment){.info = *info,
-                            .first = block,
+    *block = (vs_block){.state = VS_BLOCK_FREE,
+                        .size = info->size,
+                        .address = info->address,
+                        .below = &segment->edge,
+                        .above = &segment->edge,
+                        .segment = segment};
+    *segment = (vs_segment){.edge = {.state = VS_BLOCK_EDGE, .below = block, .above = block},
                             .owner = owner,
+                            .info = *info,
                             .rank = heap->next_rank,
                             .older = heap->newest};
     heap->next_rank += info->size;
@@ -53,7 +57,7 @@ void vs_heap_drop_segment(vs_heap *heap, vs_block *block)
 
 static bool is_mapped(const vs_block *block)
 {
-    return block && block->state != VS_BLOCK_UNMAPPED;
+    return !vs_block_is_edge(block) && block->state != VS_BLOCK_UNMAPPED;
 }
 
 /* Reports the run of mapped blocks that starts at `first`, and returns the block after it. */
@@ -80,8 +84,8 @@ static const vs_block *walk_run(const vs_block *first, vs_releasable *releasable
 void vs_heap_walk(const vs_heap *heap, vs_releasable *releasable, const vs_walker *walker)
 {
     for (const vs_segment *segment = heap->oldest; segment; segment = segment->newer) {
-        const vs_block *block = segment->first;
-        while (block)
+        const vs_block *block = vs_segment_first(segment);
+        while (!vs_block_is_edge(block))
             block = is_mapped(block) ? walk_run(block, releasable, walker) : block->above;
     }
 }

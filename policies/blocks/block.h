@@ -12,32 +12,40 @@
 #include "base/tree.h"
 
 typedef struct vs_block vs_block;
+typedef struct vs_segment vs_segment;
 
-typedef struct vs_segment {
-    vs_segment_info info;
-    vs_block *first;
-    void *owner;   /* the policy's own: the cache or list that it belongs to */
-    uint64_t rank; /* the bytes of all segments made before it, so it orders them by age */
-    struct vs_segment *older;
-    struct vs_segment *newer;
-} vs_segment;
-
-/* What a free reads of a block and of its neighbours comes first, to share a cache line. */
+/* What a request reads of a block's neighbours, in the segment or in a free set, comes first and
+ * fills one cache line. */
 struct vs_block {
-    uint32_t state; /* a vs_block_state, or VS_BLOCK_UNMAPPED */
-    uint32_t bin;   /* where a free set keeps it */
+    uint32_t state; /* a vs_block_state, VS_BLOCK_UNMAPPED or VS_BLOCK_EDGE */
+    uint16_t bin;   /* these five belong to the free set that holds the block */
+    bool is_signpost;
+    uint64_t tie;
+    vs_block *next;
+    vs_block **link;
     uint64_t size;
-    vs_block *below; /* its neighbours in the segment, or NULL */
-    vs_block *above;
-    vs_segment *segment;
     uint64_t address;
-    vs_node node;   /* for whichever set holds it */
+    vs_block *below; /* its neighbours in the segment, or the segment's edge */
+    vs_block *above;
+
+    vs_segment *segment;
     uint64_t stamp; /* these two are the policy's own */
     uint64_t serial;
+    vs_node node; /* the policy's own too, while the block is in no free set */
 };
 
 /* Part of a reservation with no memory behind it. Walks skip it. */
 #define VS_BLOCK_UNMAPPED 3U
+#define VS_BLOCK_EDGE 4U
+
+struct vs_segment {
+    vs_block edge; /* closes the blocks into a ring, so that each has two neighbours */
+    void *owner;   /* the policy's own: the cache or list that it belongs to */
+    vs_segment_info info;
+    uint64_t rank; /* the bytes of all segments made before it, so it orders them by age */
+    vs_segment *older;
+    vs_segment *newer;
+};
 
 /* Owns the records of one allocator. */
 typedef struct vs_heap {
@@ -57,14 +65,24 @@ vs_block *vs_heap_add_segment(vs_heap *heap, const vs_segment_info *info, void *
 /* Forgets the segment that `block` fills. */
 void vs_heap_drop_segment(vs_heap *heap, vs_block *block);
 
+static inline vs_block *vs_segment_first(const vs_segment *segment)
+{
+    return segment->edge.above;
+}
+
+static inline bool vs_block_is_edge(const vs_block *block)
+{
+    return block->state == VS_BLOCK_EDGE;
+}
+
 static inline bool vs_block_is_split(const vs_block *block)
 {
-    return block->below || block->above;
+    return block->below != block->above;
 }
 
 static inline bool vs_block_is_free(const vs_block *block)
 {
-    return block && block->state == VS_BLOCK_FREE;
+    return block->state == VS_BLOCK_FREE;
 }
 
 /* Cuts the first `size` bytes, fewer than all, off `block`, and returns them as a new block in the
@@ -82,10 +100,7 @@ static inline vs_block *vs_block_split(vs_heap *heap, vs_block *block, uint64_t 
     front->stamp = front->serial = 0;
     front->state = block->state;
 
-    if (block->below)
-        block->below->above = front;
-    else
-        block->segment->first = front;
+    block->below->above = front;
     block->below = front;
     block->address += size;
     block->size -= size;
@@ -99,10 +114,7 @@ static inline void vs_block_absorb_below(vs_heap *heap, vs_block *block)
     block->address = gone->address;
     block->size += gone->size;
     block->below = gone->below;
-    if (block->below)
-        block->below->above = block;
-    else
-        block->segment->first = block;
+    block->below->above = block;
     vs_slab_give(&heap->blocks, gone);
 }
 
@@ -112,8 +124,7 @@ static inline void vs_block_absorb_above(vs_heap *heap, vs_block *block)
     vs_block *gone = block->above;
     block->size += gone->size;
     block->above = gone->above;
-    if (block->above)
-        block->above->below = block;
+    block->above->below = block;
     vs_slab_give(&heap->blocks, gone);
 }
 

@@ -1,9 +1,13 @@
 /* Free blocks, ordered by size and then by a tie-break, for exact best fit.
  *
- * Sizes are binned as in TLSF (Masmano et al., 2004): by their power of two, then by the next five
- * bits. Two bitmaps find the next bin that is not empty in constant time. Unlike in TLSF each bin
- * is an ordered tree, so the choice is exact. Bins mostly hold one block or none, which the inline
- * paths handle without a call; the worst case is O(log n).
+ * Sizes are binned as in TLSF (Masmano et al., 2004): by their power of two, then by the next four
+ * bits. A bitmap finds the next bin that is not empty in constant time. Unlike in TLSF each bin
+ * is a sorted list, so the choice is exact. Most requests take or add the head of a list, and the
+ * inline paths do that without asking how long the list is, which a processor could not predict.
+ *
+ * A walk along a list makes every few blocks that it passes a signpost, and starts from the nearest
+ * one, which a tree finds. A block becomes a signpost at most once, so each operation takes
+ * amortized O(log n) time.
  */
 #ifndef VS_BLOCKS_FREE_SET_H
 #define VS_BLOCKS_FREE_SET_H
@@ -12,18 +16,18 @@
 #include "blocks/block.h"
 
 enum {
-    VS_BIN_BITS = 5,
-    VS_SMALLEST_BINNED_LOG2 = 8, /* smaller sizes share the first bin */
-    VS_LARGEST_BINNED_LOG2 = 39, /* larger ones share the last */
-    VS_BIN_COUNT = (VS_LARGEST_BINNED_LOG2 - VS_SMALLEST_BINNED_LOG2 + 1) << VS_BIN_BITS,
+    VS_BIN_BITS = 4,
+    VS_FINEST_BIN_LOG2 = 9, /* no bin is narrower than 512 bytes */
+    VS_BIN_COUNT = 448,     /* the last takes all sizes from just under 1 TiB */
     VS_BIN_WORDS = VS_BIN_COUNT / 64
 };
 
-/* A zeroed set is empty. */
+/* A zeroed set is empty. One that has held a block must not be moved. */
 typedef struct vs_free_set {
-    uint64_t used_words;
     uint64_t used_bins[VS_BIN_WORDS];
-    vs_tree bins[VS_BIN_COUNT];
+    vs_block end;                  /* of every list; larger than any block */
+    vs_block *heads[VS_BIN_COUNT]; /* NULL until the bin is first used */
+    vs_tree signposts[VS_BIN_COUNT];
 } vs_free_set;
 
 static inline vs_block *vs_block_of(const vs_node *node)
@@ -33,75 +37,89 @@ static inline vs_block *vs_block_of(const vs_node *node)
 
 static inline uint32_t vs_bin_for(uint64_t size)
 {
-    size = vs_max(size, UINT64_C(1) << VS_SMALLEST_BINNED_LOG2);
-    size = vs_min(size, (UINT64_C(2) << VS_LARGEST_BINNED_LOG2) - 1);
-    unsigned log2 = vs_floor_log2(size);
-    uint32_t step = (uint32_t)(size >> (log2 - VS_BIN_BITS)) & ((1U << VS_BIN_BITS) - 1);
-    return (log2 - VS_SMALLEST_BINNED_LOG2) << VS_BIN_BITS | step;
+    unsigned width_log2 =
+        vs_floor_log2(size | UINT64_C(1) << (VS_FINEST_BIN_LOG2 + VS_BIN_BITS)) - VS_BIN_BITS;
+    uint64_t bin = ((width_log2 - VS_FINEST_BIN_LOG2) << VS_BIN_BITS) + (size >> width_log2);
+    return (uint32_t)vs_min(bin, VS_BIN_COUNT - 1);
 }
+
+/* Whether `block` is smaller, or as large with a lower tie-break. */
+static inline bool vs_block_precedes(const vs_block *block, uint64_t size, uint64_t tie)
+{
+    return block->size < size + (block->tie < tie);
+}
+
+/* The link in a bin's list that points to the first block that does not precede `size` and `tie`.
+ */
+vs_block **vs_free_set_seek(vs_free_set *set, uint32_t bin, uint64_t size, uint64_t tie);
 
 /* Among blocks of one size the lowest `tie` comes first; no two of them may have the same. The
  * block's size must not change while it is in the set. */
 static inline void vs_free_set_insert(vs_free_set *set, vs_block *block, uint64_t tie)
 {
     uint32_t bin = vs_bin_for(block->size);
-    block->bin = bin;
-    block->node = (vs_node){.key = block->size, .tie = tie};
-    if (set->bins[bin].root) {
-        vs_tree_insert(&set->bins[bin], &block->node);
-        return;
-    }
-    set->bins[bin].root = &block->node;
+    vs_block **link = &set->heads[bin];
+    if (VS_UNLIKELY(!*link || vs_block_precedes(*link, block->size, tie)))
+        link = vs_free_set_seek(set, bin, block->size, tie);
+    vs_block *next = *link;
+    block->bin = (uint16_t)bin;
+    block->is_signpost = false;
+    block->tie = tie;
+    block->next = next;
+    block->link = link;
+    next->link = &block->next;
+    *link = block;
     set->used_bins[bin / 64] |= UINT64_C(1) << bin % 64;
-    set->used_words |= UINT64_C(1) << bin / 64;
 }
 
 static inline void vs_free_set_remove(vs_free_set *set, vs_block *block)
 {
     uint32_t bin = block->bin;
-    vs_node *node = &block->node;
-    if ((uintptr_t)node->parent | (uintptr_t)node->child[0] | (uintptr_t)node->child[1]) {
-        vs_tree_remove(&set->bins[bin], node);
-        return;
-    }
-    set->bins[bin].root = NULL;
-    set->used_bins[bin / 64] &= ~(UINT64_C(1) << bin % 64);
-    set->used_words &= ~((uint64_t)(set->used_bins[bin / 64] == 0) << bin / 64);
+    if (VS_UNLIKELY(block->is_signpost))
+        vs_tree_remove(&set->signposts[bin], &block->node);
+    vs_block *next = block->next;
+    vs_block **link = block->link;
+    next->link = link;
+    *link = next;
+    set->used_bins[bin / 64] ^= (uint64_t)(set->heads[bin] == &set->end) << bin % 64;
 }
 
 /* The lookups give NULL if there is no such block. */
 
-/* The first block in any bin after `bin`. */
-static inline vs_block *vs_free_set_after_bin(const vs_free_set *set, uint32_t bin)
+/* The first block in `bin` or any later one. */
+static inline vs_block *vs_free_set_from_bin(const vs_free_set *set, uint32_t bin)
 {
     uint32_t word = bin / 64;
-    uint64_t bins = set->used_bins[word] & (~UINT64_C(1) << bin % 64);
-    if (!bins) {
-        uint64_t words = set->used_words & (~UINT64_C(1) << word);
-        if (!words)
+    uint64_t bins = set->used_bins[word] & (UINT64_MAX << bin % 64);
+    while (!bins) {
+        if (++word == VS_BIN_WORDS)
             return NULL;
-        word = (uint32_t)__builtin_ctzll(words);
         bins = set->used_bins[word];
     }
-    return vs_block_of(vs_tree_first(&set->bins[word * 64 + (uint32_t)__builtin_ctzll(bins)]));
+    return set->heads[word * 64 + (uint32_t)__builtin_ctzll(bins)];
 }
 
+/* The slow path of vs_free_set_best_fit, for a bin whose head is too small. */
+vs_block *vs_free_set_fit_past_head(vs_free_set *set, uint32_t bin, uint64_t size);
+
 /* The first block with at least `size` bytes. It stays in the set. */
-static inline vs_block *vs_free_set_best_fit(const vs_free_set *set, uint64_t size)
+static inline vs_block *vs_free_set_best_fit(vs_free_set *set, uint64_t size)
 {
     uint32_t bin = vs_bin_for(size);
-    vs_node *node = vs_tree_at_least(&set->bins[bin], size);
-    return node ? vs_block_of(node) : vs_free_set_after_bin(set, bin);
+    vs_block *block = vs_free_set_from_bin(set, bin);
+    if (VS_UNLIKELY(block && block->size < size))
+        return vs_free_set_fit_past_head(set, bin, size);
+    return block;
 }
 
 static inline vs_block *vs_free_set_first(const vs_free_set *set)
 {
-    return vs_free_set_best_fit(set, 0);
+    return vs_free_set_from_bin(set, 0);
 }
 
-vs_block *vs_free_set_last(const vs_free_set *set);
+vs_block *vs_free_set_last(vs_free_set *set);
 vs_block *vs_free_set_next(const vs_free_set *set, const vs_block *block);
-vs_block *vs_free_set_previous(const vs_free_set *set, const vs_block *block);
+vs_block *vs_free_set_previous(vs_free_set *set, const vs_block *block);
 
 /* `block`, which is in no set, absorbs each free neighbour, the lower first. They leave `set`. */
 static inline void vs_free_set_coalesce(vs_free_set *set, vs_heap *heap, vs_block *block)

@@ -25,7 +25,8 @@ vs_status vs_regions_grow(vs_regions *regions, vs_free_set *set, uint64_t size, 
 
 static bool is_idle(const vs_segment *segment)
 {
-    return vs_block_is_free(segment->first) && !vs_block_is_split(segment->first);
+    return vs_block_is_free(vs_segment_first(segment)) &&
+           !vs_block_is_split(vs_segment_first(segment));
 }
 
 /* Regions grow geometrically, so there are few to search. */
@@ -33,7 +34,7 @@ static vs_block *lowest_idle(const vs_regions *regions, const vs_free_set *set)
 {
     vs_block *lowest = NULL;
     for (const vs_segment *segment = regions->heap.oldest; segment; segment = segment->newer) {
-        vs_block *block = segment->first;
+        vs_block *block = vs_segment_first(segment);
         if (is_idle(segment) && vs_regions_is_in(set, block) &&
             (!lowest || block->address < lowest->address))
             lowest = block;
@@ -60,7 +61,7 @@ uint64_t vs_regions_idle(const vs_regions *regions)
     uint64_t bytes = 0;
     for (const vs_segment *segment = regions->heap.oldest; segment; segment = segment->newer) {
         if (is_idle(segment))
-            bytes += segment->first->size;
+            bytes += vs_segment_first(segment)->size;
     }
     return bytes;
 }

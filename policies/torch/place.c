@@ -63,7 +63,8 @@ static inline bool is_wasteful(const vs_torch_settings *settings, uint64_t block
 static VS_ALWAYS_INLINE vs_block *look_up(const vs_torch *torch, vs_torch_cache *cache,
                                           uint64_t size)
 {
-    cache->side->lookups++;
+    if (torch->ages_blocks)
+        cache->side->lookups++;
     vs_block *block = vs_free_set_best_fit(&cache->free, size);
     if (block && vs_torch_is_expandable(block))
         block =
@@ -101,10 +102,9 @@ static inline void count_inactive_split(vs_torch *torch, const vs_block *block, 
 }
 
 /* Gives the low end of a free block, or all of it, to the request. */
-static inline vs_status hand_out(vs_torch *torch, vs_block *block, uint64_t size,
-                                 vs_placement *placement)
+static inline vs_status hand_out(vs_torch *torch, vs_torch_cache *cache, vs_block *block,
+                                 uint64_t size, vs_placement *placement)
 {
-    vs_torch_cache *cache = vs_torch_cache_of(block);
     uint64_t inactive_before = size_if_split(block);
     uint64_t rest = block->size - size;
     if (should_split(cache->side, size, rest)) {
@@ -123,6 +123,17 @@ static inline vs_status hand_out(vs_torch *torch, vs_block *block, uint64_t size
     return VS_OK;
 }
 
+/* NULL if the host is out of memory. */
+static inline vs_torch_cache *cache_for(vs_torch *torch, const vs_request *request, bool small)
+{
+    vs_torch_cache *cache = torch->default_caches[small];
+    if (cache && request->stream == 0 && request->pool == 0)
+        return cache;
+    vs_torch_side *side = vs_torch_side_for(torch, request->pool, small);
+    cache = vs_torch_find_cache(side, request->stream);
+    return cache ? cache : vs_torch_make_cache(torch, side, request->stream);
+}
+
 vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement *placement)
 {
     vs_torch *torch = state;
@@ -130,10 +141,7 @@ vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement
         vs_torch_poll(torch);
 
     uint64_t size = round_size(torch, request->size);
-    vs_torch_side *side = vs_torch_side_for(torch, request->pool, size <= VS_TORCH_LARGEST_SMALL);
-    vs_torch_cache *cache = vs_torch_find_cache(side, request->stream);
-    if (!cache)
-        cache = vs_torch_make_cache(torch, side, request->stream);
+    vs_torch_cache *cache = cache_for(torch, request, size <= VS_TORCH_LARGEST_SMALL);
     if (!cache)
         return vs_torch_no_memory(torch);
 
@@ -142,8 +150,9 @@ vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement
         vs_block *recovered;
         VS_TRY(vs_torch_recover(torch, cache, size, &recovered));
         block = recovered;
+        cache = vs_torch_cache_of(block);
     }
-    return hand_out(torch, block, size, placement);
+    return hand_out(torch, cache, block, size, placement);
 }
 
 vs_status vs_torch_free(void *state, vs_handle handle, vs_stream stream)

@@ -64,6 +64,7 @@ static vs_status create(const vs_policy_config *config, void **state)
                         .settings = settings,
                         .config = *config};
     torch->plain_rounding = rounds_plainly(torch);
+    torch->ages_blocks = settings.collection_threshold != 0;
     vs_heap_init(&torch->heap);
     init_cap(torch);
     for (vs_pool pool = 0; pool < config->pool_count; pool++) {
@@ -106,10 +107,12 @@ vs_torch_cache *vs_torch_make_cache(vs_torch *torch, vs_torch_side *side, vs_str
     vs_torch_cache *cache = side->caches[stream];
     if (!cache)
         cache = side->caches[stream] = calloc(1, sizeof *cache);
-    if (cache) {
-        cache->side = side;
-        cache->stream = stream;
-    }
+    if (!cache)
+        return NULL;
+    cache->side = side;
+    cache->stream = stream;
+    if (side->pool == 0 && stream == 0)
+        torch->default_caches[side->small] = cache;
     return cache;
 }
 

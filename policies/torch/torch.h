@@ -62,8 +62,10 @@ typedef struct vs_torch_pool {
 typedef struct vs_torch {
     vs_heap heap;
     vs_torch_pool *pools;
+    vs_torch_cache *default_caches[2]; /* a short cut to the first stream's, in the default pool */
     vs_torch_traits traits;
     vs_torch_settings settings;
+    bool ages_blocks;    /* only garbage collection needs the sides' clocks */
     bool plain_rounding; /* every size goes to a multiple of 512 */
     uint64_t next_serial;
     uint64_t inactive_split;
@@ -98,7 +100,7 @@ static inline bool vs_torch_is_expandable(const vs_block *block)
 
 static inline bool vs_torch_is_unmapped(const vs_block *block)
 {
-    return block && block->state == VS_BLOCK_UNMAPPED;
+    return block->state == VS_BLOCK_UNMAPPED;
 }
 
 /* NULL if the stream has no cache there yet. */
@@ -123,7 +125,8 @@ static inline void vs_torch_cache_block(const vs_torch *torch, vs_torch_cache *c
     if (vs_torch_has(torch, VS_TORCH_TIES_BY_BLOCK))
         tie = block->serial;
     block->state = VS_BLOCK_FREE;
-    block->stamp = cache->side->lookups;
+    if (torch->ages_blocks)
+        block->stamp = cache->side->lookups;
     vs_free_set_insert(&cache->free, block, tie);
 }
 

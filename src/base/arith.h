@@ -8,6 +8,8 @@
 
 #define VS_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+#define VS_CACHE_LINE 64 /* bytes */
+
 #define VS_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 /* For the few functions on the path of every request that compilers would leave as calls. */
@@ -65,7 +67,7 @@ static inline uint64_t vs_magnitude(int64_t change)
 /* `value` must not be 0. */
 static inline unsigned vs_floor_log2(uint64_t value)
 {
-    return 63U - (unsigned)__builtin_clzll(value);
+    return 63U ^ (unsigned)__builtin_clzll(value);
 }
 
 static inline bool vs_is_power_of_two(uint64_t value)

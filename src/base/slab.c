@@ -9,20 +9,33 @@ enum {
     LARGEST_CHUNK_RECORDS = 4096
 };
 
-void *vs_slab_grow(vs_slab *slab)
+static char *start_of_next_line(char *pointer)
+{
+    return pointer + -(uintptr_t)pointer % VS_CACHE_LINE;
+}
+
+static bool add_chunk(vs_slab *slab)
 {
     size_t count = vs_min(vs_max(slab->record_count, FIRST_CHUNK_RECORDS), LARGEST_CHUNK_RECORDS);
-    vs_slab_link *chunk = malloc(sizeof *chunk + count * slab->record_size);
+    size_t size = count * slab->record_size;
+    vs_slab_link *chunk = malloc(sizeof *chunk + VS_CACHE_LINE + size);
     if (!chunk)
-        return NULL;
+        return false;
     chunk->next = slab->chunks;
     slab->chunks = chunk;
     slab->record_count += count;
+    slab->fresh = start_of_next_line((char *)(chunk + 1));
+    slab->fresh_end = slab->fresh + size;
+    return true;
+}
 
-    char *records = (char *)(chunk + 1);
-    for (size_t i = count - 1; i > 0; i--)
-        vs_slab_give(slab, records + i * slab->record_size);
-    return records;
+void *vs_slab_take_fresh(vs_slab *slab)
+{
+    if (slab->fresh == slab->fresh_end && !add_chunk(slab))
+        return NULL;
+    void *record = slab->fresh;
+    slab->fresh += slab->record_size;
+    return record;
 }
 
 void vs_slab_clear(vs_slab *slab)

@@ -15,17 +15,19 @@ typedef struct vs_slab {
     size_t record_count;
     vs_slab_link *spare;
     vs_slab_link *chunks;
+    char *fresh; /* the part of the newest chunk that was never taken, and so never touched */
+    char *fresh_end;
 } vs_slab;
 
 /* The slow path of vs_slab_take. */
-void *vs_slab_grow(vs_slab *slab);
+void *vs_slab_take_fresh(vs_slab *slab);
 
 /* An uninitialized record, or NULL if the host is out of memory. */
 static inline void *vs_slab_take(vs_slab *slab)
 {
     vs_slab_link *record = slab->spare;
     if (!record)
-        return vs_slab_grow(slab);
+        return vs_slab_take_fresh(slab);
     slab->spare = record->next;
     return record;
 }

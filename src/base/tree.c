@@ -7,7 +7,7 @@ enum {
     RIGHT
 };
 
-#define LONGEST_CHAIN 48
+#define LONGEST_CHAIN 12
 
 static uint64_t priority(const vs_node *node)
 {

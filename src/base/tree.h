@@ -52,6 +52,18 @@ static inline vs_node *vs_tree_at_most(const vs_tree *tree, uint64_t key)
     return found;
 }
 
+/* The last node that comes before `key` and `tie`. */
+static inline vs_node *vs_tree_before(const vs_tree *tree, uint64_t key, uint64_t tie)
+{
+    vs_node *found = NULL;
+    for (vs_node *node = tree->root; node;) {
+        bool is_before = (node->key < key) | ((node->key == key) & (node->tie < tie));
+        found = is_before ? node : found;
+        node = node->child[is_before];
+    }
+    return found;
+}
+
 /* The first node whose key is `key`. */
 static inline vs_node *vs_tree_find(const vs_tree *tree, uint64_t key)
 {

@@ -28,7 +28,7 @@ typedef struct vs_engine {
     bool reached_device;
 
     uint64_t allocated;
-    uint64_t active;
+    uint64_t pending; /* freed, but not yet reusable */
     uint64_t requested;
     uint64_t peak_active;
     uint64_t digest;

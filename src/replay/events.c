@@ -7,8 +7,7 @@
 
 enum {
     SLOTS_IN_CACHE = 4096, /* with more live blocks than this, the loop waits mostly for memory */
-    LOOKAHEAD = 6,         /* events */
-    CACHE_LINE = 64
+    LOOKAHEAD = 6          /* events */
 };
 
 void vs_engine_note_reserved(vs_engine *engine)
@@ -24,12 +23,17 @@ void vs_engine_note_reserved(vs_engine *engine)
 /* Takes a block off the books, before the policy may reuse it. */
 static inline vs_status retire(vs_engine *engine, vs_slot *slot)
 {
-    engine->active -= slot->placement.size;
     engine->requested -= engine->allocations[slot->allocation].size;
     slot->state = VS_SLOT_EMPTY;
     if (VS_UNLIKELY(engine->watched) && engine->pass->check)
         return vs_checker_vacate(&engine->checker, vs_slot_span(slot));
     return VS_OK;
+}
+
+static vs_status retire_pending(vs_engine *engine, vs_slot *slot)
+{
+    engine->pending -= slot->placement.size;
+    return retire(engine, slot);
 }
 
 /* The driver's side */
@@ -41,7 +45,7 @@ static vs_status complete_early(vs_engine *engine, const vs_call *wait)
         if (event >= engine->pass->gpu->slot_count || engine->slots[event].state != VS_SLOT_PENDING)
             return vs_fail(engine->error, VS_POLICY_FAULT,
                            "the policy waited for event %u, which is not pending", event);
-        VS_TRY(retire(engine, &engine->slots[event]));
+        VS_TRY(retire_pending(engine, &engine->slots[event]));
     }
     return VS_OK;
 }
@@ -91,11 +95,10 @@ static inline vs_status book(vs_engine *engine, vs_slot *slot, uint32_t allocati
     slot->allocation = allocation;
     slot->state = VS_SLOT_LIVE;
     engine->allocated += placement->size;
-    engine->active += placement->size;
     engine->requested += engine->allocations[allocation].size;
     engine->sample.allocated = vs_max(engine->sample.allocated, engine->allocated);
     engine->sample.requested = vs_max(engine->sample.requested, engine->requested);
-    engine->peak_active = vs_max(engine->peak_active, engine->active);
+    engine->peak_active = vs_max(engine->peak_active, engine->allocated + engine->pending);
     engine->digest = vs_mix(vs_mix(engine->digest, placement->address), placement->size);
     return VS_UNLIKELY(engine->watched) ? watch_placement(engine, slot) : VS_OK;
 }
@@ -144,10 +147,10 @@ static inline vs_status allocate(vs_engine *engine, const vs_event *event)
     vs_status status = place(engine, event->subject, slot);
     vs_match *match = &engine->result->match;
     uint64_t address = status == VS_OK ? slot->placement.address : 0;
-    bool is_recorded = allocation->address != 0;
-    bool matches = address == allocation->address;
-    match->matched += is_recorded & matches;
-    if (VS_UNLIKELY(is_recorded & !matches & !match->has_mismatch))
+    if (allocation->address == 0)
+        return status;
+    match->matched += address == allocation->address;
+    if (VS_UNLIKELY(!match->has_mismatch && address != allocation->address))
         note_mismatch(engine, allocation, address);
     return status;
 }
@@ -166,6 +169,7 @@ vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream us
     vs_slot *slot = &engine->slots[index];
     vs_backend *backend = engine->driver.backend;
     engine->allocated -= slot->placement.size;
+    engine->pending += slot->placement.size;
     slot->state = VS_SLOT_PENDING;
     if (backend->record_event)
         VS_TRY(backend->record_event(backend, index, user));
@@ -182,7 +186,7 @@ static vs_status complete_free(vs_engine *engine, uint32_t index)
         return VS_OK; /* a flush waited for it already */
     if (backend->complete_event)
         VS_TRY(backend->complete_event(backend, index));
-    VS_TRY(retire(engine, slot));
+    VS_TRY(retire_pending(engine, slot));
     if (engine->policy->complete_free)
         return engine->policy->complete_free(engine->state, slot->placement.handle);
     return engine->policy->free(engine->state, slot->placement.handle,
@@ -240,7 +244,7 @@ static vs_status replay_rare_event(vs_engine *engine, const vs_event *event)
 
 static vs_status check_books(vs_engine *engine)
 {
-    vs_books books = {engine->allocated, engine->active - engine->allocated};
+    vs_books books = {engine->allocated, engine->pending};
     VS_TRY(engine->driver.fault);
     return vs_checker_audit(&engine->checker, engine->policy, engine->state, books);
 }
@@ -255,7 +259,7 @@ static VS_ALWAYS_INLINE void prefetch_ahead(const vs_engine *engine, const vs_ev
         __builtin_prefetch(&engine->allocations[later->subject]);
     uintptr_t record = (uintptr_t)engine->slots[event[LOOKAHEAD].slot].placement.handle.pointer;
     __builtin_prefetch((const void *)record);
-    __builtin_prefetch((const void *)(record + CACHE_LINE));
+    __builtin_prefetch((const void *)(record + VS_CACHE_LINE));
 }
 
 vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end)

@@ -162,6 +162,34 @@ static void a_free_set_gives_the_best_fit_and_breaks_ties(void)
     }
 }
 
+/* By hand: 3,000 blocks in one bin, of 30 sizes, which arrive in a scrambled order. */
+static void a_crowded_bin_stays_in_order_both_ways(void)
+{
+    enum {
+        COUNT = 3000,
+        PER_SIZE = 100,
+        COPRIME_STRIDE = 1237
+    };
+    static vs_free_set set;
+    static vs_block blocks[COUNT];
+    for (size_t step = 0; step < COUNT; step++) {
+        size_t index = step * COPRIME_STRIDE % COUNT;
+        blocks[index].size = VS_GIB + index / PER_SIZE;
+        vs_free_set_insert(&set, &blocks[index], index % PER_SIZE);
+    }
+    for (size_t index = 1; index < COUNT; index += 2)
+        vs_free_set_remove(&set, &blocks[index]);
+
+    for (size_t index = 0; index < COUNT; index += 2) {
+        const vs_block *block = &blocks[index];
+        REQUIRE(vs_free_set_next(&set, block) == (index + 2 < COUNT ? block + 2 : NULL));
+        REQUIRE(vs_free_set_previous(&set, block) == (index > 0 ? block - 2 : NULL));
+        REQUIRE(vs_free_set_best_fit(&set, block->size) == block - index % PER_SIZE);
+    }
+    EXPECT(vs_free_set_last(&set) == &blocks[COUNT - 2]);
+    EXPECT(vs_free_set_best_fit(&set, VS_GIB + COUNT / PER_SIZE) == NULL);
+}
+
 static void interning_numbers_texts_by_first_appearance(void)
 {
     vs_interner table = {0};
@@ -194,6 +222,7 @@ int main(void)
     RUN(a_map_keeps_keys_through_removals);
     RUN(spans_join_and_split);
     RUN(a_free_set_gives_the_best_fit_and_breaks_ties);
+    RUN(a_crowded_bin_stays_in_order_both_ways);
     RUN(interning_numbers_texts_by_first_appearance);
     RUN(an_array_refuses_a_size_that_overflows);
     return tap_finish();
