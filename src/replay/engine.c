@@ -80,6 +80,7 @@ static vs_status sum_up(vs_engine *engine)
     result->events_done = engine->event == VS_NONE ? 0 : engine->event + 1;
     vs_engine_read_counters(engine);
     close_sample(engine, 0);
+    result->final_pending = engine->pending;
     result->digest = engine->digest;
     result->least_refused = counts->least_refused;
     result->match.allocations = engine->pass->gpu->addressed_count;

@@ -60,6 +60,7 @@ typedef struct vs_pass_result {
     uint64_t events_done;
     uint64_t peak_event;    /* events replayed when reserved bytes first peaked */
     uint64_t least_refused; /* as in vs_driver_counts */
+    uint64_t final_pending; /* bytes whose frees still waited at the end */
     uint64_t digest;
     vs_match match;
     char caveat[200]; /* from the policy; "" if none */

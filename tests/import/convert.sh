@@ -66,4 +66,10 @@ for name in growing-batch.split128-cap4700 llama-varlen.gc-cap6000; do
     succeeds "$name: releases under pressure survive the round trip" vramsim validate simulated.pickle
 done
 
+# This one ends with live blocks that do not fill their pages, and with frees still pending.
+for policy in cuda-malloc bfc rmm-pool; do
+    vramsim convert "$TRACES/streams-prefetch.pickle.zst" simulated.pickle -p $policy >/dev/null
+    succeeds "a snapshot simulated under $policy validates" vramsim validate simulated.pickle
+done
+
 finish
