@@ -14,6 +14,7 @@ libinternal_la_SOURCES += \
 	src/base/measured.h \
 	src/base/number.c \
 	src/base/number.h \
+	src/base/policy_text.h \
 	src/base/reader.c \
 	src/base/reader.h \
 	src/base/run.c \

@@ -29,4 +29,15 @@ static inline vs_measurement vs_measured_in(const vs_measurement *measurements, 
     return (vs_measurement){0};
 }
 
+static inline vs_measurement vs_measurement_of(const vs_run *run, const char *name)
+{
+    return vs_measured_in(run->measurements, run->measurement_count, name);
+}
+
+/* Whether the run was on a real GPU. */
+static inline bool vs_is_measured(const vs_run *run)
+{
+    return strcmp(run->device, "sim") != 0;
+}
+
 #endif

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/target.h"
 #include "trace/anonymize.h"
 #include "trace/binary.h"
 #include "trace/text.h"
@@ -14,73 +15,50 @@ static const vs_flag flag_to = {"to", 0, "FORMAT",
                                 "text, binary or snapshot; default by OUT's name"};
 static const vs_flag flag_anonymize = {"anonymize", 0, NULL, "drop paths, names and notes"};
 
-typedef enum target {
-    TEXT,
-    BINARY,
-    SNAPSHOT,
-    UNWRITABLE
-} target;
-
 static const char *const TARGET_NAMES[] = {"text", "binary", "snapshot", NULL};
 
-static target target_by_name(const char *path, target fallback)
-{
-    static const struct {
-        const char *suffix;
-        target meaning;
-    } suffixes[] = {
-        {".trace", TEXT},      {".txt", TEXT},          {".vst", BINARY},      {".bin", BINARY},
-        {".pickle", SNAPSHOT}, {".pkl", SNAPSHOT},      {".json", UNWRITABLE}, {".csv", UNWRITABLE},
-        {".html", UNWRITABLE}, {".sqlite", UNWRITABLE}, {".gz", UNWRITABLE},   {".zst", UNWRITABLE},
-    };
-    for (size_t i = 0; i < VS_COUNT_OF(suffixes); i++) {
-        if (vs_ends_with(path, suffixes[i].suffix))
-            return suffixes[i].meaning;
-    }
-    return fallback;
-}
-
-static vs_status check_simulation(vs_cli *cli, target chosen)
+static vs_status check_simulation(vs_cli *cli, vs_target chosen)
 {
     static const vs_flag *const simulating[] = {&vs_flag_policy, VS_ROOM_FLAGS};
-    for (size_t i = 0; chosen != SNAPSHOT && i < VS_COUNT_OF(simulating); i++) {
+    for (size_t i = 0; chosen != VS_TARGET_SNAPSHOT && i < VS_COUNT_OF(simulating); i++) {
         if (vs_cli_has(cli, simulating[i]))
             return vs_cli_usage(cli,
                                 "--%s is for the snapshot of a simulated run, not a %s trace; name "
                                 "the output NAME.pickle",
                                 simulating[i]->name, TARGET_NAMES[chosen]);
     }
-    if (chosen == SNAPSHOT && vs_cli_count(cli, &vs_flag_policy) != 1)
+    if (chosen == VS_TARGET_SNAPSHOT && vs_cli_count(cli, &vs_flag_policy) != 1)
         return vs_cli_usage(cli, "a snapshot shows one simulated run, so it needs one policy, "
                                  "such as -p recorded");
     return vs_cli_check_policies(cli);
 }
 
-static vs_status choose_target(vs_cli *cli, const char *output, target *chosen)
+static vs_status choose_target(vs_cli *cli, const char *output, vs_target *chosen)
 {
-    size_t index = target_by_name(output, vs_cli_has(cli, &vs_flag_policy) ? SNAPSHOT : TEXT);
+    size_t index = vs_target_by_name(output, vs_cli_has(cli, &vs_flag_policy) ? VS_TARGET_SNAPSHOT
+                                                                              : VS_TARGET_TEXT);
     if (vs_cli_has(cli, &flag_to))
         VS_TRY(vs_cli_choose(cli, &flag_to, vs_cli_value(cli, &flag_to), TARGET_NAMES, &index));
-    *chosen = (target)index;
-    if (*chosen == UNWRITABLE)
+    *chosen = (vs_target)index;
+    if (*chosen == VS_TARGET_UNWRITABLE)
         return vs_cli_usage(cli,
                             "%s: convert writes text (.trace), binary (.vst, which is compressed) "
                             "or a snapshot (.pickle); choose one of those names, or use --to",
                             output);
-    if (*chosen != TEXT && vs_equal(output, "-") && isatty(STDOUT_FILENO))
+    if (*chosen != VS_TARGET_TEXT && vs_equal(output, "-") && isatty(STDOUT_FILENO))
         return vs_cli_usage(cli, "the output is not text; send it to a file or a pipe");
     return check_simulation(cli, *chosen);
 }
 
-static vs_status encode(vs_cli *cli, vs_trace *trace, target chosen, vs_buffer *bytes)
+static vs_status encode(vs_cli *cli, vs_trace *trace, vs_target chosen, vs_buffer *bytes)
 {
     if (cli->gpu >= 0)
         vs_trace_keep_gpu(trace, cli->gpu);
     if (vs_cli_has(cli, &flag_anonymize))
         VS_TRY(vs_trace_anonymize(trace, vs_site_level, &cli->error));
-    if (chosen == TEXT)
+    if (chosen == VS_TARGET_TEXT)
         return vs_text_write(trace, bytes, &cli->error);
-    if (chosen == BINARY)
+    if (chosen == VS_TARGET_BINARY)
         return vs_binary_write(trace, bytes, NULL, &cli->error);
 
     bool oom;
@@ -92,7 +70,7 @@ static vs_status encode(vs_cli *cli, vs_trace *trace, target chosen, vs_buffer *
     return VS_OK;
 }
 
-static vs_status report(vs_cli *cli, target chosen, size_t size)
+static vs_status report(vs_cli *cli, vs_target chosen, size_t size)
 {
     static const char *const descriptions[] = {"a text trace", "a binary trace",
                                                "the snapshot of a simulated run"};
@@ -108,7 +86,7 @@ static vs_status report(vs_cli *cli, target chosen, size_t size)
     return vs_cli_emit(cli, &document, VS_OK);
 }
 
-static vs_status deliver(vs_cli *cli, const char *output, target chosen, const vs_buffer *bytes)
+static vs_status deliver(vs_cli *cli, const char *output, vs_target chosen, const vs_buffer *bytes)
 {
     if (vs_equal(output, "-") || vs_equal(output, "/dev/stdout"))
         return vs_cli_write(cli, bytes);
@@ -120,7 +98,7 @@ static vs_status run(vs_cli *cli)
 {
     const char *input = cli->operands.items[0];
     const char *output = cli->operands.items[1];
-    target chosen = TEXT;
+    vs_target chosen = VS_TARGET_TEXT;
     vs_trace *trace;
     VS_TRY(choose_target(cli, output, &chosen));
     VS_TRY(vs_cli_protect_inputs(cli, 1, output));

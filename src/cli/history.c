@@ -1,4 +1,5 @@
 #include "base/arith.h"
+#include "base/policy_text.h"
 #include "base/text.h"
 #include "cli/drawing.h"
 #include "cli/subjects.h"
@@ -37,7 +38,7 @@ static void clear_step(vs_history_step *step)
 static bool is_step(const char *name, const char *wanted)
 {
     const char *release = strchr(name, '@');
-    size_t length = strcspn(name, ",");
+    size_t length = vs_policy_release_length(name);
     if (vs_starts_with(name, wanted) && (name[strlen(wanted)] == '\0' || strlen(wanted) == length))
         return true;
     return release && vs_starts_with(release + 1, wanted) &&
@@ -118,7 +119,7 @@ static vs_status follow_labels(course *series)
 static vs_status add_release(course *series, const char *policy, const vs_release *release)
 {
     vs_cli *cli = series->cli;
-    int name_length = (int)strcspn(policy, ",");
+    int name_length = (int)vs_policy_release_length(policy);
     char *name = vs_format("%.*s@%s%s", name_length, policy, release->name, policy + name_length);
     vs_status status = name ? vs_policy_check(name, &cli->replay.conditions, &cli->error)
                             : vs_fail_no_memory(&cli->error);
@@ -132,7 +133,7 @@ static vs_status list_releases(course *series, const char *policy)
 {
     vs_cli *cli = series->cli;
     char name[64];
-    vs_copy_text(name, vs_min(sizeof name, strcspn(policy, ",") + 1), policy);
+    vs_copy_text(name, vs_min(sizeof name, vs_policy_release_length(policy) + 1), policy);
     const vs_policy *table = vs_policy_named(name);
     if (!table || !table->release)
         return vs_cli_usage(cli,

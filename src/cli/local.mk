@@ -41,6 +41,8 @@ vramsim_SOURCES = \
 	src/cli/subjects.h \
 	src/cli/suite.c \
 	src/cli/suite.h \
+	src/cli/target.c \
+	src/cli/target.h \
 	src/cli/tune.c \
 	src/cli/validate.c \
 	src/cli/validate_gpu.c \

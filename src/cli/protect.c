@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/arith.h"
+#include "base/policy_text.h"
 #include "base/text.h"
 #include "cli/cli.h"
 
@@ -23,7 +24,8 @@ static bool flag_reads(const vs_given *given, const struct stat *output)
     if (vs_equal(flag->value, "FILE"))
         return is_same_file(given->value, output);
     char path[PATH_MAX];
-    vs_copy_text(path, vs_min(sizeof path, strcspn(given->value, ",") + 1), given->value);
+    vs_copy_text(path, vs_min(sizeof path, vs_policy_release_length(given->value) + 1),
+                 given->value);
     return vs_equal(flag->value, "POLICY") && strchr(path, '/') && is_same_file(path, output);
 }
 

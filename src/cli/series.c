@@ -1,5 +1,6 @@
 #include "cli/series.h"
 
+#include "base/policy_text.h"
 #include "base/text.h"
 #include "replay/choice.h"
 
@@ -30,9 +31,9 @@ static bool step_by_label(vs_series *series, const vs_chapter *chapter)
 /* Whether the runs differ in nothing but the release of their policy. */
 static bool differ_in_release(const vs_run *a, const vs_run *b)
 {
-    size_t name = strcspn(a->policy, "@,");
+    size_t name = vs_policy_name_length(a->policy);
     return a->policy[name] == '@' && strncmp(a->policy, b->policy, name + 1) == 0 &&
-           vs_equal(a->policy + strcspn(a->policy, ","), b->policy + strcspn(b->policy, ",")) &&
+           vs_equal(vs_policy_settings(a->policy), vs_policy_settings(b->policy)) &&
            vs_equal(a->trace_hash, b->trace_hash) && vs_equal(a->device, b->device) &&
            a->capacity == b->capacity && a->limit == b->limit;
 }
@@ -49,7 +50,7 @@ static int compare_releases(const void *a, const void *b)
 static const char *change_in(const char *policy)
 {
     char name[64];
-    vs_copy_text(name, vs_min(sizeof name, strcspn(policy, "@") + 1), policy);
+    vs_copy_text(name, vs_min(sizeof name, vs_policy_name_length(policy) + 1), policy);
     const vs_policy *table = vs_policy_named(name);
     vs_release release;
     for (size_t i = 0; table && table->release && table->release(i, &release); i++) {

@@ -134,12 +134,10 @@ static vs_status work_on_operand(void *context, size_t index, vs_error *error)
 vs_status vs_cli_for_each_trace(vs_cli *cli, vs_trace_task *task, void *context)
 {
     size_t count = cli->operands.count;
-    errand shared = {cli, task, context, cli->workers, vs_zeroed(count, sizeof(vs_error))};
+    errand shared = {cli, task, context, vs_workers_share(&cli->workers, count),
+                     vs_zeroed(count, sizeof(vs_error))};
     if (!shared.errors)
         return vs_fail_no_memory(&cli->error);
-    if (count > 1)
-        shared.within_trace =
-            (vs_workers){(unsigned)vs_max(vs_thread_count(&cli->workers) / count, 1)};
     vs_status status = vs_for_each(&cli->workers, count, work_on_operand, &shared, &cli->error);
     for (size_t i = 0; status == VS_OK && i < count; i++) {
         if (shared.errors[i].status != VS_OK)

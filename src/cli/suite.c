@@ -186,9 +186,7 @@ static vs_status run_batch(batch *shared)
     for (size_t i = 0; i < count; i++)
         shared->jobs[i] = (job){.path = cli->operands.items[i], .encodes = shared->stores};
 
-    unsigned threads = vs_thread_count(&cli->workers);
-    shared->within_trace =
-        count == 1 ? cli->workers : (vs_workers){(unsigned)vs_max(threads / count, 1)};
+    shared->within_trace = vs_workers_share(&cli->workers, count);
     vs_error error;
     return vs_for_each(&cli->workers, count, do_job, shared, &error);
 }

@@ -21,15 +21,10 @@ static vs_status host(bool had_memory)
     return had_memory ? VS_OK : VS_NO_MEMORY;
 }
 
-static vs_span between(uint64_t start, uint64_t end)
-{
-    return (vs_span){start, end - start};
-}
-
 static vs_span pages_around(vs_span span)
 {
-    return between(vs_round_down(span.address, VS_PAGE_SIZE),
-                   vs_round_up(vs_span_end(span), VS_PAGE_SIZE));
+    return vs_span_between(vs_round_down(span.address, VS_PAGE_SIZE),
+                           vs_round_up(vs_span_end(span), VS_PAGE_SIZE));
 }
 
 static vs_span slot_for(vs_span span)
@@ -72,8 +67,8 @@ vs_status vs_space_init(vs_address_space *space, vs_order order)
         .holes.rank = rank_hole,
         .slots.rank = rank_slot,
     };
-    return host(vs_spans_add(&space->unused, between(REAL_START, FIRST_RANGE_END)) &&
-                vs_spans_add(&space->reservable, between(RESERVABLE_START, ORDERED_START)));
+    return host(vs_spans_add(&space->unused, vs_span_between(REAL_START, FIRST_RANGE_END)) &&
+                vs_spans_add(&space->reservable, vs_span_between(RESERVABLE_START, ORDERED_START)));
 }
 
 void vs_space_clear(vs_address_space *space)
@@ -100,7 +95,7 @@ static vs_status take_in_order(vs_address_space *space, uint64_t size, uint64_t 
 /* Adds a range, of which all but the first `taken` bytes is a hole. */
 static vs_status add_range(vs_address_space *space, vs_span range, uint64_t taken)
 {
-    vs_span hole = between(range.address + taken, vs_span_end(range));
+    vs_span hole = vs_span_between(range.address + taken, vs_span_end(range));
     return host(vs_spans_remove(&space->unused, pages_around(range)) &&
                 add_apart(&space->ranges, range) && add_apart(&space->holes, hole));
 }
@@ -125,7 +120,7 @@ static vs_status open_range(vs_address_space *space, uint64_t taken, uint64_t *a
     vs_span gap = vs_spans_highest_fit(&space->unused, padded);
     if (gap.size == 0 && !space->extended) {
         space->extended = true;
-        VS_TRY(host(vs_spans_add(&space->unused, between(REAL_END, RESERVABLE_START))));
+        VS_TRY(host(vs_spans_add(&space->unused, vs_span_between(REAL_END, RESERVABLE_START))));
         gap = vs_spans_highest_fit(&space->unused, padded);
     }
     if (gap.size == 0)
@@ -176,8 +171,9 @@ static bool is_vacant(const vs_address_space *space, vs_span place)
     for (vs_span range = vs_spans_from(&space->ranges, place.address);
          range.size > 0 && range.address < vs_span_end(place);
          range = vs_spans_from(&space->ranges, vs_span_end(range))) {
-        if (!vs_spans_cover(&space->holes, between(vs_max(range.address, place.address),
-                                                   vs_min(vs_span_end(range), vs_span_end(place)))))
+        if (!vs_spans_cover(&space->holes,
+                            vs_span_between(vs_max(range.address, place.address),
+                                            vs_min(vs_span_end(range), vs_span_end(place)))))
             return false;
     }
     return true;
@@ -193,7 +189,8 @@ static vs_status take_pages_at(vs_address_space *space, vs_span place)
     if (!is_off_page(place) && vs_spans_cover(&space->holes, place))
         return host(vs_spans_remove(&space->holes, place));
 
-    vs_span claimed = pages_around(between(place.address, vs_max(end, space->lowest_given)));
+    vs_span claimed =
+        pages_around(vs_span_between(place.address, vs_max(end, space->lowest_given)));
     space->lowest_given = vs_min(space->lowest_given, place.address);
     VS_TRY(host(vs_spans_remove(&space->unused, claimed) &&
                 vs_spans_remove(&space->holes, pages_around(place)) &&
@@ -202,7 +199,7 @@ static vs_status take_pages_at(vs_address_space *space, vs_span place)
     uint64_t limit = next.size > 0 ? vs_round_down(next.address, VS_PAGE_SIZE) : REAL_END;
     if (!is_off_page(place))
         end = vs_max(end, vs_min(vs_round_up(end, RANGE_STEP), limit));
-    return add_range(space, between(place.address, end), place.size);
+    return add_range(space, vs_span_between(place.address, end), place.size);
 }
 
 /* A range that begins off the step has another tenant below, so it stays. */

@@ -193,3 +193,8 @@ vs_status vs_choice_check_bundled(const char *text, vs_error *error)
     vs_choice_close(choice);
     return VS_OK;
 }
+
+bool vs_choice_collects_garbage(const vs_choice *choice)
+{
+    return strstr(choice->settings, "garbage_collection_threshold") != NULL;
+}

@@ -48,6 +48,9 @@ vs_status vs_choice_open(const char *text, const vs_choice_options *options, vs_
                          vs_error *error);
 void vs_choice_close(vs_choice *choice);
 
+/* Whether its settings switch on PyTorch's garbage collection, which also needs a limit to run. */
+bool vs_choice_collects_garbage(const vs_choice *choice);
+
 /* Fails unless `text` names a policy that needs no outside code. */
 vs_status vs_choice_check_bundled(const char *text, vs_error *error);
 

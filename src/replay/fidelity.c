@@ -106,9 +106,8 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
 
 static bool collection_is_idle(const vs_pass *pass)
 {
-    const char *settings = pass->choice->settings;
-    return strstr(settings, "garbage_collection_threshold") && pass->limit == 0 &&
-           !strstr(settings, "memory_fraction");
+    return vs_choice_collects_garbage(pass->choice) && pass->limit == 0 &&
+           !strstr(pass->choice->settings, "memory_fraction");
 }
 
 /* Some policies size a reservation or a pool by the card, even with no capacity to stop them. */

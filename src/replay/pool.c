@@ -23,7 +23,7 @@ typedef struct pool {
     vs_error *error;
 } pool;
 
-unsigned vs_thread_count(const vs_workers *workers)
+static unsigned thread_count(const vs_workers *workers)
 {
     cpu_set_t allowed;
     unsigned threads = workers->threads;
@@ -67,7 +67,7 @@ vs_status vs_for_each(const vs_workers *workers, size_t count, vs_task *task, vo
                    .first_failure = count,
                    .error = error};
     pthread_t others[MOST_THREADS];
-    size_t wanted = vs_min(vs_thread_count(workers), count);
+    size_t wanted = vs_min(thread_count(workers), count);
     size_t started = 0;
     while (started + 1 < wanted && pthread_create(&others[started], NULL, work, &shared) == 0)
         started++;
@@ -76,4 +76,11 @@ vs_status vs_for_each(const vs_workers *workers, size_t count, vs_task *task, vo
         pthread_join(others[--started], NULL);
     pthread_mutex_destroy(&shared.lock);
     return shared.status;
+}
+
+vs_workers vs_workers_share(const vs_workers *workers, size_t count)
+{
+    if (count <= 1)
+        return *workers;
+    return (vs_workers){(unsigned)vs_max(thread_count(workers) / count, 1)};
 }

@@ -13,7 +13,7 @@ typedef vs_status vs_task(void *context, size_t index, vs_error *error);
 vs_status vs_for_each(const vs_workers *workers, size_t count, vs_task *task, void *context,
                       vs_error *error);
 
-/* The number of threads that `workers` allows. */
-unsigned vs_thread_count(const vs_workers *workers);
+/* What each of `count` tasks may use for work of its own, while they run side by side. */
+vs_workers vs_workers_share(const vs_workers *workers, size_t count);
 
 #endif

@@ -100,8 +100,8 @@ static vs_status try_rooms(contest *trials, vs_pass candidate)
     VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_limit : as_capacity, &points));
     VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_capacity : as_limit, &points));
 
-    const char *settings = candidate.choice->settings;
-    if (!strstr(settings, "garbage_collection") && !strstr(settings, "expandable"))
+    const vs_choice *choice = candidate.choice;
+    if (!vs_choice_collects_garbage(choice) && !strstr(choice->settings, "expandable"))
         return VS_OK;
     uint64_t lowest = vs_max(VS_MIB, vs_subtract_saturating(low, LIMIT_OVERSHOOT));
     return try_limits(trials, candidate, lowest, vs_max(low, facts[VS_FACT_CAPACITY_HIGH]));
@@ -207,7 +207,7 @@ static vs_status settle_collection_limit(contest *trials)
     vs_plan *plan = trials->plan;
     vs_pass top = plan->pass;
     if (!plan->inferred_room || trials->best_score == PERFECT || !top.limit ||
-        !strstr(top.choice->settings, "garbage_collection"))
+        !vs_choice_collects_garbage(top.choice))
         return VS_OK;
     uint64_t points;
     top.limit = vs_max(top.limit, top.gpu->facts[VS_FACT_CAPACITY_HIGH]);

@@ -1,11 +1,6 @@
 #include "base/measured.h"
 #include "report/views.h"
 
-static vs_measurement measured(const vs_run *run, const char *name)
-{
-    return vs_measured_in(run->measurements, run->measurement_count, name);
-}
-
 vs_short_text vs_duration_text(uint64_t nanoseconds)
 {
     vs_short_text duration;
@@ -27,19 +22,20 @@ void vs_cell_duration(vs_document *document, uint64_t nanoseconds)
 void vs_view_measured(vs_document *document, vs_run *const *runs, size_t count)
 {
     vs_say(document, VS_PART_TEXT, "Measured on %s (driver %s), with %s in use beforehand:",
-           measured(runs[0], VS_MEASURED_GPU).text, measured(runs[0], VS_MEASURED_DRIVER).text,
-           VS_SIZE(measured(runs[0], VS_MEASURED_CONTEXT).number));
+           vs_measurement_of(runs[0], VS_MEASURED_GPU).text,
+           vs_measurement_of(runs[0], VS_MEASURED_DRIVER).text,
+           VS_SIZE(vs_measurement_of(runs[0], VS_MEASURED_CONTEXT).number));
     vs_table(document, "Policy|>Driver's peak|>In driver calls|>Median request|>99th pct.|>Worst");
     uint64_t touched = 0;
     for (size_t i = 0; i < count; i++) {
         const vs_run *run = runs[i];
         vs_cell_policy(document, run);
-        vs_cell_size(document, measured(run, VS_MEASURED_PEAK_USED).number);
+        vs_cell_size(document, vs_measurement_of(run, VS_MEASURED_PEAK_USED).number);
         vs_cell_duration(document, run->metrics.driver_us * 1000);
-        vs_cell_duration(document, measured(run, VS_MEASURED_MEDIAN).number);
-        vs_cell_duration(document, measured(run, VS_MEASURED_P99).number);
-        vs_cell_duration(document, measured(run, VS_MEASURED_WORST).number);
-        touched += measured(run, VS_MEASURED_TOUCHED).number;
+        vs_cell_duration(document, vs_measurement_of(run, VS_MEASURED_MEDIAN).number);
+        vs_cell_duration(document, vs_measurement_of(run, VS_MEASURED_P99).number);
+        vs_cell_duration(document, vs_measurement_of(run, VS_MEASURED_WORST).number);
+        touched += vs_measurement_of(run, VS_MEASURED_TOUCHED).number;
     }
     if (touched > 0)
         vs_say(document, VS_PART_BULLET,

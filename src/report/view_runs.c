@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/measured.h"
 #include "base/run.h"
 #include "base/text.h"
 #include "report/views.h"
@@ -183,10 +184,10 @@ static void say_details(vs_document *document, vs_run *const *runs, size_t count
                    VS_SIZE(run->oom_size));
         for (size_t note = 0; note < run->note_count; note++)
             say_note(document, runs, count, i, run->notes[note]);
-        if (run->measurement_count && vs_equal(run->device, "sim"))
+        if (run->measurement_count && !vs_is_measured(run))
             say_measurements(document, run);
     }
-    if (!vs_equal(runs[0]->device, "sim"))
+    if (vs_is_measured(runs[0]))
         vs_view_measured(document, runs, count);
 }
 
@@ -198,7 +199,7 @@ static void say_heading(vs_document *document, vs_run *const *runs, size_t count
         same_room &= vs_same_room(runs[i], first);
     vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s event%s", first->trace, first->gpu,
            VS_COUNT(first->events), vs_plural(first->events));
-    if (!vs_equal(first->device, "sim"))
+    if (vs_is_measured(first))
         vs_say_more(document, " on %s", first->device);
     if (same_room && first->capacity)
         vs_say_more(document, ", capacity %s", VS_SIZE(first->capacity));

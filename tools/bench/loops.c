@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/arith.h"
+#include "base/measured.h"
 #include "base/text.h"
 #include "bench.h"
 #include "replay/plan.h"
@@ -44,7 +45,15 @@ static const vs_policy NOTHING = {.name = "nothing",
                                   .allocate = allocate_nothing,
                                   .free = free_nothing};
 
-/* One whole pass, with its set-up, its metrics and its simulated device. NULL is NOTHING. */
+static double own_loop_seconds(const vs_pass_result *result)
+{
+    vs_measurement loop =
+        vs_measured_in(result->measurements.items, result->measurements.count, "replay_loop_ns");
+    return (double)loop.number / 1e9;
+}
+
+/* One whole pass, with its set-up, its metrics and its simulated device, unless the policy times a
+ * loop of its own. NULL is NOTHING. */
 static double time_pass(const vs_trace *trace, const char *policy)
 {
     vs_plan plan;
@@ -57,8 +66,8 @@ static double time_pass(const vs_trace *trace, const char *policy)
     plan.pass.keep = VS_KEEP_SAMPLES;
     double start = now_seconds();
     REQUIRE_OK(vs_pass_run(&plan.pass, &result, &error), &error);
-    double seconds = now_seconds() - start;
-    REQUIRE(!result.oom);
+    double seconds = plan.choice->runner ? own_loop_seconds(&result) : now_seconds() - start;
+    REQUIRE(seconds > 0 && !result.oom);
     vs_pass_result_clear(&result);
     vs_plan_close(&plan);
     return seconds;
@@ -124,25 +133,6 @@ void bench_policies(const bench *setup)
 
 /* The binary */
 
-static double time_binary(const vs_trace *trace, const char *policy)
-{
-    vs_plan plan;
-    vs_pass_result result;
-    vs_error error;
-    REQUIRE_OK(vs_plan_open(trace, &(vs_replay_options){.policy = policy}, &plan, &error), &error);
-    plan.pass.keep = VS_KEEP_SAMPLES;
-    REQUIRE_OK(vs_pass_run(&plan.pass, &result, &error), &error);
-    double seconds = 0;
-    VS_EACH (figure, &result.measurements) {
-        if (vs_equal(figure->name, "replay_loop_ns"))
-            seconds = (double)figure->number / 1e9;
-    }
-    REQUIRE(seconds > 0 && !result.oom);
-    vs_pass_result_clear(&result);
-    vs_plan_close(&plan);
-    return seconds;
-}
-
 /* Returns how many times as fast the model is. */
 static double add_race_cells(const bench *setup, const vs_trace *trace, const char *settings)
 {
@@ -152,7 +142,7 @@ static double add_race_cells(const bench *setup, const vs_trace *trace, const ch
     samples model_seconds = {0};
     samples binary_seconds = {0};
     for (unsigned round = 0; round < setup->rounds; round++) {
-        add_sample(&binary_seconds, time_binary(trace, binary));
+        add_sample(&binary_seconds, time_pass(trace, binary));
         add_sample(&model_seconds, time_pass(trace, model));
     }
     free(model);

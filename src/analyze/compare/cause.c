@@ -5,6 +5,7 @@
  */
 #include "analyze/compare/inquest.h"
 #include "analyze/compare/judge.h"
+#include "base/measured.h"
 #include "base/text.h"
 
 enum {
@@ -141,7 +142,7 @@ static vs_status own_corner(square *sides, vs_pair_side side, vs_run_outcome *co
     const vs_run *run = sides->inquest->pair->runs[side];
     if (is_recorded(run))
         VS_TRY(vs_inquest_borrow(sides->inquest, side));
-    if (run->model_version != VS_MODEL_VERSION || !vs_equal(run->device, "sim") ||
+    if (run->model_version != VS_MODEL_VERSION || vs_is_measured(run) ||
         starts_from_layout(sides, side))
         return replay_corner(sides, side, side, corner);
     *corner = vs_outcome_under(run, VS_ORDER_MODEL);

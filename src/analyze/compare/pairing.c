@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 #include "base/intern.h"
+#include "base/policy_text.h"
 #include "base/text.h"
 
 /* What a run is known by. Each is a small number, equal where the runs are alike in it. */
@@ -63,8 +64,9 @@ static void add_entry(matcher *matching, const vs_pairing *pairing, vs_pair_side
     traits[WORKLOAD] =
         number_for(matching, "%s", run->workload && !pairing->one_workload ? run->workload : "");
     traits[GPU] = (uint32_t)run->gpu;
-    traits[FAMILY] = number_for(matching, "%s %.*s%s", run->device, (int)strcspn(policy, "@,"),
-                                policy, policy + strcspn(policy, ","));
+    traits[FAMILY] =
+        number_for(matching, "%s %.*s%s", run->device, (int)vs_policy_name_length(policy), policy,
+                   vs_policy_settings(policy));
     traits[POLICY] = number_for(matching, "%s %s", run->device, policy);
     traits[ROOM] = number_for(matching, "%ju %ju %ju", (uintmax_t)run->capacity,
                               (uintmax_t)run->limit, (uintmax_t)run->total_memory);

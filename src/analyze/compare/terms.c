@@ -1,6 +1,7 @@
 /* Equal terms for `recorded` and another policy on one trace: how they start, and their room. */
 #include "analyze/compare/inquest.h"
 #include "analyze/compare/judge.h"
+#include "base/measured.h"
 #include "base/number.h"
 #include "base/run.h"
 #include "base/text.h"
@@ -41,8 +42,8 @@ static vs_status replay_side(const vs_inquest *inquest, vs_pair_side side, uint6
 static vs_status start_afresh(const vs_inquest *inquest, vs_pair_side side)
 {
     vs_run *recorded = inquest->pair->runs[side];
-    if (vs_inquest_gpu(inquest, side)->initial_segments.count == 0 ||
-        !vs_equal(recorded->device, "sim") || vs_run_starts_afresh(recorded))
+    if (vs_inquest_gpu(inquest, side)->initial_segments.count == 0 || vs_is_measured(recorded) ||
+        vs_run_starts_afresh(recorded))
         return VS_OK;
     vs_run *afresh = NULL;
     VS_TRY(replay_side(inquest, side, 0, &afresh));

@@ -103,7 +103,7 @@ static vs_status find_min_capacity(const bench *testing, trial *own, uint64_t bu
                                    vs_error *error)
 {
     vs_pass pass = own->pass;
-    if (!strstr(pass.choice->settings, "garbage_collection_threshold"))
+    if (!vs_choice_collects_garbage(pass.choice))
         pass.limit = 0;
     vs_chart chart;
     vs_status status = vs_chart_open(&chart, &pass, testing->inquiry->explanation->floor, error);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/record/session.h"
+#include "cli/target.h"
 #include "device/cuda/api.h"
 #include "replay/runners/child.h"
 #include "trace/binary.h"
@@ -27,11 +28,9 @@ static const vs_flag flag_max_entries = {"max-entries", 0, "N",
 
 static vs_status check_name(vs_cli *cli, const char *output)
 {
-    static const char *const unwritable[] = {".json", ".csv", ".html", ".sqlite", ".gz", ".zst"};
-    bool is_wrong = vs_cli_has(cli, &flag_cupti) &&
-                    (vs_ends_with(output, ".pickle") || vs_ends_with(output, ".pkl"));
-    for (size_t i = 0; i < VS_COUNT_OF(unwritable); i++)
-        is_wrong |= vs_ends_with(output, unwritable[i]);
+    vs_target target = vs_target_by_name(output, VS_TARGET_TEXT);
+    bool is_wrong = target == VS_TARGET_UNWRITABLE ||
+                    (target == VS_TARGET_SNAPSHOT && vs_cli_has(cli, &flag_cupti));
     if (!is_wrong)
         return VS_OK;
     return vs_cli_usage(cli,

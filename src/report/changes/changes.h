@@ -82,6 +82,11 @@ void vs_say_divergence(vs_document *document, const vs_pair *pair);
 
 /* comparison_json.c */
 void vs_put_comparison(const vs_comparison_view *view);
+const char *vs_order_name(vs_order order);
+
+/* A list of the texts of the rules whose bits are set. */
+void vs_put_rules(vs_document *document, json_t *parent, const char *key,
+                  const vs_comparison *comparison, uint64_t rules);
 
 /* comparison_tap.c */
 void vs_add_comparison_tests(const vs_comparison_view *view);

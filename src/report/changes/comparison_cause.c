@@ -113,15 +113,12 @@ static void say_extra_segment(vs_document *document, const vs_extra_segment *ext
 
 static void say_orders(vs_document *document, const vs_pair *pair)
 {
-    static const char *const orders[] = {[VS_ORDER_MODEL] = "default",
-                                         [VS_ORDER_DESCENDING] = "descending",
-                                         [VS_ORDER_ASCENDING] = "ascending"};
     vs_say(document, VS_PART_BULLET, "By address order");
     for (int order = 0; order < VS_ORDER_COUNT; order++) {
         vs_order_outcome base = pair->runs[VS_BASE]->orders[order];
         vs_order_outcome next = pair->runs[VS_NEW]->orders[order];
-        vs_say_more(document, "%s %s, %s (%s to %s)", order ? ";" : ":", orders[order],
-                    vs_trend_name(pair->verdicts[order]),
+        vs_say_more(document, "%s %s, %s (%s to %s)", order ? ";" : ":",
+                    vs_order_name((vs_order)order), vs_trend_name(pair->verdicts[order]),
                     base.oom ? "out of memory" : VS_SIZE(base.peak_reserved),
                     next.oom ? "out of memory" : VS_SIZE(next.peak_reserved));
     }

@@ -3,25 +3,31 @@
 
 static const char *const SIDE_KEYS[] = {[VS_BASE] = "base", [VS_NEW] = "new"};
 
-static void put_rules(const vs_comparison_view *view, json_t *parent, const char *key,
-                      uint64_t rules)
+const char *vs_order_name(vs_order order)
 {
-    json_t *list = vs_put(view->document, parent, key, json_array());
-    for (size_t i = 0; i < view->comparison->rule_count; i++) {
+    static const char *const names[] = {[VS_ORDER_MODEL] = "default",
+                                        [VS_ORDER_DESCENDING] = "descending",
+                                        [VS_ORDER_ASCENDING] = "ascending"};
+    return names[order];
+}
+
+void vs_put_rules(vs_document *document, json_t *parent, const char *key,
+                  const vs_comparison *comparison, uint64_t rules)
+{
+    json_t *list = vs_put(document, parent, key, json_array());
+    for (size_t i = 0; i < comparison->rule_count; i++) {
         if (rules >> i & 1)
-            vs_put_text(view->document, list, NULL, view->comparison->rules[i].text);
+            vs_put_text(document, list, NULL, comparison->rules[i].text);
     }
 }
 
 static void put_verdicts(vs_document *document, json_t *item, const vs_pair *pair)
 {
-    static const char *const orders[] = {[VS_ORDER_MODEL] = "default",
-                                         [VS_ORDER_DESCENDING] = "descending",
-                                         [VS_ORDER_ASCENDING] = "ascending"};
     vs_put(document, item, "depends_on_order", json_boolean(pair->depends_on_order));
     json_t *verdicts = vs_put(document, item, "verdict_by_order", json_object());
     for (int order = 0; order < VS_ORDER_COUNT; order++)
-        vs_put_text(document, verdicts, orders[order], vs_trend_name(pair->verdicts[order]));
+        vs_put_text(document, verdicts, vs_order_name((vs_order)order),
+                    vs_trend_name(pair->verdicts[order]));
 }
 
 static void put_split(vs_document *document, json_t *item, const vs_split *split)
@@ -87,7 +93,7 @@ static void put_pair(const vs_comparison_view *view, const vs_pair *pair)
     vs_put_text(document, item, "verdict", vs_trend_name(pair->verdict));
     vs_put_text(document, item, "cause", vs_cause_name(pair->cause));
     vs_put_text(document, item, "cause_of", pair->cause_of.name);
-    put_rules(view, item, "broken_rules", pair->broken_rules);
+    vs_put_rules(view->document, item, "broken_rules", view->comparison, pair->broken_rules);
     put_verdicts(document, item, pair);
     vs_put(document, item, "depends_on_room", json_boolean(pair->depends_on_room));
     put_split(document, item, &pair->split);
@@ -114,7 +120,7 @@ static void put_unpaired(const vs_comparison_view *view, json_t *list, const vs_
     json_t *item = vs_put(document, list, NULL, json_object());
     vs_put_text(document, item, "workload", lone->run->workload);
     vs_put_text(document, item, "verdict", lone->superseded ? "superseded" : "unpaired");
-    put_rules(view, item, "broken_rules", lone->broken_rules);
+    vs_put_rules(view->document, item, "broken_rules", view->comparison, lone->broken_rules);
     vs_put_run(document, item, SIDE_KEYS[lone->side], lone->run);
 }
 
@@ -149,7 +155,7 @@ void vs_put_comparison(const vs_comparison_view *view)
                      &comparison->unpaired[i]);
     put_summary(view);
     json_t *gate = vs_put(document, document->json, "gate", json_object());
-    put_rules(view, gate, "rules", UINT64_MAX);
-    put_rules(view, gate, "broken_rules", comparison->broken_rules);
+    vs_put_rules(view->document, gate, "rules", view->comparison, UINT64_MAX);
+    vs_put_rules(view->document, gate, "broken_rules", view->comparison, comparison->broken_rules);
     vs_put(document, gate, "failed", json_boolean(comparison->gate_failed));
 }

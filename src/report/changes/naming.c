@@ -1,5 +1,6 @@
 #include "base/arith.h"
 #include "base/intern.h"
+#include "base/measured.h"
 #include "base/text.h"
 #include "report/changes/changes.h"
 
@@ -22,7 +23,7 @@ static void append_room(vs_buffer *out, const vs_run *run)
 
 static void append_device(vs_buffer *out, const vs_run *run)
 {
-    if (!vs_equal(run->device, "sim"))
+    if (vs_is_measured(run))
         vs_buffer_printf(out, " on %s", run->device);
 }
 

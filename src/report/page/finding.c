@@ -1,5 +1,6 @@
 /* The sentence that a chapter opens with, and the few that support it. */
 #include "base/arith.h"
+#include "base/policy_text.h"
 #include "base/run.h"
 #include "report/page/sections.h"
 
@@ -31,7 +32,7 @@ static void say_name(speech *saying, const vs_run *run)
 /* The settings of a run that changes nothing else about `base`; otherwise NULL. */
 static const char *settings_of(const vs_run *run, const vs_run *base)
 {
-    size_t length = strcspn(base->allocator, ",");
+    size_t length = vs_policy_release_length(base->allocator);
     bool only_settings = strncmp(run->policy, base->allocator, length) == 0 &&
                          run->policy[length] == ',' && vs_equal(run->device, base->device) &&
                          !vs_equal(run->allocator, base->allocator);

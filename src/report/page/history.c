@@ -1,5 +1,6 @@
 /* One quantity over a series of labels or releases: a line for each policy of the chapter. */
 #include "base/arith.h"
+#include "base/policy_text.h"
 #include "report/page/axis.h"
 #include "report/page/sections.h"
 
@@ -137,9 +138,9 @@ static void put_series_name(const chart *drawing, json_t *item, const vs_history
         same_policy &=
             !series->points[step].run || vs_equal(series->points[step].run->policy, policy);
     vs_buffer name = {0};
-    size_t bare = strcspn(policy, "@,");
+    size_t bare = vs_policy_name_length(policy);
     vs_buffer_append(&name, policy, same_policy ? strlen(policy) : bare);
-    vs_buffer_puts(&name, same_policy ? "" : policy + strcspn(policy, ","));
+    vs_buffer_puts(&name, same_policy ? "" : vs_policy_settings(policy));
     if (vs_is_measured(series->first))
         vs_buffer_printf(&name, " on %s", series->first->device);
     bool files_differ = false;

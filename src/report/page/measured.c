@@ -44,11 +44,6 @@ static void put_sides(vs_document *document, json_t *row, const figure *shown, c
                 predicted == real ? "same" : vs_percent_change_text(predicted, real).text);
 }
 
-static vs_measurement measurement_of(const vs_run *run, const char *name)
-{
-    return vs_measured_in(run->measurements, run->measurement_count, name);
-}
-
 static void put_gpu_run(const vs_scene *scene, json_t *row, const vs_run *run,
                         const vs_run *simulated)
 {
@@ -56,14 +51,15 @@ static void put_gpu_run(const vs_scene *scene, json_t *row, const vs_run *run,
     vs_put_run_name(scene, row, run);
     for (size_t i = 0; i < VS_COUNT_OF(FIGURES); i++)
         put_sides(document, row, &FIGURES[i], run, simulated);
-    vs_put_format(document, row, "card", "%s, driver %s", measurement_of(run, VS_MEASURED_GPU).text,
-                  measurement_of(run, VS_MEASURED_DRIVER).text);
+    vs_put_format(document, row, "card", "%s, driver %s",
+                  vs_measurement_of(run, VS_MEASURED_GPU).text,
+                  vs_measurement_of(run, VS_MEASURED_DRIVER).text);
     vs_put_text(document, row, "driver_peak",
-                VS_SIZE(measurement_of(run, VS_MEASURED_PEAK_USED).number));
+                VS_SIZE(vs_measurement_of(run, VS_MEASURED_PEAK_USED).number));
     vs_put_text(document, row, "median",
-                vs_duration_text(measurement_of(run, VS_MEASURED_MEDIAN).number).text);
+                vs_duration_text(vs_measurement_of(run, VS_MEASURED_MEDIAN).number).text);
     vs_put_text(document, row, "worst",
-                vs_duration_text(measurement_of(run, VS_MEASURED_WORST).number).text);
+                vs_duration_text(vs_measurement_of(run, VS_MEASURED_WORST).number).text);
 }
 
 static void put_summary(vs_document *document, json_t *section, size_t matching, size_t simulated)

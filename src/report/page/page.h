@@ -10,6 +10,7 @@
 
 #include "base/arith.h"
 #include "base/array.h"
+#include "base/measured.h"
 #include "base/text.h"
 
 /* The most runs on one plot: no more colours can be told apart. */
@@ -48,11 +49,6 @@ static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
 {
     return vs_equal(a->trace_hash, b->trace_hash) &&
            (*a->trace_hash || vs_equal(a->trace, b->trace));
-}
-
-static inline bool vs_is_measured(const vs_run *run)
-{
-    return !vs_equal(run->device, "sim");
 }
 
 /* The chapter's run that simulates this one from a GPU, or NULL. */

@@ -94,16 +94,6 @@ void vs_put_run_table(const vs_scene *scene, json_t *parent)
                 chapter->portrait_count > 0 && chapter->runs.count > chapter->portrait_count);
 }
 
-static void put_broken_rules(vs_document *document, json_t *item, const vs_comparison *comparison,
-                             uint64_t broken)
-{
-    json_t *list = vs_put_list(document, item, "broken_rules");
-    for (size_t i = 0; i < comparison->rule_count; i++) {
-        if (broken >> i & 1)
-            vs_put_text(document, list, NULL, comparison->rules[i].text);
-    }
-}
-
 static void put_verdict(vs_document *document, json_t *row, const vs_comparison *comparison,
                         const vs_pair *pair)
 {
@@ -111,7 +101,7 @@ static void put_verdict(vs_document *document, json_t *row, const vs_comparison 
     vs_put_flag(document, row, "depends_on_order", pair->depends_on_order);
     vs_put_text(document, row, "cause",
                 pair->cause == VS_CAUSE_NONE ? "" : vs_cause_name(pair->cause));
-    put_broken_rules(document, row, comparison, pair->broken_rules);
+    vs_put_rules(document, row, "broken_rules", comparison, pair->broken_rules);
 }
 
 static void put_chapter_row(vs_document *document, json_t *row, const vs_chapter *chapter,
@@ -132,7 +122,7 @@ static void put_unpaired(vs_document *document, json_t *parent, const vs_compari
     for (size_t i = 0; i < comparison->unpaired_count; i++) {
         const vs_unpaired *lone = &comparison->unpaired[i];
         json_t *item = vs_put_object(document, list, NULL);
-        put_broken_rules(document, item, comparison, lone->broken_rules);
+        vs_put_rules(document, item, "broken_rules", comparison, lone->broken_rules);
         vs_put_format(document, item, "text", "%s, GPU %d, %s: %s the %s side",
                       vs_workload_of(lone->run), lone->run->gpu, lone->run->policy,
                       lone->superseded ? "superseded by a later run on" : "only on",
