@@ -11,9 +11,11 @@ export PYTHONDONTWRITEBYTECODE=1
 # shellcheck source=tests/gpu/any_driver.sh
 . "$SOURCE_DIR/tests/gpu/any_driver.sh"
 
+# Two million driver calls take over a minute, so the signal finds the run under way on any card.
 check_signal() {
-    "$VRAMSIM" replay "$TRACES/llama-generate.pickle.zst" -p cuda-malloc --device cuda --touch \
-        --capacity 2GiB --no-db >/dev/null &
+    printf '%s\n' 'repeat 1000000' 'alloc a 4MiB' 'free a' end >long.trace
+    "$VRAMSIM" replay long.trace -p cuda-malloc --device cuda --touch --capacity 2GiB --no-db \
+        >/dev/null &
     sleep 2
     kill -s TERM $!
     wait $!
