@@ -56,13 +56,13 @@ char *vs_workload_name(const vs_cli *cli, const char *path)
 
 /* Working on one trace */
 
-/* The task after the last replay encodes the trace for the store. */
+/* Encoding the trace for the store takes as long as several replays, so it is the first task. */
 static vs_status replay_or_encode(void *context, size_t index, vs_error *error)
 {
     job *work = context;
-    if (index == work->outcomes.count)
+    if (work->encodes && index == 0)
         return vs_binary_write(work->trace, &work->encoded, work->hash, error);
-    outcome *result = &work->outcomes.items[index];
+    outcome *result = &work->outcomes.items[index - work->encodes];
     result->status = vs_replay(work->trace, &result->options, &result->run, &result->error);
     return VS_OK;
 }
