@@ -293,7 +293,9 @@ static void walk(void *state, const vs_walker *walker)
 {
     const async_pool *self = state;
     const vs_spans *mapped = &self->backing.mapped;
-    const vs_block *block = self->heap.oldest ? vs_segment_first(self->heap.oldest) : NULL;
+    if (!self->heap.oldest)
+        return;
+    const vs_block *block = vs_segment_first(self->heap.oldest);
     VS_EACH_SPAN (run, mapped)
         block = report_run(self, run, block, walker);
 }
