@@ -1,5 +1,6 @@
 /* The replay loop by itself: each policy, and the torch model against PyTorch's own binary. */
 #include <math.h>
+#include <sched.h>
 
 #include "base/arith.h"
 #include "base/measured.h"
@@ -133,6 +134,20 @@ void bench_policies(const bench *setup)
 
 /* The binary */
 
+/* The binary runs in a child, which would get another core, and the cores of a shared host can
+ * differ in speed by half for seconds on end. Returns the cores that were allowed before. */
+static cpu_set_t keep_to_one_core(void)
+{
+    cpu_set_t allowed;
+    cpu_set_t one;
+    int core = sched_getcpu();
+    REQUIRE(core >= 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    CPU_ZERO(&one);
+    CPU_SET((size_t)core, &one);
+    REQUIRE(sched_setaffinity(0, sizeof one, &one) == 0);
+    return allowed;
+}
+
 /* Returns how many times as fast the model is. */
 static double add_race_cells(const bench *setup, const vs_trace *trace, const char *settings)
 {
@@ -141,10 +156,12 @@ static double add_race_cells(const bench *setup, const vs_trace *trace, const ch
     REQUIRE(model && binary);
     samples model_seconds = {0};
     samples binary_seconds = {0};
+    cpu_set_t allowed = keep_to_one_core();
     for (unsigned round = 0; round < setup->rounds; round++) {
         add_sample(&binary_seconds, time_pass(trace, binary));
         add_sample(&model_seconds, time_pass(trace, model));
     }
+    REQUIRE(sched_setaffinity(0, sizeof allowed, &allowed) == 0);
     free(model);
     free(binary);
     double ratio = median(&binary_seconds) / median(&model_seconds);
