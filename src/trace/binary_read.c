@@ -1,7 +1,10 @@
 /* Decoding a trace. It mirrors binary_write.c; vs_trace_finish checks what the numbers mean. */
+#include "base/arith.h"
 #include "base/text.h"
 #include "trace/binary.h"
 #include "trace/load.h"
+
+#define LONGEST_PLAIN_NUMBER 9 /* bytes */
 
 /* The first failure sticks, and every later read gives 0, so counts end their loops. Nothing is
  * allocated for a count until its items arrive. */
@@ -32,7 +35,7 @@ static void require_memory(decoder *decoding, bool allocated)
         }                                  \
     } while (0)
 
-static inline uint64_t get(decoder *decoding)
+static uint64_t get_carefully(decoder *decoding)
 {
     vs_reader *reader = decoding->reader;
     uint64_t value = 0;
@@ -50,19 +53,38 @@ static inline uint64_t get(decoder *decoding)
     return 0;
 }
 
-static uint64_t get_at_most(decoder *decoding, uint64_t limit)
+/* Most numbers have under ten bytes and lie well inside the buffer, so need no check by the byte.
+ */
+static VS_ALWAYS_INLINE uint64_t get(decoder *decoding)
+{
+    vs_reader *reader = decoding->reader;
+    const uint8_t *bytes = reader->next;
+    if (VS_UNLIKELY(decoding->status != VS_OK || reader->end - bytes < LONGEST_PLAIN_NUMBER))
+        return get_carefully(decoding);
+    uint64_t value = 0;
+    for (unsigned i = 0; i < LONGEST_PLAIN_NUMBER; i++) {
+        value |= (uint64_t)(bytes[i] & 0x7f) << 7 * i;
+        if (bytes[i] < 0x80) {
+            reader->next += i + 1;
+            return value;
+        }
+    }
+    return get_carefully(decoding);
+}
+
+static VS_ALWAYS_INLINE uint64_t get_at_most(decoder *decoding, uint64_t limit)
 {
     uint64_t value = get(decoding);
     require(decoding, value <= limit, "a number is out of range");
     return value <= limit ? value : 0;
 }
 
-static uint32_t get32(decoder *decoding)
+static inline uint32_t get32(decoder *decoding)
 {
     return (uint32_t)get_at_most(decoding, UINT32_MAX);
 }
 
-static uint16_t get16(decoder *decoding)
+static inline uint16_t get16(decoder *decoding)
 {
     return (uint16_t)get_at_most(decoding, UINT16_MAX);
 }
