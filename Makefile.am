@@ -36,6 +36,7 @@ include src/include/local.mk
 include src/base/local.mk
 include src/trace/local.mk
 include src/import/local.mk
+include src/program/local.mk
 include src/device/local.mk
 include src/replay/local.mk
 include src/replay/gpu/local.mk

@@ -2,7 +2,7 @@
 
 #include <vramsim/validate.h>
 
-#include "analyze/sites.h"
+#include "program/sites.h"
 #include "replay/plan.h"
 
 static bool describe(const vs_plan *plan, const vs_pass_result *result, vs_check *check)

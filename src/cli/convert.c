@@ -1,12 +1,12 @@
 #include <unistd.h>
 
 #include "analyze/export/snapshot.h"
-#include "analyze/sites.h"
 #include "base/arith.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/target.h"
+#include "program/sites.h"
 #include "trace/anonymize.h"
 #include "trace/binary.h"
 #include "trace/text.h"

@@ -34,7 +34,7 @@ vs_status vs_cli_check_drawing(vs_cli *cli)
     return choose_plot(cli, &unused);
 }
 
-/* `seen` numbers the chapters. */
+/* `seen` numbers the groups. */
 static bool add_run(vs_report *report, vs_interner *seen, const vs_run *run)
 {
     char *key = vs_format("%d %s", run->gpu, run->workload ? run->workload : run->trace);
@@ -42,14 +42,14 @@ static bool add_run(vs_report *report, vs_interner *seen, const vs_run *run)
     free(key);
     if (number == VS_NONE)
         return false;
-    if (number >= report->chapters.count && !VS_PUSH(&report->chapters, (vs_chapter){0}))
+    if (number >= report->groups.count && !VS_PUSH(&report->groups, (vs_run_group){0}))
         return false;
-    return VS_PUSH(&report->chapters.items[number].runs, run);
+    return VS_PUSH(&report->groups.items[number].runs, run);
 }
 
-/* A chapter for each workload and GPU among the steps' runs, in order of first appearance. */
-static vs_status add_chapters(vs_report *report, const vs_history_step *steps, size_t count,
-                              vs_error *error)
+/* A group for each workload and GPU among the steps' runs, in order of first appearance. */
+static vs_status add_groups(vs_report *report, const vs_history_step *steps, size_t count,
+                            vs_error *error)
 {
     vs_interner seen = {0};
     bool added = true;
@@ -63,24 +63,22 @@ static vs_status add_chapters(vs_report *report, const vs_history_step *steps, s
 
 static bool add_pair(vs_report *report, const vs_pair *pair)
 {
-    if (!VS_PUSH(&report->chapters, (vs_chapter){.pair = pair}))
+    if (!VS_PUSH(&report->groups, (vs_run_group){.pair = pair}))
         return false;
-    vs_chapter *chapter = &VS_LAST(&report->chapters);
-    return VS_PUSH(&chapter->runs, pair->runs[VS_BASE]) &&
-           VS_PUSH(&chapter->runs, pair->runs[VS_NEW]);
+    vs_run_group *group = &VS_LAST(&report->groups);
+    return VS_PUSH(&group->runs, pair->runs[VS_BASE]) && VS_PUSH(&group->runs, pair->runs[VS_NEW]);
 }
 
-static vs_status check_one_chapter(vs_cli *cli, const vs_report *report)
+static vs_status check_one_group(vs_cli *cli, const vs_report *report)
 {
-    if (report->chapters.count == 1)
+    if (report->groups.count == 1)
         return VS_OK;
-    if (report->chapters.count == 0)
+    if (report->groups.count == 0)
         return vs_cli_usage(cli, "there is nothing to draw");
     return vs_cli_usage(cli,
                         "an SVG file shows one %s, and there are %zu; narrow them down to one, "
                         "as with --name or --gpu, or write HTML",
-                        report->comparison ? "pair" : "workload on one GPU",
-                        report->chapters.count);
+                        report->comparison ? "pair" : "workload on one GPU", report->groups.count);
 }
 
 /* A page is of no use on a terminal, so it goes to a file unless it is asked for by --format. */
@@ -99,12 +97,12 @@ static vs_status draw(vs_cli *cli, vs_report *report, const vs_archive *archive,
     bool is_plot = cli->format == VS_FORMAT_SVG;
     VS_TRY(choose_plot(cli, &usual));
     if (is_plot)
-        VS_TRY(check_one_chapter(cli, report));
+        VS_TRY(check_one_group(cli, report));
     if (!is_plot || usual != VS_PLOT_HISTORY)
-        VS_TRY(vs_portray(cli, report, archive));
+        VS_TRY(vs_add_run_details(cli, report, archive));
 
     vs_buffer text = {0};
-    vs_status status = is_plot ? vs_render_plot(report->chapters.items, usual, &text, &cli->error)
+    vs_status status = is_plot ? vs_render_plot(report->groups.items, usual, &text, &cli->error)
                                : vs_render_page(report, &text, &cli->error);
     if (status == VS_OK)
         status = deliver(cli, &text);
@@ -112,30 +110,30 @@ static vs_status draw(vs_cli *cli, vs_report *report, const vs_archive *archive,
     return status;
 }
 
-/* Frees the chapters, but not the runs and results that they point to. */
+/* Frees the groups, but not the runs and results that they point to. */
 static void clear_report(vs_report *report)
 {
-    VS_EACH (chapter, &report->chapters) {
-        for (size_t i = 0; i < chapter->portrait_count; i++) {
-            free(chapter->portraits[i].samples.items);
-            free(chapter->portraits[i].obstacle);
-            vs_explanation_free(chapter->portraits[i].explanation);
+    VS_EACH (group, &report->groups) {
+        for (size_t i = 0; i < group->detail_count; i++) {
+            free(group->details[i].samples.items);
+            free(group->details[i].obstacle);
+            vs_explanation_free(group->details[i].explanation);
         }
-        free(chapter->runs.items);
+        free(group->runs.items);
     }
-    free(report->chapters.items);
+    free(report->groups.items);
 }
 
 static vs_status draw_with_series(vs_cli *cli, vs_report *report, const vs_archive *archive)
 {
-    size_t count = report->chapters.count;
+    size_t count = report->groups.count;
     vs_series *series = vs_zeroed(count, sizeof *series);
     if (!series)
         return vs_fail_no_memory(&cli->error);
     vs_status status = VS_OK;
     for (size_t i = 0; status == VS_OK && i < count; i++) {
-        status = vs_series_find(&series[i], &report->chapters.items[i], &cli->error);
-        report->chapters.items[i].history = series[i].history;
+        status = vs_series_find(&series[i], &report->groups.items[i], &cli->error);
+        report->groups.items[i].history = series[i].history;
     }
     if (status == VS_OK)
         status = draw(cli, report, archive, VS_PLOT_TIMELINE);
@@ -148,7 +146,7 @@ static vs_status draw_with_series(vs_cli *cli, vs_report *report, const vs_archi
 vs_status vs_cli_draw_runs(vs_cli *cli, const vs_run_list *runs, const vs_archive *archive)
 {
     vs_report report = {0};
-    vs_status status = add_chapters(&report, &(vs_history_step){.runs = *runs}, 1, &cli->error);
+    vs_status status = add_groups(&report, &(vs_history_step){.runs = *runs}, 1, &cli->error);
     if (status == VS_OK)
         status = draw_with_series(cli, &report, archive);
     clear_report(&report);
@@ -172,9 +170,9 @@ vs_status vs_cli_draw_history(vs_cli *cli, const vs_history *history, const vs_d
                               const vs_archive *archive)
 {
     vs_report report = {.history = history, .answer = answer};
-    vs_status status = add_chapters(&report, history->steps, history->step_count, &cli->error);
-    VS_EACH (chapter, &report.chapters)
-        chapter->history = history;
+    vs_status status = add_groups(&report, history->steps, history->step_count, &cli->error);
+    VS_EACH (group, &report.groups)
+        group->history = history;
     if (status == VS_OK)
         status = draw(cli, &report, archive, VS_PLOT_HISTORY);
     clear_report(&report);

@@ -33,8 +33,8 @@ vs_status vs_cli_draw_comparison(vs_cli *cli, const vs_comparison *comparison,
 vs_status vs_cli_draw_history(vs_cli *cli, const vs_history *history, const vs_document *answer,
                               const vs_archive *archive);
 
-/* portraits.c: chooses the runs to look at closely in the chapters that matter most, and replays
+/* portraits.c: chooses the runs to look at closely in the groups that matter most, and replays
  * them. */
-vs_status vs_portray(vs_cli *cli, vs_report *report, const vs_archive *archive);
+vs_status vs_add_run_details(vs_cli *cli, vs_report *report, const vs_archive *archive);
 
 #endif

@@ -10,19 +10,19 @@
 
 enum {
     SHORT_HISTORY = 4,     /* runs */
-    MOST_CHAPTERS = 16,    /* that get portraits */
+    MOST_GROUPS = 16,      /* that get details */
     SAMPLE_BUDGET = 48000, /* over the whole page, at about 20 bytes each */
     FEWEST_SAMPLES = 1000, /* of one run */
     MOST_SAMPLES = 8000
 };
 
-/* The portraits of one chapter that share a trace. */
+/* The details of one group that share a trace. */
 typedef struct sitting {
     const vs_cli *cli;
     size_t samples;
     const vs_trace *trace;
     bool loads_outside_code;
-    vs_portrait *portraits[VS_MOST_PORTRAITS];
+    vs_run_detail *details[VS_MOST_DETAILED_RUNS];
     size_t count;
 } sitting;
 
@@ -40,42 +40,41 @@ static bool is_among(const vs_run *run, const vs_run *const *chosen, size_t coun
 
 /* All, unless they are too many or a history: then the first, the last, and the newest that differ.
  */
-static void choose_runs(vs_chapter *chapter)
+static void choose_runs(vs_run_group *group)
 {
-    const vs_run *chosen[VS_MOST_PORTRAITS] = {chapter->runs.items[0], VS_LAST(&chapter->runs)};
+    const vs_run *chosen[VS_MOST_DETAILED_RUNS] = {group->runs.items[0], VS_LAST(&group->runs)};
     size_t count = 2;
-    bool takes_all = chapter->runs.count <= (chapter->history ? SHORT_HISTORY : VS_MOST_PORTRAITS);
-    for (size_t i = chapter->runs.count; i-- > 0 && count < VS_MOST_PORTRAITS;) {
-        if (!is_among(chapter->runs.items[i], chosen, count, true))
-            chosen[count++] = chapter->runs.items[i];
+    bool takes_all = group->runs.count <= (group->history ? SHORT_HISTORY : VS_MOST_DETAILED_RUNS);
+    for (size_t i = group->runs.count; i-- > 0 && count < VS_MOST_DETAILED_RUNS;) {
+        if (!is_among(group->runs.items[i], chosen, count, true))
+            chosen[count++] = group->runs.items[i];
     }
-    VS_EACH (run, &chapter->runs) {
+    VS_EACH (run, &group->runs) {
         if (takes_all || is_among(*run, chosen, count, false))
-            chapter->portraits[chapter->portrait_count++] = (vs_portrait){.run = *run};
+            group->details[group->detail_count++] = (vs_run_detail){.run = *run};
     }
 }
 
 /* Replaying them */
 
-static vs_status note_obstacle(vs_portrait *portrait, const char *text, vs_error *error)
+static vs_status note_obstacle(vs_run_detail *detail, const char *text, vs_error *error)
 {
-    vs_explanation_free(portrait->explanation);
-    portrait->explanation = NULL;
-    return vs_replace_text(&portrait->obstacle, text) ? VS_OK : vs_fail_no_memory(error);
+    vs_explanation_free(detail->explanation);
+    detail->explanation = NULL;
+    return vs_replace_text(&detail->obstacle, text) ? VS_OK : vs_fail_no_memory(error);
 }
 
 /* What stands in the way of one map is said in the report, and does not stop it. */
-static vs_status tolerate(vs_portrait *portrait, vs_status status, vs_error *error)
+static vs_status tolerate(vs_run_detail *detail, vs_status status, vs_error *error)
 {
-    return status == VS_OK || status == VS_NO_MEMORY
-               ? status
-               : note_obstacle(portrait, error->message, error);
+    return status == VS_OK || status == VS_NO_MEMORY ? status
+                                                     : note_obstacle(detail, error->message, error);
 }
 
-static vs_status explain(const sitting *session, vs_portrait *portrait, vs_conditions conditions,
+static vs_status explain(const sitting *session, vs_run_detail *detail, vs_conditions conditions,
                          vs_error *error)
 {
-    const vs_run *run = portrait->run;
+    const vs_run *run = detail->run;
     conditions.total_memory = run->total_memory;
     conditions.plugin_path = session->cli->plugin_path;
     /* A simulation is sampled like the measured run that it is drawn beside. */
@@ -89,8 +88,8 @@ static vs_status explain(const sitting *session, vs_portrait *portrait, vs_condi
     size_t *index = &options.replay.gpu_index;
     while (*index < gpu_count && vs_trace_describe_gpu(session->trace, *index).gpu != run->gpu)
         ++*index;
-    vs_explanation_free(portrait->explanation);
-    return vs_explain(session->trace, &options, &portrait->explanation, error);
+    vs_explanation_free(detail->explanation);
+    return vs_explain(session->trace, &options, &detail->explanation, error);
 }
 
 /* A run that filled a real card is simulated with what that card had free. */
@@ -105,41 +104,41 @@ static vs_conditions room_of(const vs_run *run)
 }
 
 /* The room of a `recorded` run may have been inferred, and then `explain` has more to say of it. */
-static vs_status explain_as_stored(const sitting *session, vs_portrait *portrait, vs_error *error)
+static vs_status explain_as_stored(const sitting *session, vs_run_detail *detail, vs_error *error)
 {
-    vs_conditions room = room_of(portrait->run);
-    if (vs_equal(portrait->run->policy, VS_RECORDED)) {
-        VS_TRY(explain(session, portrait, (vs_conditions){0}, error));
-        const vs_run *again = portrait->explanation->run;
+    vs_conditions room = room_of(detail->run);
+    if (vs_equal(detail->run->policy, VS_RECORDED)) {
+        VS_TRY(explain(session, detail, (vs_conditions){0}, error));
+        const vs_run *again = detail->explanation->run;
         if (again->capacity == room.capacity && again->limit == room.limit)
             return VS_OK;
     } else if (!session->loads_outside_code) {
-        VS_TRY(vs_choice_check_bundled(portrait->run->policy, error));
+        VS_TRY(vs_choice_check_bundled(detail->run->policy, error));
     }
-    return explain(session, portrait, room, error);
+    return explain(session, detail, room, error);
 }
 
-static vs_status copy_samples(vs_portrait *portrait, const vs_run *source, vs_error *error)
+static vs_status copy_samples(vs_run_detail *detail, const vs_run *source, vs_error *error)
 {
-    if (!VS_RESERVE(&portrait->samples, source->sample_count))
+    if (!VS_RESERVE(&detail->samples, source->sample_count))
         return vs_fail_no_memory(error);
     for (size_t i = 0; i < source->sample_count; i++)
-        portrait->samples.items[portrait->samples.count++] = source->samples[i];
+        detail->samples.items[detail->samples.count++] = source->samples[i];
     return VS_OK;
 }
 
 static vs_status paint(void *context, size_t index, vs_error *error)
 {
     const sitting *session = context;
-    vs_portrait *portrait = session->portraits[index];
-    const vs_run *run = portrait->run;
-    VS_TRY(tolerate(portrait, explain_as_stored(session, portrait, error), error));
-    if (!portrait->explanation || vs_is_measured(run))
+    vs_run_detail *detail = session->details[index];
+    const vs_run *run = detail->run;
+    VS_TRY(tolerate(detail, explain_as_stored(session, detail, error), error));
+    if (!detail->explanation || vs_is_measured(run))
         return VS_OK;
-    const vs_run *again = portrait->explanation->run;
+    const vs_run *again = detail->explanation->run;
     if (again->digest == run->digest && again->metrics.peak_reserved == run->metrics.peak_reserved)
-        return copy_samples(portrait, again, error);
-    return note_obstacle(portrait,
+        return copy_samples(detail, again, error);
+    return note_obstacle(detail,
                          "this version of vramsim replays it differently; replay the trace "
                          "again to store the new run",
                          error);
@@ -151,9 +150,9 @@ static vs_status hold_sitting(vs_cli *cli, sitting *session, const vs_trace_sour
 {
     vs_error *error = &cli->error;
     vs_status status =
-        source->open(source->context, session->portraits[0]->run, &session->trace, error);
+        source->open(source->context, session->details[0]->run, &session->trace, error);
     for (size_t i = 0; status != VS_OK && i < session->count; i++)
-        VS_TRY(tolerate(session->portraits[i], status, error));
+        VS_TRY(tolerate(session->details[i], status, error));
     if (status != VS_OK)
         return VS_OK;
     session->loads_outside_code = source->loads_outside_code;
@@ -163,53 +162,53 @@ static vs_status hold_sitting(vs_cli *cli, sitting *session, const vs_trace_sour
     return status;
 }
 
-static vs_status use_own_samples(vs_store *store, vs_portrait *portrait, vs_error *error)
+static vs_status use_own_samples(vs_store *store, vs_run_detail *detail, vs_error *error)
 {
-    if (portrait->run->sample_count > 0 || portrait->run->id == 0 || !store)
-        return copy_samples(portrait, portrait->run, error);
+    if (detail->run->sample_count > 0 || detail->run->id == 0 || !store)
+        return copy_samples(detail, detail->run, error);
     vs_run_list found = {0};
-    vs_run_filter filter = {.id = portrait->run->id, .with_samples = true};
+    vs_run_filter filter = {.id = detail->run->id, .with_samples = true};
     vs_status status = vs_store_find(store, &filter, &found, error);
     if (status == VS_OK && found.count > 0)
-        status = copy_samples(portrait, found.items[0], error);
+        status = copy_samples(detail, found.items[0], error);
     vs_run_list_clear(&found);
     return status;
 }
 
-/* Makes the simulation of a run on a GPU a run of the chapter, so that one plot shows both. */
-static vs_status add_simulation(vs_chapter *chapter, const vs_portrait *measured, vs_error *error)
+/* Makes the simulation of a run on a GPU a run of the group, so that one plot shows both. */
+static vs_status add_simulation(vs_run_group *group, const vs_run_detail *measured, vs_error *error)
 {
     const vs_run *real = measured->run;
-    if (!vs_is_measured(real) || !measured->explanation || chapter->pair || chapter->history ||
-        chapter->portrait_count == VS_MOST_PORTRAITS || vs_simulation_of(chapter, real))
+    if (!vs_is_measured(real) || !measured->explanation || group->pair || group->history ||
+        group->detail_count == VS_MOST_DETAILED_RUNS || vs_simulation_of(group, real))
         return VS_OK;
     vs_run *simulated = measured->explanation->run;
-    if (!vs_run_file_like(simulated, real) || !VS_PUSH(&chapter->runs, simulated))
+    if (!vs_run_file_like(simulated, real) || !VS_PUSH(&group->runs, simulated))
         return vs_fail_no_memory(error);
-    vs_portrait *added = &chapter->portraits[chapter->portrait_count++];
-    *added = (vs_portrait){.run = simulated};
+    vs_run_detail *added = &group->details[group->detail_count++];
+    *added = (vs_run_detail){.run = simulated};
     return copy_samples(added, simulated, error);
 }
 
-static vs_status portray_chapter(vs_cli *cli, vs_chapter *chapter, const vs_archive *archive,
-                                 size_t samples)
+static vs_status detail_group(vs_cli *cli, vs_run_group *group, const vs_archive *archive,
+                              size_t samples)
 {
-    vs_portrait *end = chapter->portraits + chapter->portrait_count;
-    for (vs_portrait *first = chapter->portraits; first < end; first++) {
+    vs_run_detail *end = group->details + group->detail_count;
+    for (vs_run_detail *first = group->details; first < end; first++) {
         if (first->explanation || first->obstacle)
             continue;
-        sitting session = {cli, samples, .portraits = {first}, .count = 1};
-        for (vs_portrait *other = first + 1; other < end && !chapter->pair; other++) {
+        sitting session = {cli, samples, .details = {first}, .count = 1};
+        for (vs_run_detail *other = first + 1; other < end && !group->pair; other++) {
             if (vs_same_trace(other->run, first->run))
-                session.portraits[session.count++] = other;
+                session.details[session.count++] = other;
         }
-        vs_pair_side side = chapter->pair && first != chapter->portraits ? VS_NEW : VS_BASE;
+        vs_pair_side side = group->pair && first != group->details ? VS_NEW : VS_BASE;
         VS_TRY(hold_sitting(cli, &session, &archive->sources[side]));
     }
-    for (vs_portrait *portrait = chapter->portraits; portrait < end; portrait++) {
-        if (portrait->samples.count == 0)
-            VS_TRY(use_own_samples(archive->store, portrait, &cli->error));
-        VS_TRY(add_simulation(chapter, portrait, &cli->error));
+    for (vs_run_detail *detail = group->details; detail < end; detail++) {
+        if (detail->samples.count == 0)
+            VS_TRY(use_own_samples(archive->store, detail, &cli->error));
+        VS_TRY(add_simulation(group, detail, &cli->error));
     }
     return VS_OK;
 }
@@ -222,7 +221,7 @@ static bool pair_matters_more(const vs_pair *later, const vs_pair *earlier)
 }
 
 /* Failures come first, then what loses most to its allocator. */
-static bool matters_more(const vs_chapter *later, const vs_chapter *earlier)
+static bool matters_more(const vs_run_group *later, const vs_run_group *earlier)
 {
     if (later->pair)
         return pair_matters_more(later->pair, earlier->pair);
@@ -231,29 +230,29 @@ static bool matters_more(const vs_chapter *later, const vs_chapter *earlier)
     return run->oom != other->oom ? run->oom : vs_overhead_of(run) > vs_overhead_of(other);
 }
 
-/* Returns the number of portraits. */
-static size_t choose_chapters(vs_report *report)
+/* Returns the number of details. */
+static size_t choose_groups(vs_report *report)
 {
     size_t total = 0;
-    for (size_t place = 0; place < vs_min(report->chapters.count, MOST_CHAPTERS); place++) {
-        vs_chapter *next = NULL;
-        VS_EACH (chapter, &report->chapters) {
-            if (chapter->portrait_count == 0 && (!next || matters_more(chapter, next)))
-                next = chapter;
+    for (size_t place = 0; place < vs_min(report->groups.count, MOST_GROUPS); place++) {
+        vs_run_group *next = NULL;
+        VS_EACH (group, &report->groups) {
+            if (group->detail_count == 0 && (!next || matters_more(group, next)))
+                next = group;
         }
         if (!next)
             break;
         choose_runs(next);
-        total += next->portrait_count;
+        total += next->detail_count;
     }
     return total;
 }
 
-vs_status vs_portray(vs_cli *cli, vs_report *report, const vs_archive *archive)
+vs_status vs_add_run_details(vs_cli *cli, vs_report *report, const vs_archive *archive)
 {
-    size_t share = SAMPLE_BUDGET / vs_max(choose_chapters(report), 1);
+    size_t share = SAMPLE_BUDGET / vs_max(choose_groups(report), 1);
     size_t samples = vs_max(vs_min(share, MOST_SAMPLES), FEWEST_SAMPLES);
-    VS_EACH (chapter, &report->chapters)
-        VS_TRY(portray_chapter(cli, chapter, archive, samples));
+    VS_EACH (group, &report->groups)
+        VS_TRY(detail_group(cli, group, archive, samples));
     return VS_OK;
 }

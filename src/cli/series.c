@@ -19,9 +19,9 @@ static bool add_to_step(vs_series *series, const char *name, const vs_run *run)
     return VS_PUSH(&step->runs, (vs_run *)run);
 }
 
-static bool step_by_label(vs_series *series, const vs_chapter *chapter)
+static bool step_by_label(vs_series *series, const vs_run_group *group)
 {
-    VS_EACH (run, &chapter->runs) {
+    VS_EACH (run, &group->runs) {
         if (*(*run)->label && !add_to_step(series, (*run)->label, *run))
             return false;
     }
@@ -61,12 +61,12 @@ static const char *change_in(const char *policy)
 }
 
 /* Takes the first policy that is there in several releases. */
-static bool step_by_release(vs_series *series, const vs_chapter *chapter)
+static bool step_by_release(vs_series *series, const vs_run_group *group)
 {
-    for (size_t i = 0; i < chapter->runs.count && series->steps.count < FEWEST_STEPS; i++) {
+    for (size_t i = 0; i < group->runs.count && series->steps.count < FEWEST_STEPS; i++) {
         vs_series_clear(series);
-        VS_EACH (run, &chapter->runs) {
-            if (differ_in_release(chapter->runs.items[i], *run) &&
+        VS_EACH (run, &group->runs) {
+            if (differ_in_release(group->runs.items[i], *run) &&
                 !add_to_step(series, (*run)->policy, *run))
                 return false;
         }
@@ -100,15 +100,14 @@ static vs_status make_history(vs_series *series, vs_error *error)
     return VS_OK;
 }
 
-vs_status vs_series_find(vs_series *series, const vs_chapter *chapter, vs_error *error)
+vs_status vs_series_find(vs_series *series, const vs_run_group *group, vs_error *error)
 {
-    if (!step_by_label(series, chapter))
+    if (!step_by_label(series, group))
         return vs_fail_no_memory(error);
     VS_TRY(make_history(series, error));
     if (series->history)
         return VS_OK;
-    return step_by_release(series, chapter) ? make_history(series, error)
-                                            : vs_fail_no_memory(error);
+    return step_by_release(series, group) ? make_history(series, error) : vs_fail_no_memory(error);
 }
 
 void vs_series_clear(vs_series *series)

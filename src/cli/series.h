@@ -1,4 +1,4 @@
-/* Finding a history in a chapter's runs: over their labels, or else over their releases. */
+/* Finding a history in a group's runs: over their labels, or else over their releases. */
 #ifndef VS_CLI_SERIES_H
 #define VS_CLI_SERIES_H
 
@@ -11,7 +11,7 @@ typedef struct vs_series {
 } vs_series;
 
 /* Fills in a zeroed series. Clear it afterwards, whatever the status. */
-vs_status vs_series_find(vs_series *series, const vs_chapter *chapter, vs_error *error);
+vs_status vs_series_find(vs_series *series, const vs_run_group *group, vs_error *error);
 void vs_series_clear(vs_series *series);
 
 #endif

@@ -162,7 +162,7 @@ echo 'alloc a 1025KiB' >r.trace
 store {a..r}.trace -p torch --db many.db
 page=$(vramsim report --db many.db -o -)
 is "of many workloads, 16 are drawn" "$(grep -c '<article' <<<"$page")" 16
-contains "among them the one that loses most" "$page" '<a href="#chapter-16">r</a>'
+contains "among them the one that loses most" "$page" '<a href="#group-16">r</a>'
 
 store - --db empty.db -p torch <<<$'segment 0x7f0000000000 2MiB\nlive a 1MiB address=0x7f0000000000'
 contains "a trace with no events still has a map" "$(words report --db empty.db)" "As the recording starts"

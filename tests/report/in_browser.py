@@ -209,12 +209,12 @@ def test_changes(browser):
         browser.texts(".overview .regression"),
         ["regression"] * 3,
     )
-    widths = browser.each("#chapter-1 .bar rect", "it.getBBox().width")
+    widths = browser.each("#group-1 .bar rect", "it.getBBox().width")
     check(
         "its split is to scale", [round(100 * w / widths[0]) for w in widths], [100, 60, 0, 0, 160]
     )
     browser.click(".overview tr:last-child a")
-    check("a row leads to its chapter", browser.each(":target", "it.id"), ["chapter-3"])
+    check("a row leads to its group", browser.each(":target", "it.id"), ["group-3"])
     check_quiet(browser, "a comparison")
 
 

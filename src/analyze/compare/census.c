@@ -1,7 +1,7 @@
 #include "analyze/compare/census.h"
 
-#include "analyze/demand.h"
-#include "analyze/sites.h"
+#include "program/demand.h"
+#include "program/sites.h"
 
 typedef struct counter {
     vs_census *census;

@@ -2,8 +2,8 @@
 #include "analyze/compare/inquest.h"
 #include "analyze/compare/judge.h"
 #include "analyze/compare/pairing.h"
-#include "analyze/sites.h"
 #include "base/run.h"
+#include "program/sites.h"
 #include "replay/pool.h"
 
 typedef struct hearing {

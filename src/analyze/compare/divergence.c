@@ -1,9 +1,9 @@
 /* Where two allocators part ways: the new trace is replayed under each, and the two passes are
  * walked side by side. */
 #include "analyze/compare/inquest.h"
-#include "analyze/sites.h"
 #include "base/arith.h"
 #include "base/text.h"
+#include "program/sites.h"
 
 /* A segment, or a reservation with the bytes that are mapped in it. */
 typedef struct region {

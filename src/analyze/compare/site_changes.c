@@ -5,9 +5,9 @@
  */
 #include "analyze/compare/census.h"
 #include "analyze/compare/inquest.h"
-#include "analyze/sites.h"
 #include "base/arith.h"
 #include "base/text.h"
+#include "program/sites.h"
 
 /* A site in both versions, or in one. */
 typedef struct account {

@@ -5,9 +5,9 @@
  */
 #include <string.h>
 
-#include "analyze/explain/inquiry.h"
-#include "analyze/fit/chart.h"
-#include "analyze/tune/menu.h"
+#include "analyze/explain/state.h"
+#include "analyze/fit/capacity_search.h"
+#include "analyze/tune/search_space.h"
 #include "replay/pool.h"
 
 #define NOTABLE_GAIN (20 * VS_MIB) /* one ordinary large segment */
@@ -19,36 +19,36 @@ enum {
 };
 
 typedef struct trial {
-    const vs_recipe *recipe; /* NULL if the settings stay */
+    const vs_setting_set *set; /* NULL if the settings stay */
     unsigned edit;
     vs_trace *edited;
     vs_pass pass;
     vs_outcome outcome;
 } trial;
 
-typedef struct bench {
-    vs_inquiry *inquiry;
+typedef struct trials {
+    vs_explain_state *state;
     bool has_failed;
     bool is_about_room; /* memory ran short, so what counts is the capacity needed, not the peak */
-    vs_menu menu;
+    vs_search_space space;
     VS_ARRAY(trial) trials; /* the baseline first */
     VS_ARRAY(trial *) kept; /* likewise */
-} bench;
+} trials;
 
 /* Setting up */
 
-static vs_pass baseline_pass(const bench *testing)
+static vs_pass baseline_pass(const trials *testing)
 {
-    const vs_inquiry *inquiry = testing->inquiry;
-    vs_plan likely = inquiry->plan;
+    const vs_explain_state *state = testing->state;
+    vs_plan likely = state->plan;
     vs_plan_take_likely_room(&likely);
     vs_pass pass = likely.pass;
-    inquiry->explanation->advice_starts_afresh = pass.adopt;
+    state->explanation->advice_starts_afresh = pass.adopt;
     pass.adopt = pass.room_varies = false;
     const uint64_t *room =
         pass.limit && (!pass.capacity || pass.limit < pass.capacity) ? &pass.limit : &pass.capacity;
-    inquiry->explanation->advice_room = *room;
-    inquiry->explanation->advice_room_is_limit = room == &pass.limit;
+    state->explanation->advice_room = *room;
+    state->explanation->advice_room_is_limit = room == &pass.limit;
     return pass;
 }
 
@@ -74,55 +74,55 @@ static bool would_change(const vs_gpu *gpu, unsigned edit)
                                                           : VS_EVENT_EMPTY_CACHE);
 }
 
-static vs_status plan_trials(bench *testing)
+static vs_status plan_trials(trials *testing)
 {
-    vs_inquiry *inquiry = testing->inquiry;
+    vs_explain_state *state = testing->state;
     vs_pass baseline = baseline_pass(testing);
     /* A fraction of a card whose size is unknown cannot be confirmed. */
     const char *without =
         vs_pass_properties(&baseline).total_is_assumed ? "per_process_memory_fraction" : NULL;
     if (vs_is_bundled_torch(baseline.choice))
-        VS_TRY(vs_menu_open(&testing->menu, &baseline, without, inquiry->error));
+        VS_TRY(vs_space_open(&testing->space, &baseline, without, state->error));
     bool ok = VS_PUSH(&testing->trials, (trial){.pass = baseline});
-    for (size_t i = 1; ok && i < testing->menu.recipes.count; i++) {
-        trial changed = {.recipe = &testing->menu.recipes.items[i], .pass = baseline};
-        changed.pass.choice = changed.recipe->choice;
+    for (size_t i = 1; ok && i < testing->space.sets.count; i++) {
+        trial changed = {.set = &testing->space.sets.items[i], .pass = baseline};
+        changed.pass.choice = changed.set->choice;
         ok = VS_PUSH(&testing->trials, changed);
     }
     for (unsigned edit = 1; ok && vs_edit_name(edit); edit <<= 1) {
-        if (would_change(inquiry->gpu, edit))
+        if (would_change(state->gpu, edit))
             ok = VS_PUSH(&testing->trials, (trial){.edit = edit, .pass = baseline});
     }
-    return ok ? VS_OK : vs_fail_no_memory(inquiry->error);
+    return ok ? VS_OK : vs_fail_no_memory(state->error);
 }
 
 /* Replaying */
 
 /* The room is what is being measured, so a limit is lifted, unless garbage collection needs it. */
-static vs_status find_min_capacity(const bench *testing, trial *own, uint64_t budget,
+static vs_status find_min_capacity(const trials *testing, trial *own, uint64_t budget,
                                    vs_error *error)
 {
     vs_pass pass = own->pass;
     if (!vs_choice_collects_garbage(pass.choice))
         pass.limit = 0;
-    vs_chart chart;
-    vs_status status = vs_chart_open(&chart, &pass, testing->inquiry->explanation->floor, error);
-    if (status == VS_OK && chart.finishes)
-        status = vs_chart_search(&chart, VS_LOWEST_FIT, budget, error);
-    if (status == VS_OK && chart.finishes)
-        own->outcome.min_capacity = vs_chart_edge(&chart, VS_LOWEST_FIT);
-    vs_chart_close(&chart);
+    vs_capacity_search search;
+    vs_status status = vs_search_open(&search, &pass, testing->state->explanation->floor, error);
+    if (status == VS_OK && search.finishes)
+        status = vs_search_continue(&search, VS_LOWEST_FIT, budget, error);
+    if (status == VS_OK && search.finishes)
+        own->outcome.min_capacity = vs_search_edge(&search, VS_LOWEST_FIT);
+    vs_search_close(&search);
     return status;
 }
 
 static vs_status run_trial(void *context, size_t index, vs_error *error)
 {
-    const bench *testing = context;
+    const trials *testing = context;
     trial *own = &testing->trials.items[index];
     if (own->edit) {
         VS_TRY(vs_trace_edit(own->pass.trace, own->edit, &own->edited, error));
         own->pass.trace = own->edited;
-        own->pass.gpu = own->edited->gpus.items[testing->inquiry->options->replay.gpu_index];
+        own->pass.gpu = own->edited->gpus.items[testing->state->options->replay.gpu_index];
     }
     vs_pass_result result;
     vs_status status = vs_pass_run(&own->pass, &result, error);
@@ -136,13 +136,13 @@ static vs_status run_trial(void *context, size_t index, vs_error *error)
 /* The capacities that are shown are those that `fit` finds. */
 static vs_status refine_trial(void *context, size_t index, vs_error *error)
 {
-    const bench *testing = context;
+    const trials *testing = context;
     return find_min_capacity(testing, testing->kept.items[index], VS_BUDGET_LOWEST_FIT, error);
 }
 
 /* Judging */
 
-static uint64_t memory_of(const bench *testing, const trial *own)
+static uint64_t memory_of(const trials *testing, const trial *own)
 {
     if (!testing->is_about_room)
         return own->outcome.peak_reserved;
@@ -160,7 +160,7 @@ static bool saves_syncs(const trial *own, const trial *other)
     return other->outcome.syncs >= syncs + vs_max(syncs, NOTABLE_SYNCS);
 }
 
-static bool helps(const bench *testing, const trial *changed)
+static bool helps(const trials *testing, const trial *changed)
 {
     const trial *baseline = &testing->trials.items[0];
     if (changed->outcome.oom || baseline->outcome.oom)
@@ -174,25 +174,25 @@ static bool helps(const bench *testing, const trial *changed)
     return syncs_count && saves_syncs(changed, baseline) && !is_notably_less(before, after);
 }
 
-static bool is_preferable(const bench *testing, const trial *a, const trial *b)
+static bool is_preferable(const trials *testing, const trial *a, const trial *b)
 {
     if (saves_syncs(a, b) || saves_syncs(b, a))
         return saves_syncs(a, b);
-    return vs_menu_complexity(&testing->menu, a->recipe) <
-           vs_menu_complexity(&testing->menu, b->recipe);
+    return vs_space_complexity(&testing->space, a->set) <
+           vs_space_complexity(&testing->space, b->set);
 }
 
-/* Of those that save about the most: the cheaper, the simpler, the earlier on the menu. */
-static trial *choose_setting(const bench *testing)
+/* Of those that save about the most: the cheaper, the simpler, the earlier on the space. */
+static trial *choose_setting(const trials *testing)
 {
     uint64_t least = UINT64_MAX;
     VS_EACH (own, &testing->trials) {
-        if (own->recipe && helps(testing, own))
+        if (own->set && helps(testing, own))
             least = vs_min(least, memory_of(testing, own));
     }
     trial *best = NULL;
     VS_EACH (own, &testing->trials) {
-        if (own->recipe && helps(testing, own) &&
+        if (own->set && helps(testing, own) &&
             memory_of(testing, own) - least <= least / EQUAL_SHARE &&
             (!best || is_preferable(testing, own, best)))
             best = own;
@@ -201,7 +201,7 @@ static trial *choose_setting(const bench *testing)
 }
 
 /* The baseline, the best setting, and every edit that helps. */
-static bool keep_helpful(bench *testing)
+static bool keep_helpful(trials *testing)
 {
     trial *best = choose_setting(testing);
     bool ok = VS_PUSH(&testing->kept, testing->trials.items);
@@ -212,7 +212,7 @@ static bool keep_helpful(bench *testing)
 }
 
 /* Best first; among equals a setting, which is the easier to try, stays ahead. */
-static void sort_kept(bench *testing)
+static void sort_kept(trials *testing)
 {
     trial **kept = testing->kept.items;
     for (size_t i = 2; i < testing->kept.count; i++) {
@@ -224,9 +224,9 @@ static void sort_kept(bench *testing)
     }
 }
 
-static bool publish(const bench *testing)
+static bool publish(const trials *testing)
 {
-    vs_explanation *explanation = testing->inquiry->explanation;
+    vs_explanation *explanation = testing->state->explanation;
     explanation->changes_tried = testing->trials.count - 1;
     explanation->advice = vs_zeroed(testing->kept.count, sizeof *explanation->advice);
     for (size_t i = 1; explanation->advice && i < testing->kept.count; i++) {
@@ -234,18 +234,18 @@ static bool publish(const bench *testing)
         if (!helps(testing, own))
             continue;
         vs_advice *advice = &explanation->advice[explanation->advice_count++];
-        *advice = (vs_advice){own->recipe ? strdup(own->recipe->choice->settings) : NULL, own->edit,
+        *advice = (vs_advice){own->set ? strdup(own->set->choice->settings) : NULL, own->edit,
                               testing->trials.items[0].outcome, own->outcome};
-        if (own->recipe && !advice->conf)
+        if (own->set && !advice->conf)
             return false;
     }
     return explanation->advice != NULL;
 }
 
-static vs_status advise(bench *testing)
+static vs_status advise(trials *testing)
 {
-    const vs_workers *workers = &testing->inquiry->options->workers;
-    vs_error *error = testing->inquiry->error;
+    const vs_workers *workers = &testing->state->options->workers;
+    vs_error *error = testing->state->error;
     VS_TRY(plan_trials(testing));
     VS_TRY(vs_for_each(workers, testing->trials.count, run_trial, testing, error));
     if (!keep_helpful(testing))
@@ -256,22 +256,22 @@ static vs_status advise(bench *testing)
     return publish(testing) ? VS_OK : vs_fail_no_memory(error);
 }
 
-vs_status vs_find_advice(vs_inquiry *inquiry)
+vs_status vs_find_advice(vs_explain_state *state)
 {
-    const vs_explanation *explanation = inquiry->explanation;
+    const vs_explanation *explanation = state->explanation;
     bool is_full = explanation->diagnosis == VS_DIAGNOSIS_FULL;
-    if (inquiry->options->skips_advice || inquiry->gpu->events.count == 0 ||
+    if (state->options->skips_advice || state->gpu->events.count == 0 ||
         (is_full && !explanation->failure.survived))
         return VS_OK;
-    bench testing = {.inquiry = inquiry};
+    trials testing = {.state = state};
     testing.has_failed =
-        inquiry->whole.oom || (explanation->diagnosis != VS_DIAGNOSIS_OK && !is_full);
-    testing.is_about_room = testing.has_failed || inquiry->whole.metrics.retries > 0;
+        state->whole.oom || (explanation->diagnosis != VS_DIAGNOSIS_OK && !is_full);
+    testing.is_about_room = testing.has_failed || state->whole.metrics.retries > 0;
     vs_status status = advise(&testing);
     VS_EACH (own, &testing.trials)
         vs_trace_free(own->edited);
     free(testing.trials.items);
     free(testing.kept.items);
-    vs_menu_close(&testing.menu);
+    vs_space_close(&testing.space);
     return status;
 }

@@ -1,11 +1,11 @@
 /* Sorts every reserved byte into a share, and copies the layout into the map. */
-#include "analyze/explain/inquiry.h"
+#include "analyze/explain/state.h"
 
 /* The stream of the latest request: a cache on any other is of no use to the program just now. */
-static vs_stream working_stream(const vs_inquiry *inquiry)
+static vs_stream working_stream(const vs_explain_state *state)
 {
-    const vs_gpu *gpu = inquiry->gpu;
-    uint64_t end = inquiry->explanation->event + inquiry->explanation->has_event;
+    const vs_gpu *gpu = state->gpu;
+    uint64_t end = state->explanation->event + state->explanation->has_event;
     while (end-- > 0) {
         const vs_event *event = &gpu->events.items[end];
         if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
@@ -40,15 +40,15 @@ static uint64_t requested_of(const vs_gpu *gpu, const vs_layout_block *block)
     return vs_min(gpu->allocations.items[block->allocation].size, block->info.size);
 }
 
-static vs_map_segment add_segment(vs_inquiry *inquiry, const vs_layout_segment *source,
+static vs_map_segment add_segment(vs_explain_state *state, const vs_layout_segment *source,
                                   vs_stream stream)
 {
-    vs_explanation *explanation = inquiry->explanation;
+    vs_explanation *explanation = state->explanation;
     vs_map_segment segment = {source->info, source->first_block, source->block_count,
                               .holder = VS_NO_HOLDER};
     for (size_t i = source->first_block; i < source->first_block + source->block_count; i++) {
-        const vs_block_info *info = &inquiry->layout.blocks.items[i].info;
-        uint64_t requested = requested_of(inquiry->gpu, &inquiry->layout.blocks.items[i]);
+        const vs_block_info *info = &state->layout.blocks.items[i].info;
+        uint64_t requested = requested_of(state->gpu, &state->layout.blocks.items[i]);
         division parts = divide(&source->info, info, requested, stream);
         uint64_t rest = info->size - parts.first_bytes;
         explanation->breakdown[parts.first] += parts.first_bytes;
@@ -68,17 +68,17 @@ static vs_map_segment add_segment(vs_inquiry *inquiry, const vs_layout_segment *
     return segment;
 }
 
-vs_status vs_break_down(vs_inquiry *inquiry)
+vs_status vs_break_down(vs_explain_state *state)
 {
-    vs_explanation *explanation = inquiry->explanation;
-    const vs_layout *layout = &inquiry->layout;
+    vs_explanation *explanation = state->explanation;
+    const vs_layout *layout = &state->layout;
     explanation->segments = vs_zeroed(layout->segments.count, sizeof *explanation->segments);
     explanation->blocks = vs_zeroed(layout->blocks.count, sizeof *explanation->blocks);
     if (!explanation->segments || !explanation->blocks)
-        return vs_fail_no_memory(inquiry->error);
+        return vs_fail_no_memory(state->error);
     explanation->block_count = layout->blocks.count;
-    vs_stream stream = working_stream(inquiry);
+    vs_stream stream = working_stream(state);
     VS_EACH (segment, &layout->segments)
-        explanation->segments[explanation->segment_count++] = add_segment(inquiry, segment, stream);
+        explanation->segments[explanation->segment_count++] = add_segment(state, segment, stream);
     return VS_OK;
 }

@@ -1,18 +1,18 @@
 /* Why a request failed. */
-#include "analyze/explain/inquiry.h"
-#include "analyze/sites.h"
+#include "analyze/explain/state.h"
+#include "program/sites.h"
 
 /* With its libraries and kernels loaded, a context takes up to about twice its bare size. */
 #define LOADED_CONTEXT_FACTOR 2
 
 /* Of a capacity and a limit, the smaller is the one that binds. */
-static void find_room(const vs_inquiry *inquiry, vs_failure *failure)
+static void find_room(const vs_explain_state *state, vs_failure *failure)
 {
-    const vs_pass *pass = &inquiry->plan.pass;
+    const vs_pass *pass = &state->plan.pass;
     failure->room_is_limit = pass->limit && (pass->capacity == 0 || pass->limit < pass->capacity);
     failure->room_low = failure->room_high = failure->room_is_limit ? pass->limit : pass->capacity;
-    failure->room_is_inferred = inquiry->plan.inferred_room;
-    failure->room_is_given = inquiry->plan.given_room;
+    failure->room_is_inferred = state->plan.inferred_room;
+    failure->room_is_given = state->plan.given_room;
     if (failure->room_is_inferred) {
         failure->room_low = vs_min(failure->room_low, pass->gpu->facts[VS_FACT_CAPACITY_LOW]);
         failure->room_high = vs_max(failure->room_high, pass->gpu->facts[VS_FACT_CAPACITY_HIGH]);
@@ -21,10 +21,10 @@ static void find_room(const vs_inquiry *inquiry, vs_failure *failure)
 
 /* A policy can hold itself to less than the device has, through an option of its own. Then all that
  * is known is that it reached its peak, and would not add the request to what it had. */
-static void bound_own_limit(const vs_inquiry *inquiry, vs_failure *failure)
+static void bound_own_limit(const vs_explain_state *state, vs_failure *failure)
 {
-    uint64_t wanted = vs_add_saturating(inquiry->explanation->reserved, failure->size);
-    failure->room_low = inquiry->whole.metrics.peak_reserved;
+    uint64_t wanted = vs_add_saturating(state->explanation->reserved, failure->size);
+    failure->room_low = state->whole.metrics.peak_reserved;
     failure->room_high = vs_max(failure->room_low, wanted - 1);
     failure->room_is_limit = failure->room_is_inferred = true;
 }
@@ -83,11 +83,11 @@ static void consider_keeper(vs_failure *failure, vs_keeper keeper, uint64_t byte
 }
 
 /* The tensors would fit. Whichever wastes more gets the blame: the holes, or the keepers. */
-static vs_diagnosis blame_waste(const vs_inquiry *inquiry, const vs_allocation *request,
+static vs_diagnosis blame_waste(const vs_explain_state *state, const vs_allocation *request,
                                 vs_failure *failure)
 {
-    const uint64_t *shares = inquiry->explanation->breakdown;
-    uint64_t pool_holes = own_pool_holes(inquiry->explanation, request);
+    const uint64_t *shares = state->explanation->breakdown;
+    uint64_t pool_holes = own_pool_holes(state->explanation, request);
     uint64_t pools = shares[VS_SHARE_PRIVATE_POOLS] - pool_holes;
     uint64_t caches = shares[VS_SHARE_CACHE] + shares[VS_SHARE_OTHER_STREAMS];
     uint64_t holes = shares[VS_SHARE_PINNED] + shares[VS_SHARE_ROUNDING] + pool_holes;
@@ -98,7 +98,7 @@ static vs_diagnosis blame_waste(const vs_inquiry *inquiry, const vs_allocation *
     } else if (failure->largest_hole >= request->size && !failure->at_start) {
         /* PyTorch's flush completes pending frees, but the cache is not searched again. */
         consider_keeper(failure, VS_KEEPER_PENDING_FREE,
-                        pending_before(inquiry->gpu, inquiry->failed_event));
+                        pending_before(state->gpu, state->failed_event));
     }
     return failure->keeper ? VS_DIAGNOSIS_HELD_ELSEWHERE : VS_DIAGNOSIS_FRAGMENTED;
 }
@@ -115,46 +115,46 @@ static vs_diagnosis blame_excess(const vs_explanation *explanation, uint64_t exc
     return VS_DIAGNOSIS_HELD_ELSEWHERE;
 }
 
-static vs_diagnosis judge(const vs_inquiry *inquiry, const vs_allocation *request,
+static vs_diagnosis judge(const vs_explain_state *state, const vs_allocation *request,
                           vs_failure *failure)
 {
-    const vs_explanation *explanation = inquiry->explanation;
+    const vs_explanation *explanation = state->explanation;
     failure->certain = true;
-    if (!inquiry->failure_replayed && !failure->at_start)
+    if (!state->failure_replayed && !failure->at_start)
         return VS_DIAGNOSIS_UNEXPLAINED;
     uint64_t needed = failure->needed;
     uint64_t middle = failure->room_low + (failure->room_high - failure->room_low) / 2;
     failure->certain = needed <= failure->room_low || needed > failure->room_high;
     return needed > middle ? blame_excess(explanation, needed - middle, failure)
-                           : blame_waste(inquiry, request, failure);
+                           : blame_waste(state, request, failure);
 }
 
-vs_status vs_diagnose(vs_inquiry *inquiry)
+vs_status vs_diagnose(vs_explain_state *state)
 {
-    const vs_gpu *gpu = inquiry->gpu;
-    vs_explanation *explanation = inquiry->explanation;
+    const vs_gpu *gpu = state->gpu;
+    vs_explanation *explanation = state->explanation;
     vs_failure *failure = &explanation->failure;
-    if (inquiry->failed_event == VS_NONE && !failure->at_start)
+    if (state->failed_event == VS_NONE && !failure->at_start)
         return VS_OK;
 
-    vs_allocation request = {.size = inquiry->whole.oom_size};
+    vs_allocation request = {.size = state->whole.oom_size};
     if (!failure->at_start) {
-        const vs_event *event = &gpu->events.items[inquiry->failed_event];
+        const vs_event *event = &gpu->events.items[state->failed_event];
         request = gpu->allocations.items[event->subject];
         failure->was_recorded = event->kind == VS_EVENT_FAILED;
-        failure->survived = failure->was_recorded && inquiry->failed_event != gpu->final_failure;
+        failure->survived = failure->was_recorded && state->failed_event != gpu->final_failure;
     }
     failure->size = request.size;
     failure->needed = failure->at_start
                           ? vs_demand_at_start(gpu)
                           : vs_add_saturating(explanation->breakdown[VS_SHARE_LIVE], request.size);
     failure->largest_hole = find_largest_hole(explanation, &request);
-    find_room(inquiry, failure);
-    if (failure->room_high == 0 && (inquiry->failure_replayed || failure->at_start))
-        bound_own_limit(inquiry, failure);
-    explanation->diagnosis = judge(inquiry, &request, failure);
+    find_room(state, failure);
+    if (failure->room_high == 0 && (state->failure_replayed || failure->at_start))
+        bound_own_limit(state, failure);
+    explanation->diagnosis = judge(state, &request, failure);
     bool ok = failure->at_start ? vs_site_named("the start of the recording", &failure->site)
-                                : vs_site_of_stack(&inquiry->trace->stacks, request.stack,
-                                                   inquiry->options->with_stacks, &failure->site);
-    return ok ? VS_OK : vs_fail_no_memory(inquiry->error);
+                                : vs_site_of_stack(&state->trace->stacks, request.stack,
+                                                   state->options->with_stacks, &failure->site);
+    return ok ? VS_OK : vs_fail_no_memory(state->error);
 }

@@ -1,85 +1,51 @@
-#include "analyze/explain/inquiry.h"
-#include "analyze/sites.h"
+#include "analyze/explain/state.h"
+#include "program/sites.h"
 
-uint32_t vs_site_key(vs_inquiry *inquiry, uint32_t stack)
+static vs_status replay_whole(vs_explain_state *state)
 {
-    const vs_stacks *stacks = &inquiry->trace->stacks;
-    uint32_t *key = &inquiry->site_keys[stack];
-    if (*key == VS_NONE) {
-        const uint32_t *frames = vs_interned_bytes(&stacks->stacks, stack);
-        uint32_t level = vs_site_level(stacks, stack);
-        *key = level == VS_NONE ? 0 : frames[level] + 1;
-    }
-    return *key;
-}
-
-static vs_status index_trace(vs_inquiry *inquiry)
-{
-    const vs_gpu *gpu = inquiry->gpu;
-    size_t stack_count = vs_stacks_count(&inquiry->trace->stacks);
-    inquiry->lifetimes = vs_zeroed(gpu->allocations.count, sizeof *inquiry->lifetimes);
-    inquiry->site_keys = vs_zeroed(stack_count, sizeof *inquiry->site_keys);
-    if (!inquiry->lifetimes || !inquiry->site_keys)
-        return vs_fail_no_memory(inquiry->error);
-    for (size_t i = 0; i < stack_count; i++)
-        inquiry->site_keys[i] = VS_NONE;
-    for (size_t i = 0; i < gpu->allocations.count; i++)
-        inquiry->lifetimes[i] = (vs_lifetime){VS_NONE, VS_NONE};
-    for (uint32_t i = 0; i < gpu->events.count; i++) {
-        const vs_event *event = &gpu->events.items[i];
-        if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
-            inquiry->lifetimes[event->subject].born = i;
-        if (vs_event_frees(event) || event->kind == VS_EVENT_FAILED)
-            inquiry->lifetimes[event->subject].died = i;
-    }
-    return VS_OK;
-}
-
-static vs_status replay_whole(vs_inquiry *inquiry)
-{
-    vs_replay_options options = inquiry->options->replay;
+    vs_replay_options options = state->options->replay;
     options.device = NULL;
     options.touch = false;
-    VS_TRY(vs_plan_open(inquiry->trace, &options, &inquiry->plan, inquiry->error));
-    vs_pass *planned = &inquiry->plan.pass;
-    inquiry->gpu = planned->gpu;
+    VS_TRY(vs_plan_open(state->trace, &options, &state->plan, state->error));
+    vs_pass *planned = &state->plan.pass;
+    state->gpu = planned->gpu;
 
     vs_pass pass = *planned;
-    pass.keep = VS_KEEP_CALLS | (inquiry->gpu->failure_count ? VS_KEEP_PLACEMENTS : 0);
-    VS_TRY(vs_pass_run(&pass, &inquiry->whole, inquiry->error));
-    return vs_plan_replay(&inquiry->plan, &inquiry->explanation->run, inquiry->error);
+    pass.keep = VS_KEEP_CALLS | (state->gpu->failure_count ? VS_KEEP_PLACEMENTS : 0);
+    VS_TRY(vs_pass_run(&pass, &state->whole, state->error));
+    return vs_plan_replay(&state->plan, &state->explanation->run, state->error);
 }
 
 /* What was measured outside the allocator says nothing of a card that the caller made up. */
-static uint64_t find_outside(const vs_inquiry *inquiry)
+static uint64_t find_outside(const vs_explain_state *state)
 {
-    const vs_conditions *given = &inquiry->options->replay.conditions;
-    uint64_t capacity = inquiry->plan.pass.capacity;
-    bool capacity_is_known = capacity && (!inquiry->plan.inferred_room ||
-                                          capacity == inquiry->gpu->facts[VS_FACT_CAPACITY_HIGH]);
+    const vs_conditions *given = &state->options->replay.conditions;
+    uint64_t capacity = state->plan.pass.capacity;
+    bool capacity_is_known = capacity && (!state->plan.inferred_room ||
+                                          capacity == state->gpu->facts[VS_FACT_CAPACITY_HIGH]);
     if (given->total_memory && capacity_is_known)
         return vs_subtract_saturating(given->total_memory, capacity);
-    return given->capacity ? 0 : inquiry->gpu->facts[VS_FACT_OUTSIDE];
+    return given->capacity ? 0 : state->gpu->facts[VS_FACT_OUTSIDE];
 }
 
-static vs_status inquire(vs_inquiry *inquiry)
+static vs_status explain(vs_explain_state *state)
 {
-    VS_TRY(replay_whole(inquiry));
-    VS_TRY(index_trace(inquiry));
+    VS_TRY(replay_whole(state));
+    VS_TRY(vs_program_open(&state->program, state->trace, state->gpu, state->error));
 
-    vs_explanation *explanation = inquiry->explanation;
-    vs_demand_peak floor = vs_demand_floor(inquiry->gpu);
+    vs_explanation *explanation = state->explanation;
+    vs_demand_peak floor = vs_demand_floor(state->gpu);
     explanation->floor = floor.bytes;
     explanation->floor_event = vs_subtract_saturating(floor.events_done, 1);
-    explanation->outside = find_outside(inquiry);
-    explanation->usual_context = inquiry->plan.pass.profile.context_overhead;
+    explanation->outside = find_outside(state);
+    explanation->usual_context = state->plan.pass.profile.context_overhead;
 
-    VS_TRY(vs_find_moment(inquiry));
-    VS_TRY(vs_break_down(inquiry));
-    VS_TRY(vs_find_holders(inquiry));
-    VS_TRY(vs_diagnose(inquiry));
-    VS_TRY(vs_find_growth(inquiry));
-    return vs_find_advice(inquiry);
+    VS_TRY(vs_find_moment(state));
+    VS_TRY(vs_break_down(state));
+    VS_TRY(vs_find_holders(state));
+    VS_TRY(vs_diagnose(state));
+    VS_TRY(vs_find_growth(state));
+    return vs_find_advice(state);
 }
 
 vs_status vs_explain(const vs_trace *trace, const vs_explain_options *options,
@@ -88,17 +54,16 @@ vs_status vs_explain(const vs_trace *trace, const vs_explain_options *options,
     *explanation = calloc(1, sizeof **explanation);
     if (!*explanation)
         return vs_fail_no_memory(error);
-    vs_inquiry inquiry = {.options = options,
-                          .trace = trace,
-                          .failed_event = VS_NONE,
-                          .explanation = *explanation,
-                          .error = error};
-    vs_status status = inquire(&inquiry);
-    vs_layout_clear(&inquiry.layout);
-    vs_pass_result_clear(&inquiry.whole);
-    vs_plan_close(&inquiry.plan);
-    free(inquiry.lifetimes);
-    free(inquiry.site_keys);
+    vs_explain_state state = {.options = options,
+                              .trace = trace,
+                              .failed_event = VS_NONE,
+                              .explanation = *explanation,
+                              .error = error};
+    vs_status status = explain(&state);
+    vs_layout_clear(&state.layout);
+    vs_pass_result_clear(&state.whole);
+    vs_plan_close(&state.plan);
+    vs_program_close(&state.program);
     if (status != VS_OK) {
         vs_explanation_free(*explanation);
         *explanation = NULL;

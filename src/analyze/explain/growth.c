@@ -4,8 +4,9 @@
  * hide a small leak. The first step is left out where there are enough: it builds the optimizer's
  * state and the workspaces.
  */
-#include "analyze/explain/inquiry.h"
-#include "analyze/sites.h"
+#include "analyze/explain/state.h"
+#include "program/sites.h"
+#include "program/steps.h"
 
 #define NOTABLE_CACHE_GROWTH (20 * VS_MIB) /* one ordinary large segment */
 
@@ -28,19 +29,19 @@ typedef struct series {
     uint32_t latest_rise; /* the number of its reading */
 } series;
 
-typedef struct account {
+typedef struct line_usage {
     series blocks;
     series bytes;
     uint32_t stack;
-} account;
+} line_usage;
 
-typedef struct books {
-    vs_inquiry *inquiry;
-    account total;
-    VS_ARRAY(account) lines;
+typedef struct usage_by_line {
+    vs_explain_state *state;
+    line_usage total;
+    VS_ARRAY(line_usage) lines;
     vs_map line_by_key;
     uint32_t readings;
-} books;
+} usage_by_line;
 
 static void read_series(series *own, uint32_t reading)
 {
@@ -52,7 +53,7 @@ static void read_series(series *own, uint32_t reading)
     own->latest = own->now;
 }
 
-static void read_account(account *own, uint32_t reading)
+static void read_line(line_usage *own, uint32_t reading)
 {
     read_series(&own->blocks, reading);
     read_series(&own->bytes, reading);
@@ -70,165 +71,166 @@ static bool keeps_rising(const series *own, uint32_t readings)
            own->latest_rise + 2 >= readings;
 }
 
-static void post(account *own, uint64_t size, bool frees)
+static void update(line_usage *own, uint64_t size, bool frees)
 {
     own->blocks.now = frees ? own->blocks.now - 1 : own->blocks.now + 1;
     own->bytes.now = frees ? own->bytes.now - size : own->bytes.now + size;
 }
 
-static bool book(books *keeping, uint32_t number, bool frees)
+static bool count_block(usage_by_line *usage, uint32_t number, bool frees)
 {
-    const vs_allocation *allocation = &keeping->inquiry->gpu->allocations.items[number];
-    uint64_t key = vs_site_key(keeping->inquiry, allocation->stack);
-    uint32_t index = vs_map_get(&keeping->line_by_key, key);
-    if (index >= keeping->lines.count) {
-        index = (uint32_t)keeping->lines.count;
-        if (!VS_PUSH(&keeping->lines, (account){0}) ||
-            !vs_map_put(&keeping->line_by_key, key, index))
+    const vs_allocation *allocation = &usage->state->gpu->allocations.items[number];
+    uint64_t key = vs_site_key(&usage->state->program, allocation->stack);
+    uint32_t index = vs_map_get(&usage->line_by_key, key);
+    if (index >= usage->lines.count) {
+        index = (uint32_t)usage->lines.count;
+        if (!VS_PUSH(&usage->lines, (line_usage){0}) ||
+            !vs_map_put(&usage->line_by_key, key, index))
             return false;
     }
-    keeping->lines.items[index].stack = allocation->stack;
-    post(&keeping->lines.items[index], allocation->size, frees);
-    post(&keeping->total, allocation->size, frees);
+    usage->lines.items[index].stack = allocation->stack;
+    update(&usage->lines.items[index], allocation->size, frees);
+    update(&usage->total, allocation->size, frees);
     return true;
 }
 
-static bool book_events(books *keeping, uint64_t first, uint64_t end)
+static bool count_events(usage_by_line *usage, uint64_t first, uint64_t end)
 {
-    const vs_event *events = keeping->inquiry->gpu->events.items;
+    const vs_event *events = usage->state->gpu->events.items;
     for (uint64_t i = first; i < end; i++) {
         bool frees = vs_event_frees(&events[i]);
         if ((frees || events[i].kind == VS_EVENT_ALLOCATE) &&
-            !book(keeping, events[i].subject, frees))
+            !count_block(usage, events[i].subject, frees))
             return false;
     }
     return true;
 }
 
-/* Reads the books at up to MOST_READINGS of the `count` starts, evenly, and keeps them to the end.
+/* Reads the usage at up to MOST_READINGS of the `count` starts, evenly, and follows it to the end.
  */
-static bool keep_books(books *keeping, const uint32_t *starts, size_t count)
+static bool read_usage(usage_by_line *usage, const uint32_t *starts, size_t count)
 {
-    const vs_gpu *gpu = keeping->inquiry->gpu;
+    const vs_gpu *gpu = usage->state->gpu;
     for (uint32_t i = 0; i < gpu->initial_blocks.count; i++) {
-        if (!gpu->initial_blocks.items[i].pending && !book(keeping, i, false))
+        if (!gpu->initial_blocks.items[i].pending && !count_block(usage, i, false))
             return false;
     }
     uint64_t done = 0;
-    keeping->readings = (uint32_t)vs_min(count, MOST_READINGS);
-    for (uint32_t reading = 0; reading < keeping->readings; reading++) {
-        uint32_t start = starts[reading * (count - 1) / (keeping->readings - 1)];
-        if (!book_events(keeping, done, start))
+    usage->readings = (uint32_t)vs_min(count, MOST_READINGS);
+    for (uint32_t reading = 0; reading < usage->readings; reading++) {
+        uint32_t start = starts[reading * (count - 1) / (usage->readings - 1)];
+        if (!count_events(usage, done, start))
             return false;
         done = start;
-        read_account(&keeping->total, reading);
-        VS_EACH (line, &keeping->lines)
-            read_account(line, reading);
+        read_line(&usage->total, reading);
+        VS_EACH (line, &usage->lines)
+            read_line(line, reading);
     }
-    return book_events(keeping, done, keeping->inquiry->whole.events_done);
+    return count_events(usage, done, usage->state->whole.events_done);
 }
 
-static vs_tensor_trend trend_of(const books *keeping, const account *line)
+static vs_tensor_trend trend_of(const usage_by_line *usage, const line_usage *line)
 {
-    if (keeps_rising(&line->blocks, keeping->readings) && gain(&keeping->total.blocks) > 0)
+    if (keeps_rising(&line->blocks, usage->readings) && gain(&usage->total.blocks) > 0)
         return gain(&line->bytes) ? VS_TENSORS_LEAKING : VS_TENSORS_STEADY;
-    bool enlarges = keeps_rising(&line->bytes, keeping->readings) &&
-                    keeps_rising(&keeping->total.bytes, keeping->readings);
+    bool enlarges = keeps_rising(&line->bytes, usage->readings) &&
+                    keeps_rising(&usage->total.bytes, usage->readings);
     return enlarges ? VS_TENSORS_ENLARGING : VS_TENSORS_STEADY;
 }
 
 /* The line with this trend that gains the most, or NULL. `sum` receives what all of them gain. */
-static const account *find_culprit(const books *keeping, vs_tensor_trend trend, uint64_t *sum)
+static const line_usage *find_largest(const usage_by_line *usage, vs_tensor_trend trend,
+                                      uint64_t *sum)
 {
-    const account *culprit = NULL;
+    const line_usage *largest = NULL;
     *sum = 0;
-    VS_EACH (line, &keeping->lines) {
-        if (trend_of(keeping, line) != trend)
+    VS_EACH (line, &usage->lines) {
+        if (trend_of(usage, line) != trend)
             continue;
         *sum += gain(&line->bytes);
-        if (!culprit || gain(&line->bytes) > gain(&culprit->bytes))
-            culprit = line;
+        if (!largest || gain(&line->bytes) > gain(&largest->bytes))
+            largest = line;
     }
-    return culprit;
+    return largest;
 }
 
-static bool judge_tensors(const books *keeping, uint64_t steps, vs_growth *growth)
+static bool judge_tensors(const usage_by_line *usage, uint64_t steps, vs_growth *growth)
 {
     uint64_t sum;
     vs_tensor_trend trend = VS_TENSORS_LEAKING;
-    const account *culprit = find_culprit(keeping, trend, &sum);
-    if (!culprit) {
+    const line_usage *largest = find_largest(usage, trend, &sum);
+    if (!largest) {
         trend = VS_TENSORS_ENLARGING;
-        culprit = find_culprit(keeping, trend, &sum);
+        largest = find_largest(usage, trend, &sum);
     }
-    if (!culprit)
+    if (!largest)
         return true;
-    const series *bytes = &culprit->bytes;
+    const series *bytes = &largest->bytes;
     growth->tensors = trend;
     growth->live_per_step = sum / steps;
     growth->site_per_step = gain(bytes) / steps;
     growth->freed_later = bytes->now < bytes->first + gain(bytes) / 2;
-    return vs_site_of_stack(&keeping->inquiry->trace->stacks, culprit->stack,
-                            keeping->inquiry->options->with_stacks, &growth->site);
+    return vs_site_of_stack(&usage->state->trace->stacks, largest->stack,
+                            usage->state->options->with_stacks, &growth->site);
 }
 
-static bool follow_tensors(vs_inquiry *inquiry, const vs_step_starts *starts)
+static bool follow_tensors(vs_explain_state *state, const vs_step_starts *starts)
 {
     size_t skipped = starts->count >= STEPS_TO_SPARE_THE_FIRST;
     size_t count = starts->count - skipped;
-    books keeping = {.inquiry = inquiry};
-    bool ok = keep_books(&keeping, starts->items + skipped, count) &&
-              judge_tensors(&keeping, count - 1, &inquiry->explanation->growth);
-    free(keeping.lines.items);
-    vs_map_clear(&keeping.line_by_key);
+    usage_by_line usage = {.state = state};
+    bool ok = read_usage(&usage, starts->items + skipped, count) &&
+              judge_tensors(&usage, count - 1, &state->explanation->growth);
+    free(usage.lines.items);
+    vs_map_clear(&usage.line_by_key);
     return ok;
 }
 
 /* The cache */
 
-/* Goes through the events and the driver calls together, keeping the highest marks so far. */
-typedef struct tide {
-    const vs_inquiry *inquiry;
+/* Goes through the events and the driver calls together, keeping the peaks so far. */
+typedef struct peak_tracker {
+    const vs_explain_state *state;
     uint64_t events_done;
     size_t calls_done;
     uint64_t live;
     uint64_t reserved;
     uint64_t most_live;
     uint64_t most_reserved;
-} tide;
+} peak_tracker;
 
-static tide tide_at_start(const vs_inquiry *inquiry)
+static peak_tracker tracker_at_start(const vs_explain_state *state)
 {
-    tide marks = {.inquiry = inquiry, .live = vs_demand_at_start(inquiry->gpu)};
-    VS_EACH (segment, &inquiry->gpu->initial_segments)
-        marks.reserved += inquiry->plan.pass.adopt ? segment->size : 0;
-    marks.most_live = marks.live;
-    marks.most_reserved = marks.reserved;
-    return marks;
+    peak_tracker peaks = {.state = state, .live = vs_demand_at_start(state->gpu)};
+    VS_EACH (segment, &state->gpu->initial_segments)
+        peaks.reserved += state->plan.pass.adopt ? segment->size : 0;
+    peaks.most_live = peaks.live;
+    peaks.most_reserved = peaks.reserved;
+    return peaks;
 }
 
-static void advance(tide *marks, uint64_t end)
+static void advance(peak_tracker *peaks, uint64_t end)
 {
-    const vs_gpu *gpu = marks->inquiry->gpu;
-    const vs_pass_result *whole = &marks->inquiry->whole;
-    for (; marks->events_done < end; marks->events_done++) {
-        marks->live = vs_demand_after(gpu, &gpu->events.items[marks->events_done], marks->live);
-        marks->most_live = vs_max(marks->most_live, marks->live);
+    const vs_gpu *gpu = peaks->state->gpu;
+    const vs_pass_result *whole = &peaks->state->whole;
+    for (; peaks->events_done < end; peaks->events_done++) {
+        peaks->live = vs_demand_after(gpu, &gpu->events.items[peaks->events_done], peaks->live);
+        peaks->most_live = vs_max(peaks->most_live, peaks->live);
     }
-    for (; marks->calls_done < whole->calls.count; marks->calls_done++) {
-        const vs_logged_call *call = &whole->calls.items[marks->calls_done];
+    for (; peaks->calls_done < whole->calls.count; peaks->calls_done++) {
+        const vs_logged_call *call = &whole->calls.items[peaks->calls_done];
         if (call->event != VS_NONE && call->event >= end)
             break;
         if (call->kind == VS_CALL_ALLOCATE || call->kind == VS_CALL_MAP)
-            marks->reserved += call->size;
+            peaks->reserved += call->size;
         if (call->kind == VS_CALL_FREE || call->kind == VS_CALL_UNMAP)
-            marks->reserved -= call->size;
-        marks->most_reserved = vs_max(marks->most_reserved, marks->reserved);
+            peaks->reserved -= call->size;
+        peaks->most_reserved = vs_max(peaks->most_reserved, peaks->reserved);
     }
 }
 
 /* Whether the reserved bytes rose notably more than the tensors did. */
-static bool outgrew_tensors(const tide *before, const tide *after)
+static bool outgrew_tensors(const peak_tracker *before, const peak_tracker *after)
 {
     uint64_t excess = vs_subtract_saturating(after->most_reserved - before->most_reserved,
                                              after->most_live - before->most_live);
@@ -246,49 +248,51 @@ static bool runs_short_after(const vs_run *run, uint64_t event)
     return false;
 }
 
-static vs_cache_trend judge_cache(const vs_growth *growth, const tide *first, const tide *late,
-                                  const tide *last)
+static vs_cache_trend judge_cache(const vs_growth *growth, const peak_tracker *first,
+                                  const peak_tracker *late, const peak_tracker *last)
 {
     bool still_grows = outgrew_tensors(late, last) &&
                        growth->last_growing_step + growth->steps / LAST_SHARE >= growth->steps;
     bool overflows = outgrew_tensors(first, last) &&
-                     runs_short_after(last->inquiry->explanation->run, first->events_done);
+                     runs_short_after(last->state->explanation->run, first->events_done);
     if (growth->steps >= VS_STEPS_FOR_A_TREND && (still_grows || overflows))
         return VS_CACHE_FRAGMENTING;
     return outgrew_tensors(first, last) ? VS_CACHE_WARMING_UP : VS_CACHE_STEADY;
 }
 
-static void follow_cache(const vs_inquiry *inquiry, const vs_step_starts *starts, vs_growth *growth)
+static void follow_cache(const vs_explain_state *state, const vs_step_starts *starts,
+                         vs_growth *growth)
 {
-    uint64_t end = inquiry->whole.events_done - inquiry->whole.oom;
-    tide marks = tide_at_start(inquiry);
-    advance(&marks, starts->items[1]);
-    const tide first = marks;
-    tide late = marks; /* before the last third of the steps */
+    uint64_t end = state->whole.events_done - state->whole.oom;
+    peak_tracker peaks = tracker_at_start(state);
+    advance(&peaks, starts->items[1]);
+    const peak_tracker first = peaks;
+    peak_tracker late = peaks; /* before the last third of the steps */
     for (size_t step = 2; step <= starts->count; step++) {
-        uint64_t before = marks.most_reserved;
-        advance(&marks, step < starts->count ? starts->items[step] : end);
-        growth->last_growing_step = marks.most_reserved > before ? step : growth->last_growing_step;
-        late = step <= 2 * starts->count / 3 ? marks : late;
+        uint64_t before = peaks.most_reserved;
+        advance(&peaks, step < starts->count ? starts->items[step] : end);
+        growth->last_growing_step = peaks.most_reserved > before ? step : growth->last_growing_step;
+        late = step <= 2 * starts->count / 3 ? peaks : late;
     }
     growth->first_reserved = first.most_reserved;
     growth->first_live = first.most_live;
-    growth->last_reserved = marks.most_reserved;
-    growth->last_live = marks.most_live;
-    growth->cache = judge_cache(growth, &first, &late, &marks);
+    growth->last_reserved = peaks.most_reserved;
+    growth->last_live = peaks.most_live;
+    growth->cache = judge_cache(growth, &first, &late, &peaks);
 }
 
-vs_status vs_find_growth(vs_inquiry *inquiry)
+vs_status vs_find_growth(vs_explain_state *state)
 {
-    vs_growth *growth = &inquiry->explanation->growth;
+    vs_growth *growth = &state->explanation->growth;
     vs_step_starts starts = {0};
-    vs_status status = vs_find_steps(inquiry, &starts);
+    vs_status status =
+        vs_find_steps(&state->program, (uint32_t)state->whole.events_done, &starts, state->error);
     if (status == VS_OK && starts.count > 1) {
         growth->steps = starts.count;
         growth->events_per_step = (VS_LAST(&starts) - starts.items[0]) / (starts.count - 1);
-        follow_cache(inquiry, &starts, growth);
-        if (!follow_tensors(inquiry, &starts))
-            status = vs_fail_no_memory(inquiry->error);
+        follow_cache(state, &starts, growth);
+        if (!follow_tensors(state, &starts))
+            status = vs_fail_no_memory(state->error);
     }
     free(starts.items);
     return status;

@@ -1,6 +1,7 @@
 /* Charges the blocks in use, and the holes next to them, to lines of the program. */
-#include "analyze/explain/inquiry.h"
-#include "analyze/sites.h"
+#include "analyze/explain/state.h"
+#include "program/roles.h"
+#include "program/sites.h"
 
 typedef struct tally {
     vs_holder holder; /* still without its site */
@@ -9,17 +10,17 @@ typedef struct tally {
     size_t first_seen; /* its index before sorting, which the map's blocks hold until then */
 } tally;
 
-typedef struct census {
-    vs_inquiry *inquiry;
+typedef struct holder_totals {
+    vs_explain_state *state;
     VS_ARRAY(tally) tallies;
     vs_map by_key;
-} census;
+} holder_totals;
 
-static bool count_block(census *counting, uint32_t allocation, vs_map_block *block)
+static bool count_block(holder_totals *counting, uint32_t allocation, vs_map_block *block)
 {
-    uint32_t stack = counting->inquiry->gpu->allocations.items[allocation].stack;
-    vs_purpose purpose = vs_purpose_of(counting->inquiry, allocation);
-    uint64_t key = (uint64_t)purpose << 32 | vs_site_key(counting->inquiry, stack);
+    uint32_t stack = counting->state->gpu->allocations.items[allocation].stack;
+    vs_purpose purpose = vs_purpose_of(&counting->state->program, allocation);
+    uint64_t key = (uint64_t)purpose << 32 | vs_site_key(&counting->state->program, stack);
     uint32_t index = vs_map_get(&counting->by_key, key);
     if (index >= counting->tallies.count) {
         index = (uint32_t)counting->tallies.count;
@@ -39,10 +40,10 @@ static bool count_block(census *counting, uint32_t allocation, vs_map_block *blo
 }
 
 /* A hole cannot merge or be returned while either of its neighbours is in use. */
-static void charge_holes(census *counting, const vs_map_segment *segment)
+static void charge_holes(holder_totals *counting, const vs_map_segment *segment)
 {
-    const vs_map_block *blocks = counting->inquiry->explanation->blocks + segment->first_block;
-    const vs_layout_block *sources = counting->inquiry->layout.blocks.items + segment->first_block;
+    const vs_map_block *blocks = counting->state->explanation->blocks + segment->first_block;
+    const vs_layout_block *sources = counting->state->layout.blocks.items + segment->first_block;
     for (size_t i = 0; i < segment->block_count && segment->pinned; i++) {
         if (blocks[i].state != VS_BLOCK_FREE)
             continue;
@@ -82,10 +83,10 @@ static void renumber_map(vs_explanation *explanation, const size_t *ranks)
     }
 }
 
-static bool publish(census *counting)
+static bool publish(holder_totals *counting)
 {
-    const vs_inquiry *inquiry = counting->inquiry;
-    vs_explanation *explanation = inquiry->explanation;
+    const vs_explain_state *state = counting->state;
+    vs_explanation *explanation = state->explanation;
     size_t *ranks = vs_zeroed(counting->tallies.count, sizeof *ranks);
     explanation->holders = vs_zeroed(counting->tallies.count, sizeof *explanation->holders);
     bool ok = ranks && explanation->holders;
@@ -94,7 +95,7 @@ static bool publish(census *counting)
         const tally *own = &counting->tallies.items[i];
         ranks[own->first_seen] = i;
         explanation->holders[explanation->holder_count++] = own->holder;
-        ok = vs_site_of_stack(&inquiry->trace->stacks, own->stack, inquiry->options->with_stacks,
+        ok = vs_site_of_stack(&state->trace->stacks, own->stack, state->options->with_stacks,
                               &explanation->holders[i].site);
     }
     if (ok)
@@ -103,11 +104,11 @@ static bool publish(census *counting)
     return ok;
 }
 
-static bool take_census(census *counting)
+static bool count_blocks(holder_totals *counting)
 {
-    vs_explanation *explanation = counting->inquiry->explanation;
+    vs_explanation *explanation = counting->state->explanation;
     for (size_t i = 0; i < explanation->block_count; i++) {
-        uint32_t allocation = counting->inquiry->layout.blocks.items[i].allocation;
+        uint32_t allocation = counting->state->layout.blocks.items[i].allocation;
         if (allocation != VS_NONE && !count_block(counting, allocation, &explanation->blocks[i]))
             return false;
     }
@@ -116,11 +117,11 @@ static bool take_census(census *counting)
     return publish(counting);
 }
 
-vs_status vs_find_holders(vs_inquiry *inquiry)
+vs_status vs_find_holders(vs_explain_state *state)
 {
-    census counting = {.inquiry = inquiry};
-    bool ok = take_census(&counting);
+    holder_totals counting = {.state = state};
+    bool ok = count_blocks(&counting);
     free(counting.tallies.items);
     vs_map_clear(&counting.by_key);
-    return ok ? VS_OK : vs_fail_no_memory(inquiry->error);
+    return ok ? VS_OK : vs_fail_no_memory(state->error);
 }

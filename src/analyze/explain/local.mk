@@ -5,8 +5,6 @@ libinternal_la_SOURCES += \
 	src/analyze/explain/explain.c \
 	src/analyze/explain/growth.c \
 	src/analyze/explain/holders.c \
-	src/analyze/explain/inquiry.h \
 	src/analyze/explain/moment.c \
 	src/analyze/explain/names.c \
-	src/analyze/explain/purpose.c \
-	src/analyze/explain/steps.c
+	src/analyze/explain/state.h

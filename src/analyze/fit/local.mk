@@ -1,6 +1,6 @@
 libinternal_la_SOURCES += \
-	src/analyze/fit/chart.c \
-	src/analyze/fit/chart.h \
+	src/analyze/fit/capacity_search.c \
+	src/analyze/fit/capacity_search.h \
 	src/analyze/fit/fit.c \
-	src/analyze/fit/subject.c \
-	src/analyze/fit/subject.h
+	src/analyze/fit/setup.c \
+	src/analyze/fit/setup.h

@@ -1,5 +1,5 @@
 /* Which settings to recommend, and which others are worth showing beside them. */
-#include "analyze/tune/contest.h"
+#include "analyze/tune/state.h"
 #include "base/arith.h"
 
 enum {
@@ -13,13 +13,13 @@ enum {
 
 #define NOTABLE_PEAK (20 * VS_MIB)
 
-static const vs_entrant *entrant_at(const vs_contest *contest, size_t index)
+static const vs_trial *trial_at(const vs_tune_state *state, size_t index)
 {
-    return &contest->entrants.items[index];
+    return &state->trials.items[index];
 }
 
-/* Earlier recipes have the more usual options and values, so they win what is left of a tie. */
-static bool ranks_before(const vs_entrant *a, const vs_entrant *b)
+/* Earlier sets have the more usual options and values, so they win what is left of a tie. */
+static bool ranks_before(const vs_trial *a, const vs_trial *b)
 {
     if (a->fits != b->fits)
         return a->fits;
@@ -30,18 +30,17 @@ static bool ranks_before(const vs_entrant *a, const vs_entrant *b)
     return a->effort.syncs < b->effort.syncs;
 }
 
-bool vs_rank_entrants(const vs_contest *contest, bool finalists_only, vs_entrant_list *ranking)
+bool vs_rank_trials(const vs_tune_state *state, bool finalists_only, vs_trial_list *ranking)
 {
-    for (size_t index = 0; index < contest->entrants.count; index++) {
-        const vs_entrant *entrant = entrant_at(contest, index);
-        if (!entrant->is_allowed || !entrant->chart.finishes ||
-            (finalists_only && !entrant->is_finalist))
+    for (size_t index = 0; index < state->trials.count; index++) {
+        const vs_trial *trial = trial_at(state, index);
+        if (!trial->is_allowed || !trial->search.finishes ||
+            (finalists_only && !trial->is_finalist))
             continue;
         if (!VS_PUSH(ranking, index))
             return false;
         size_t *place = &VS_LAST(ranking);
-        for (; place > ranking->items && ranks_before(entrant, entrant_at(contest, place[-1]));
-             place--)
+        for (; place > ranking->items && ranks_before(trial, trial_at(state, place[-1])); place--)
             *place = place[-1];
         *place = index;
     }
@@ -53,21 +52,21 @@ static bool is_notably_lower(uint64_t cost, uint64_t other, uint64_t margin)
     return other > vs_add_saturating(cost, vs_max(cost / 2, margin));
 }
 
-static bool is_cheaper(const vs_entrant *a, const vs_entrant *b)
+static bool is_cheaper(const vs_trial *a, const vs_trial *b)
 {
     return is_notably_lower(a->effort.syncs, b->effort.syncs, NOTABLE_SYNCS) ||
            is_notably_lower(a->effort.driver_us, b->effort.driver_us, NOTABLE_DRIVER_US);
 }
 
 /* Capacity aside: `a` is notably cheaper, or else simpler at no notable cost. */
-static bool is_handier(const vs_entrant *a, const vs_entrant *b)
+static bool is_handier(const vs_trial *a, const vs_trial *b)
 {
     return !is_cheaper(b, a) && (is_cheaper(a, b) || a->complexity < b->complexity);
 }
 
 /* Whether `a` needs less than `b`, by enough to pay for any options that it has beyond those of
  * `b`. A first option is free. */
-static bool is_smaller(const vs_entrant *a, const vs_entrant *b)
+static bool is_smaller(const vs_trial *a, const vs_trial *b)
 {
     if (a->fits != b->fits)
         return a->fits;
@@ -75,94 +74,94 @@ static bool is_smaller(const vs_entrant *a, const vs_entrant *b)
     return a->min_capacity + extra * (a->min_capacity / VS_WORTHWHILE_SHARE) < b->min_capacity;
 }
 
-static bool has_ample_room(const vs_contest *contest, const vs_entrant *entrant)
+static bool has_ample_room(const vs_tune_state *state, const vs_trial *trial)
 {
-    uint64_t given = contest->options->replay.conditions.capacity;
-    return entrant->fits && entrant->min_capacity <= given - given / AMPLE_SHARE;
+    uint64_t given = state->options->replay.conditions.capacity;
+    return trial->fits && trial->min_capacity <= given - given / AMPLE_SHARE;
 }
 
 /* In a given capacity, needing less is no gain over a rival that has ample room there. */
-static bool outdoes(const vs_contest *contest, const vs_entrant *a, const vs_entrant *b)
+static bool outdoes(const vs_tune_state *state, const vs_trial *a, const vs_trial *b)
 {
-    return is_smaller(a, b) && !has_ample_room(contest, b);
+    return is_smaller(a, b) && !has_ample_room(state, b);
 }
 
-static bool is_outdone(const vs_contest *contest, const vs_entrant_list *ranking,
-                       const vs_entrant *entrant)
+static bool is_outdone(const vs_tune_state *state, const vs_trial_list *ranking,
+                       const vs_trial *trial)
 {
     VS_EACH (index, ranking) {
-        if (outdoes(contest, entrant_at(contest, *index), entrant))
+        if (outdoes(state, trial_at(state, *index), trial))
             return true;
     }
     return false;
 }
 
 /* Of those that no other outdoes in capacity, the handiest. */
-static size_t choose(const vs_contest *contest, const vs_entrant_list *ranking)
+static size_t choose(const vs_tune_state *state, const vs_trial_list *ranking)
 {
     size_t chosen = ranking->items[0];
     VS_EACH (index, ranking) {
-        const vs_entrant *rival = entrant_at(contest, *index);
-        if (is_handier(rival, entrant_at(contest, chosen)) && !is_outdone(contest, ranking, rival))
+        const vs_trial *rival = trial_at(state, *index);
+        if (is_handier(rival, trial_at(state, chosen)) && !is_outdone(state, ranking, rival))
             chosen = *index;
     }
     return chosen;
 }
 
-static bool beats_current(const vs_contest *contest, const vs_entrant *chosen)
+static bool beats_current(const vs_tune_state *state, const vs_trial *chosen)
 {
-    const vs_entrant *current = entrant_at(contest, VS_CURRENT);
-    if (!current->is_allowed || !current->chart.finishes)
+    const vs_trial *current = trial_at(state, VS_CURRENT);
+    if (!current->is_allowed || !current->search.finishes)
         return true;
-    return outdoes(contest, chosen, current) || is_cheaper(chosen, current) ||
-           is_notably_lower(chosen->chart.peak_reserved, current->chart.peak_reserved,
+    return outdoes(state, chosen, current) || is_cheaper(chosen, current) ||
+           is_notably_lower(chosen->search.peak_reserved, current->search.peak_reserved,
                             NOTABLE_PEAK);
 }
 
-/* With no capacity given, costs are taken at each entrant's own, and anything is cheap on a large
- * enough card. So an entrant that needs more than the current settings is no alternative to them.
+/* With no capacity given, costs are taken at each trial's own, and anything is cheap on a large
+ * enough card. So a trial that needs more than the current settings is no alternative to them.
  */
-static bool adds_to_frontier(const vs_contest *contest, const vs_entrant *entrant)
+static bool adds_to_frontier(const vs_tune_state *state, const vs_trial *trial)
 {
-    const vs_entrant *current = entrant_at(contest, VS_CURRENT);
-    if (current->is_allowed && current->chart.finishes) {
-        bool has_capacity = contest->options->replay.conditions.capacity != 0;
-        if (!is_smaller(entrant, current) && !(has_capacity && is_cheaper(entrant, current)))
+    const vs_trial *current = trial_at(state, VS_CURRENT);
+    if (current->is_allowed && current->search.finishes) {
+        bool has_capacity = state->options->replay.conditions.capacity != 0;
+        if (!is_smaller(trial, current) && !(has_capacity && is_cheaper(trial, current)))
             return false;
     }
-    VS_EACH (index, &contest->shortlist) {
-        const vs_entrant *shown = entrant_at(contest, *index);
-        bool is_comparable = entrant->fits == shown->fits;
-        if (!is_smaller(entrant, shown) && !(is_comparable && is_cheaper(entrant, shown)))
+    VS_EACH (index, &state->shortlist) {
+        const vs_trial *shown = trial_at(state, *index);
+        bool is_comparable = trial->fits == shown->fits;
+        if (!is_smaller(trial, shown) && !(is_comparable && is_cheaper(trial, shown)))
             return false;
     }
     return true;
 }
 
-static bool is_dominated(const vs_contest *contest, const vs_entrant_list *ranking,
-                         const vs_entrant *entrant)
+static bool is_dominated(const vs_tune_state *state, const vs_trial_list *ranking,
+                         const vs_trial *trial)
 {
     VS_EACH (index, ranking) {
-        const vs_entrant *rival = entrant_at(contest, *index);
-        if (!is_smaller(entrant, rival) && is_handier(rival, entrant))
+        const vs_trial *rival = trial_at(state, *index);
+        if (!is_smaller(trial, rival) && is_handier(rival, trial))
             return true;
     }
     return false;
 }
 
-static bool fill_shortlist(vs_contest *contest, const vs_entrant_list *ranking)
+static bool fill_shortlist(vs_tune_state *state, const vs_trial_list *ranking)
 {
-    vs_entrant_list *shortlist = &contest->shortlist;
-    size_t first = ranking->count ? choose(contest, ranking) : VS_CURRENT;
-    if (!beats_current(contest, entrant_at(contest, first)))
+    vs_trial_list *shortlist = &state->shortlist;
+    size_t first = ranking->count ? choose(state, ranking) : VS_CURRENT;
+    if (!beats_current(state, trial_at(state, first)))
         first = VS_CURRENT;
     if (!VS_RESERVE(shortlist, MOST_SHOWN + 1))
         return false;
     shortlist->items[shortlist->count++] = first;
     VS_EACH (index, ranking) {
-        const vs_entrant *entrant = entrant_at(contest, *index);
+        const vs_trial *trial = trial_at(state, *index);
         if (shortlist->count < MOST_SHOWN && *index != VS_CURRENT &&
-            adds_to_frontier(contest, entrant) && !is_dominated(contest, ranking, entrant))
+            adds_to_frontier(state, trial) && !is_dominated(state, ranking, trial))
             shortlist->items[shortlist->count++] = *index;
     }
     if (first != VS_CURRENT)
@@ -170,12 +169,11 @@ static bool fill_shortlist(vs_contest *contest, const vs_entrant_list *ranking)
     return true;
 }
 
-bool vs_draw_shortlist(vs_contest *contest, bool finalists_only)
+bool vs_draw_shortlist(vs_tune_state *state, bool finalists_only)
 {
-    vs_entrant_list ranking = {0};
-    contest->shortlist.count = 0;
-    bool ok =
-        vs_rank_entrants(contest, finalists_only, &ranking) && fill_shortlist(contest, &ranking);
+    vs_trial_list ranking = {0};
+    state->shortlist.count = 0;
+    bool ok = vs_rank_trials(state, finalists_only, &ranking) && fill_shortlist(state, &ranking);
     free(ranking.items);
     return ok;
 }

@@ -36,24 +36,24 @@ void vs_put_bars(vs_document *document, json_t *parent, const vs_bar *bars, size
     }
 }
 
-void vs_put_peak_bars(const vs_scene *scene, json_t *parent)
+void vs_put_peak_bars(const vs_section_context *context, json_t *parent)
 {
-    const vs_chapter *chapter = scene->chapter;
-    vs_bar bars[VS_MOST_PORTRAITS];
-    vs_buffer names[VS_MOST_PORTRAITS] = {0};
-    vs_short_text sizes[VS_MOST_PORTRAITS];
-    vs_short_text colours[VS_MOST_PORTRAITS];
-    for (size_t i = 0; i < chapter->portrait_count; i++) {
-        const vs_run *run = chapter->portraits[i].run;
-        vs_append_run_name(&names[i], scene, run);
+    const vs_run_group *group = context->group;
+    vs_bar bars[VS_MOST_DETAILED_RUNS];
+    vs_buffer names[VS_MOST_DETAILED_RUNS] = {0};
+    vs_short_text sizes[VS_MOST_DETAILED_RUNS];
+    vs_short_text colours[VS_MOST_DETAILED_RUNS];
+    for (size_t i = 0; i < group->detail_count; i++) {
+        const vs_run *run = group->details[i].run;
+        vs_append_run_name(&names[i], context, run);
         vs_buffer_puts(&names[i], run->oom ? " (out of memory)" : "");
         sizes[i] = vs_size_text(run->metrics.peak_reserved);
         (void)snprintf(colours[i].text, sizeof colours[i].text, "colour-%zu", i + 1);
         bars[i] = (vs_bar){vs_buffer_text(&names[i]), sizes[i].text, colours[i].text, 0,
                            run->metrics.peak_reserved};
-        scene->document->failed |= names[i].failed;
+        context->document->failed |= names[i].failed;
     }
-    vs_put_bars(scene->document, parent, bars, chapter->portrait_count);
-    for (size_t i = 0; i < chapter->portrait_count; i++)
+    vs_put_bars(context->document, parent, bars, group->detail_count);
+    for (size_t i = 0; i < group->detail_count; i++)
         vs_buffer_clear(&names[i]);
 }

@@ -68,7 +68,7 @@ static void put_divergence(vs_document *document, json_t *parent, const vs_pair 
     vs_document_clear(&words);
 }
 
-void vs_put_causes(const vs_scene *scene, json_t *parent)
+void vs_put_causes(const vs_section_context *context, json_t *parent)
 {
     static const char *const summaries[] = {
         [VS_CAUSE_NONE] = "Neither the requests nor the allocator changed the peak.",
@@ -80,13 +80,13 @@ void vs_put_causes(const vs_scene *scene, json_t *parent)
             "The change comes both from what the program requests and from the allocator.",
         [VS_CAUSE_UNKNOWN] = "The cause could not be found; the notes say why.",
     };
-    const vs_pair *pair = scene->chapter->pair;
+    const vs_pair *pair = context->group->pair;
     if (!pair)
         return;
-    json_t *item = vs_put_object(scene->document, parent, "causes");
-    vs_put_text(scene->document, item, "summary", summaries[pair->cause]);
+    json_t *item = vs_put_object(context->document, parent, "causes");
+    vs_put_text(context->document, item, "summary", summaries[pair->cause]);
     if (pair->split.known)
-        put_split(scene->document, item, pair);
-    put_sites(scene->document, item, pair);
-    put_divergence(scene->document, item, pair);
+        put_split(context->document, item, pair);
+    put_sites(context->document, item, pair);
+    put_divergence(context->document, item, pair);
 }

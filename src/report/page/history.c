@@ -1,4 +1,4 @@
-/* One quantity over a series of labels or releases: a line for each policy of the chapter. */
+/* One quantity over a series of labels or releases: a line for each policy of the group. */
 #include "base/arith.h"
 #include "base/policy_text.h"
 #include "report/page/axis.h"
@@ -15,17 +15,17 @@ enum {
 };
 
 typedef struct chart {
-    const vs_scene *scene;
+    const vs_section_context *context;
     const vs_history *history;
-    const vs_history_series *series[VS_MOST_PORTRAITS];
+    const vs_history_series *series[VS_MOST_DETAILED_RUNS];
     size_t series_count;
     vs_axis axis;
     json_t *changes;
 } chart;
 
-bool vs_chapter_has_series(const vs_chapter *chapter, const vs_history_series *series)
+bool vs_group_has_series(const vs_run_group *group, const vs_history_series *series)
 {
-    const vs_run *run = chapter->runs.items[0];
+    const vs_run *run = group->runs.items[0];
     return series->first->gpu == run->gpu &&
            vs_equal(vs_workload_of(series->first), vs_workload_of(run));
 }
@@ -89,7 +89,7 @@ static vs_short_text outcome_text(const vs_history *history, const vs_history_po
 
 static void put_change(const chart *drawing, const vs_history_series *series, size_t step)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     const vs_history *history = drawing->history;
     const vs_history_point *point = &series->points[step];
     const vs_history_point *previous = point->previous;
@@ -110,7 +110,7 @@ static void put_change(const chart *drawing, const vs_history_series *series, si
 static void put_point(const chart *drawing, json_t *item, const vs_history_series *series,
                       size_t step)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     const vs_history *history = drawing->history;
     const vs_history_point *point = &series->points[step];
     vs_put_real(document, item, "x", x_of(history, step));
@@ -148,12 +148,12 @@ static void put_series_name(const chart *drawing, json_t *item, const vs_history
         files_differ |= !vs_equal(drawing->series[i]->first->trace, series->first->trace);
     if (files_differ)
         vs_buffer_printf(&name, " · %s", vs_base_name(series->first->trace));
-    vs_put_name(drawing->scene->document, item, &name);
+    vs_put_name(drawing->context->document, item, &name);
 }
 
 static vs_tag put_series(const chart *drawing, json_t *item, size_t index)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     const vs_history_series *series = drawing->series[index];
     put_series_name(drawing, item, series);
     vs_put_format(document, item, "colour", "colour-%zu", index + 1);
@@ -172,15 +172,15 @@ static vs_tag put_series(const chart *drawing, json_t *item, size_t index)
     return (vs_tag){item, vs_down(&drawing->axis, series->points[last].value, CANVAS_HEIGHT)};
 }
 
-void vs_put_history(const vs_scene *scene, json_t *parent)
+void vs_put_history(const vs_section_context *context, json_t *parent)
 {
-    vs_document *document = scene->document;
-    const vs_history *history = scene->chapter->history;
-    chart drawing = {scene, history};
+    vs_document *document = context->document;
+    const vs_history *history = context->group->history;
+    chart drawing = {context, history};
     size_t total = 0;
     for (size_t i = 0; history && i < history->series_count; i++) {
-        if (vs_chapter_has_series(scene->chapter, &history->series[i]) &&
-            total++ < VS_MOST_PORTRAITS)
+        if (vs_group_has_series(context->group, &history->series[i]) &&
+            total++ < VS_MOST_DETAILED_RUNS)
             drawing.series[drawing.series_count++] = &history->series[i];
     }
     if (!history || total == 0)
@@ -190,7 +190,7 @@ void vs_put_history(const vs_scene *scene, json_t *parent)
     json_t *item = vs_put_object(document, parent, "history");
     drawing.changes = vs_put_list(document, item, "changes");
     json_t *lines = vs_put_list(document, item, "lines");
-    vs_tag tags[VS_MOST_PORTRAITS];
+    vs_tag tags[VS_MOST_DETAILED_RUNS];
     for (size_t i = 0; i < drawing.series_count; i++)
         tags[i] = put_series(&drawing, vs_put_object(document, lines, NULL), i);
     vs_put_tags(document, tags, drawing.series_count, CANVAS_HEIGHT);

@@ -1,4 +1,4 @@
-/* What each portrait holds at its peak or its failure, as `explain` gives it. */
+/* What each detail holds at its peak or its failure, as `explain` gives it. */
 #include "report/page/sections.h"
 
 enum {
@@ -90,27 +90,27 @@ static void put_explanation(vs_document *document, json_t *item, const vs_explan
     put_holders(document, item, explanation);
 }
 
-void vs_put_insides(const vs_scene *scene, json_t *parent)
+void vs_put_insides(const vs_section_context *context, json_t *parent)
 {
-    vs_document *document = scene->document;
-    const vs_chapter *chapter = scene->chapter;
-    const vs_run *subject = vs_subject_of(chapter);
+    vs_document *document = context->document;
+    const vs_run_group *group = context->group;
+    const vs_run *subject = vs_subject_of(group);
     json_t *section = vs_put_object(document, parent, "insides");
     json_t *panels = vs_put_list(document, section, "panels");
     size_t failures = 0;
-    for (size_t i = 0; i < chapter->portrait_count; i++) {
-        const vs_portrait *portrait = &chapter->portraits[i];
-        const vs_explanation *explanation = portrait->explanation;
-        if (!explanation && !portrait->obstacle)
+    for (size_t i = 0; i < group->detail_count; i++) {
+        const vs_run_detail *detail = &group->details[i];
+        const vs_explanation *explanation = detail->explanation;
+        if (!explanation && !detail->obstacle)
             continue;
         json_t *panel = vs_put_object(document, panels, NULL);
-        vs_put_run_name(scene, panel, portrait->run);
-        vs_put_flag(document, panel, "selected", portrait->run == subject);
-        vs_put_flag(document, panel, "simulated", vs_is_measured(portrait->run));
-        vs_put_text(document, panel, "obstacle", portrait->obstacle);
+        vs_put_run_name(context, panel, detail->run);
+        vs_put_flag(document, panel, "selected", detail->run == subject);
+        vs_put_flag(document, panel, "simulated", vs_is_measured(detail->run));
+        vs_put_text(document, panel, "obstacle", detail->obstacle);
         if (explanation)
             put_explanation(document, vs_put_object(document, panel, "explanation"), explanation);
-        failures += explanation ? explanation->at == VS_AT_OOM : portrait->run->oom;
+        failures += explanation ? explanation->at == VS_AT_OOM : detail->run->oom;
     }
     vs_put_flag(document, section, "tabbed", json_array_size(panels) > 1);
     vs_put_text(document, section, "moments",

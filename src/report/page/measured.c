@@ -44,11 +44,11 @@ static void put_sides(vs_document *document, json_t *row, const figure *shown, c
                 predicted == real ? "same" : vs_percent_change_text(predicted, real).text);
 }
 
-static void put_gpu_run(const vs_scene *scene, json_t *row, const vs_run *run,
+static void put_gpu_run(const vs_section_context *context, json_t *row, const vs_run *run,
                         const vs_run *simulated)
 {
-    vs_document *document = scene->document;
-    vs_put_run_name(scene, row, run);
+    vs_document *document = context->document;
+    vs_put_run_name(context, row, run);
     for (size_t i = 0; i < VS_COUNT_OF(FIGURES); i++)
         put_sides(document, row, &FIGURES[i], run, simulated);
     vs_put_format(document, row, "card", "%s, driver %s",
@@ -75,17 +75,17 @@ static void put_summary(vs_document *document, json_t *section, size_t matching,
                       simulated);
 }
 
-void vs_put_measured(const vs_scene *scene, json_t *parent)
+void vs_put_measured(const vs_section_context *context, json_t *parent)
 {
-    vs_document *document = scene->document;
-    const vs_chapter *chapter = scene->chapter;
+    vs_document *document = context->document;
+    const vs_run_group *group = context->group;
     json_t *section = NULL;
     json_t *list = NULL;
     size_t simulations = 0;
     size_t matching = 0;
-    for (size_t i = 0; i < chapter->portrait_count; i++) {
-        const vs_portrait *portrait = &chapter->portraits[i];
-        const vs_run *run = portrait->run;
+    for (size_t i = 0; i < group->detail_count; i++) {
+        const vs_run_detail *detail = &group->details[i];
+        const vs_run *run = detail->run;
         if (!vs_is_measured(run))
             continue;
         if (!section) {
@@ -93,8 +93,8 @@ void vs_put_measured(const vs_scene *scene, json_t *parent)
             list = vs_put_list(document, section, "gpu_runs");
         }
         const vs_run *simulated =
-            portrait->explanation ? portrait->explanation->run : vs_simulation_of(chapter, run);
-        put_gpu_run(scene, vs_put_object(document, list, NULL), run, simulated);
+            detail->explanation ? detail->explanation->run : vs_simulation_of(group, run);
+        put_gpu_run(context, vs_put_object(document, list, NULL), run, simulated);
         simulations += simulated != NULL;
         matching += simulated && simulated->oom == run->oom &&
                     simulated->metrics.peak_reserved == run->metrics.peak_reserved;
@@ -102,9 +102,9 @@ void vs_put_measured(const vs_scene *scene, json_t *parent)
     put_summary(document, section, matching, simulations);
 }
 
-const vs_run *vs_simulation_of(const vs_chapter *chapter, const vs_run *run)
+const vs_run *vs_simulation_of(const vs_run_group *group, const vs_run *run)
 {
-    VS_EACH (other, &chapter->runs) {
+    VS_EACH (other, &group->runs) {
         if (!vs_is_measured(*other) && vs_equal((*other)->policy, run->policy) &&
             vs_same_trace(*other, run) && vs_same_room(*other, run))
             return *other;

@@ -1,4 +1,4 @@
-/* A run is named by what sets it apart from the others in its chapter. */
+/* A run is named by what sets it apart from the others in its group. */
 #include "base/text.h"
 #include "report/page/sections.h"
 
@@ -41,13 +41,13 @@ static unsigned first_difference(const vs_run *a, const vs_run *b)
     return 0;
 }
 
-unsigned vs_telling_traits(const vs_chapter *chapter)
+unsigned vs_telling_traits(const vs_run_group *group)
 {
     unsigned traits = 0;
-    VS_EACH (run, &chapter->runs) {
-        if (differ_in(*run, chapter->runs.items[0], TRAIT_POLICY))
+    VS_EACH (run, &group->runs) {
+        if (differ_in(*run, group->runs.items[0], TRAIT_POLICY))
             traits |= 1U << TRAIT_POLICY;
-        for (const vs_run **other = chapter->runs.items; other < run; other++)
+        for (const vs_run **other = group->runs.items; other < run; other++)
             traits |= first_difference(*run, *other);
     }
     return traits ? traits : 1U << TRAIT_POLICY;
@@ -81,14 +81,14 @@ static void append_trait(vs_buffer *out, const vs_run *run, trait which)
         vs_buffer_printf(out, "run %lld", (long long)run->id);
 }
 
-void vs_append_run_name(vs_buffer *out, const vs_scene *scene, const vs_run *run)
+void vs_append_run_name(vs_buffer *out, const vs_section_context *context, const vs_run *run)
 {
-    const vs_pair *pair = scene->chapter->pair;
+    const vs_pair *pair = context->group->pair;
     const char *separator = pair ? ": " : "";
     if (pair)
         vs_buffer_puts(out, run == pair->runs[VS_BASE] ? "Base" : "New");
     for (trait which = 0; which < TRAIT_COUNT; which++) {
-        if (scene->traits & 1U << which) {
+        if (context->traits & 1U << which) {
             vs_buffer_puts(out, separator);
             append_trait(out, run, which);
             separator = " · ";
@@ -96,20 +96,20 @@ void vs_append_run_name(vs_buffer *out, const vs_scene *scene, const vs_run *run
     }
 }
 
-/* What the name leaves out and the chapter's heading cannot say for all. */
-static void put_aside(const vs_scene *scene, json_t *item, const vs_run *run)
+/* What the name leaves out and the group's heading cannot say for all. */
+static void put_aside(const vs_section_context *context, json_t *item, const vs_run *run)
 {
     bool rooms_differ = false;
-    VS_EACH (other, &scene->chapter->runs)
+    VS_EACH (other, &context->group->runs)
         rooms_differ |= !vs_same_room(run, *other);
     vs_buffer aside = {0};
-    if (!(scene->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->allocator))
+    if (!(context->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->allocator))
         vs_buffer_puts(&aside, run->allocator);
-    if (rooms_differ && !(scene->traits & 1U << TRAIT_ROOM)) {
+    if (rooms_differ && !(context->traits & 1U << TRAIT_ROOM)) {
         vs_buffer_puts(&aside, aside.count ? " · " : "");
         vs_append_room(&aside, run);
     }
-    vs_put_buffer(scene->document, item, "aside", &aside);
+    vs_put_buffer(context->document, item, "aside", &aside);
 }
 
 void vs_put_name(vs_document *document, json_t *item, vs_buffer *name)
@@ -118,19 +118,19 @@ void vs_put_name(vs_document *document, json_t *item, vs_buffer *name)
     vs_put_buffer(document, item, "name", name);
 }
 
-void vs_put_run_name(const vs_scene *scene, json_t *item, const vs_run *run)
+void vs_put_run_name(const vs_section_context *context, json_t *item, const vs_run *run)
 {
     vs_buffer name = {0};
-    vs_append_run_name(&name, scene, run);
-    vs_put_name(scene->document, item, &name);
-    put_aside(scene, item, run);
+    vs_append_run_name(&name, context, run);
+    vs_put_name(context->document, item, &name);
+    put_aside(context, item, run);
 
-    const vs_portrait *portrait = vs_portrait_of(scene->chapter, run);
-    if (!portrait) {
-        vs_put_text(scene->document, item, "colour", "colour-0");
+    const vs_run_detail *detail = vs_detail_of(context->group, run);
+    if (!detail) {
+        vs_put_text(context->document, item, "colour", "colour-0");
         return;
     }
-    size_t place = (size_t)(portrait - scene->chapter->portraits);
-    vs_put_format(scene->document, item, "letter", "%c", vs_letter_of(place));
-    vs_put_format(scene->document, item, "colour", "colour-%zu", place + 1);
+    size_t place = (size_t)(detail - context->group->details);
+    vs_put_format(context->document, item, "letter", "%c", vs_letter_of(place));
+    vs_put_format(context->document, item, "colour", "colour-%zu", place + 1);
 }

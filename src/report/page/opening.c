@@ -1,4 +1,4 @@
-/* The sentences that a page opens with: those of another view, or a word on all its chapters. */
+/* The sentences that a page opens with: those of another view, or a word on all its groups. */
 #include "report/page/sections.h"
 
 enum {
@@ -31,12 +31,12 @@ void vs_put_opening(vs_document *document, json_t *item, const vs_document *answ
 static bool has_several_gpus(const vs_report *report)
 {
     bool several = false;
-    VS_EACH (chapter, &report->chapters)
-        several |= chapter->runs.items[0]->gpu != report->chapters.items[0].runs.items[0]->gpu;
+    VS_EACH (group, &report->groups)
+        several |= group->runs.items[0]->gpu != report->groups.items[0].runs.items[0]->gpu;
     return several;
 }
 
-const char *vs_chapters_noun(const vs_report *report)
+const char *vs_groups_noun(const vs_report *report)
 {
     if (report->comparison)
         return "pairs";
@@ -45,16 +45,16 @@ const char *vs_chapters_noun(const vs_report *report)
 
 static void say_overall(vs_document *words, const vs_report *report)
 {
-    const vs_run *worst = report->chapters.items[0].runs.items[0];
+    const vs_run *worst = report->groups.items[0].runs.items[0];
     size_t failing = 0;
-    VS_EACH (chapter, &report->chapters) {
-        const vs_run *run = vs_subject_of(chapter);
+    VS_EACH (group, &report->groups) {
+        const vs_run *run = vs_subject_of(group);
         failing += run->oom;
         worst = vs_overhead_of(run) > vs_overhead_of(worst) ? run : worst;
     }
     if (failing)
         vs_say(words, VS_PART_FINDING, "%s of %s %s run%s out of memory.", VS_COUNT(failing),
-               VS_COUNT(report->chapters.count), vs_chapters_noun(report), failing == 1 ? "s" : "");
+               VS_COUNT(report->groups.count), vs_groups_noun(report), failing == 1 ? "s" : "");
     vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_workload_of(worst));
     if (has_several_gpus(report))
         vs_say_more(words, " on GPU %d", worst->gpu);
@@ -71,10 +71,10 @@ void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report
     vs_document_clear(&words);
 
     VS_ARRAY(const vs_run *) grounds = {0};
-    VS_EACH (chapter, &report->chapters) {
-        for (size_t i = 0; report->answer && i < chapter->runs.count; i++)
-            document->failed |= !VS_PUSH(&grounds, chapter->runs.items[i]);
-        document->failed |= !VS_PUSH(&grounds, vs_subject_of(chapter));
+    VS_EACH (group, &report->groups) {
+        for (size_t i = 0; report->answer && i < group->runs.count; i++)
+            document->failed |= !VS_PUSH(&grounds, group->runs.items[i]);
+        document->failed |= !VS_PUSH(&grounds, vs_subject_of(group));
     }
     vs_put_grade(document, item, grounds.items, grounds.count);
     free(grounds.items);

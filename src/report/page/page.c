@@ -27,22 +27,21 @@ static vs_status render(vs_document *document, const char *template, vs_buffer *
     return failed ? vs_fail_no_memory(error) : VS_OK;
 }
 
-/* What all the runs of a chapter have in common. */
-static void append_facts(vs_buffer *out, const vs_chapter *chapter)
+/* What all the runs of a group have in common. */
+static void append_facts(vs_buffer *out, const vs_run_group *group)
 {
-    const vs_run *first = chapter->runs.items[0];
+    const vs_run *first = group->runs.items[0];
     bool same_events = true;
     bool same_label = true;
     bool same_room = true;
-    VS_EACH (run, &chapter->runs) {
+    VS_EACH (run, &group->runs) {
         same_events &= (*run)->events == first->events;
         same_label &= vs_equal(vs_label_of(*run), vs_label_of(first));
         same_room &= vs_same_room(*run, first);
     }
     vs_buffer_puts(out, vs_workload_of(first));
-    if (chapter->pair &&
-        !vs_equal(vs_workload_of(first), vs_workload_of(chapter->pair->runs[VS_NEW])))
-        vs_buffer_printf(out, " → %s", vs_workload_of(chapter->pair->runs[VS_NEW]));
+    if (group->pair && !vs_equal(vs_workload_of(first), vs_workload_of(group->pair->runs[VS_NEW])))
+        vs_buffer_printf(out, " → %s", vs_workload_of(group->pair->runs[VS_NEW]));
     if (same_label && *vs_label_of(first))
         vs_buffer_printf(out, " · %s", vs_label_of(first));
     vs_buffer_printf(out, " · GPU %d", first->gpu);
@@ -56,46 +55,46 @@ static void append_facts(vs_buffer *out, const vs_chapter *chapter)
 
 /* A page */
 
-static void put_facts(vs_document *document, json_t *item, const vs_chapter *chapter)
+static void put_facts(vs_document *document, json_t *item, const vs_run_group *group)
 {
     vs_buffer facts = {0};
-    append_facts(&facts, chapter);
+    append_facts(&facts, group);
     vs_put_buffer(document, item, "facts", &facts);
 }
 
-static void put_sections(const vs_scene *scene, json_t *item)
+static void put_sections(const vs_section_context *context, json_t *item)
 {
-    vs_put_causes(scene, item);
-    vs_put_history(scene, item);
-    vs_put_run_table(scene, item);
-    vs_put_measured(scene, item);
-    if (scene->chapter->portrait_count) {
-        vs_put_timeline(scene, item);
-        vs_put_insides(scene, item);
+    vs_put_causes(context, item);
+    vs_put_history(context, item);
+    vs_put_run_table(context, item);
+    vs_put_measured(context, item);
+    if (context->group->detail_count) {
+        vs_put_timeline(context, item);
+        vs_put_insides(context, item);
     }
-    vs_put_notes(scene, item);
+    vs_put_notes(context, item);
 }
 
-/* A lone chapter lends its opening to the page, unless the command has one of its own. */
-static void put_chapter(vs_document *document, json_t *list, const vs_report *report,
-                        const vs_chapter *chapter, json_t *opening)
+/* A lone group lends its opening to the page, unless the command has one of its own. */
+static void put_group(vs_document *document, json_t *list, const vs_report *report,
+                      const vs_run_group *group, json_t *opening)
 {
-    vs_scene scene = {document, chapter, vs_telling_traits(chapter)};
+    vs_section_context context = {document, group, vs_telling_traits(group)};
     json_t *item = vs_put_object(document, list, NULL);
-    vs_put_number(document, item, "chapter", json_array_size(list));
-    if (report->chapters.count > 1)
-        opening = vs_put_object(document, item, "chapter_opening");
-    put_facts(document, opening, chapter);
-    if (report->chapters.count > 1 || (!report->answer && !report->history))
-        vs_put_finding(&scene, opening);
-    put_sections(&scene, item);
+    vs_put_number(document, item, "group", json_array_size(list));
+    if (report->groups.count > 1)
+        opening = vs_put_object(document, item, "group_opening");
+    put_facts(document, opening, group);
+    if (report->groups.count > 1 || (!report->answer && !report->history))
+        vs_put_finding(&context, opening);
+    put_sections(&context, item);
 }
 
 vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *error)
 {
     vs_document document;
-    vs_document_init(&document, "chapters");
-    size_t count = report->chapters.count;
+    vs_document_init(&document, "groups");
+    size_t count = report->groups.count;
     json_t *opening = vs_put_object(&document, document.json, "opening");
     vs_put_text(&document, document.json, "version", vs_version());
     vs_put_text(&document, document.json, "genre",
@@ -103,13 +102,13 @@ vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *erro
                 : report->history  ? "History"
                                    : "Report");
     vs_put_number(&document, document.json, "level", count > 1 ? 3 : 2);
-    vs_put_format(&document, opening, "facts", "%s %s", VS_COUNT(count), vs_chapters_noun(report));
+    vs_put_format(&document, opening, "facts", "%s %s", VS_COUNT(count), vs_groups_noun(report));
     if (count > 1 || report->answer)
         vs_put_overall_finding(&document, opening, report);
     vs_put_overview(&document, document.json, report);
-    VS_EACH (chapter, &report->chapters) {
-        if (vs_is_drawn(report, chapter))
-            put_chapter(&document, document.list, report, chapter, opening);
+    VS_EACH (group, &report->groups) {
+        if (vs_is_drawn(report, group))
+            put_group(&document, document.list, report, group, opening);
     }
     return render(&document, "{{>page.html}}", out, error);
 }
@@ -132,17 +131,18 @@ static void put_breakdown_bars(vs_document *document, const vs_explanation *expl
     vs_put_bars(document, document->json, bars, count);
 }
 
-/* Returns the values of the plot, or NULL if the chapter lacks what it shows. */
-static json_t *put_plot(const vs_scene *scene, vs_plot plot, const vs_explanation *explanation)
+/* Returns the values of the plot, or NULL if the group lacks what it shows. */
+static json_t *put_plot(const vs_section_context *context, vs_plot plot,
+                        const vs_explanation *explanation)
 {
-    vs_document *document = scene->document;
+    vs_document *document = context->document;
     json_t *root = document->json;
     switch (plot) {
     case VS_PLOT_TIMELINE:
-        vs_put_timeline(scene, root);
+        vs_put_timeline(context, root);
         return json_object_get(root, "timeline");
     case VS_PLOT_PEAKS:
-        vs_put_peak_bars(scene, root);
+        vs_put_peak_bars(context, root);
         return json_object_get(root, "bars");
     case VS_PLOT_MAP:
         if (explanation) {
@@ -155,10 +155,10 @@ static json_t *put_plot(const vs_scene *scene, vs_plot plot, const vs_explanatio
             put_breakdown_bars(document, explanation);
         return json_object_get(root, "bars");
     case VS_PLOT_HISTORY:
-        vs_put_history(scene, root);
+        vs_put_history(context, root);
         return json_object_get(root, "history");
     default:
-        vs_put_causes(scene, root);
+        vs_put_causes(context, root);
         return json_object_get(json_object_get(root, "causes"), "bars");
     }
 }
@@ -179,7 +179,7 @@ static double put_keys(vs_document *document, const json_t *list, const char *na
     return y + KEY_HEIGHT * (double)rows;
 }
 
-static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *subject,
+static void put_frame(const vs_section_context *context, vs_plot plot, const vs_run_detail *subject,
                       const json_t *values)
 {
     static const char *const titles[] = {
@@ -187,9 +187,9 @@ static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *su
         [VS_PLOT_MAP] = "Segments and blocks",   [VS_PLOT_BREAKDOWN] = "What is reserved",
         [VS_PLOT_HISTORY] = "History of ",       [VS_PLOT_CAUSES] = "Why peak reserved changed",
     };
-    vs_document *document = scene->document;
+    vs_document *document = context->document;
     vs_buffer facts = {0};
-    append_facts(&facts, scene->chapter);
+    append_facts(&facts, context->group);
     const char *ending =
         plot == VS_PLOT_HISTORY ? json_string_value(json_object_get(values, "quantity")) : "";
     if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN) {
@@ -199,8 +199,8 @@ static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *su
     if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN)
         vs_put_grade(document, document->json, &(const vs_run *){subject->explanation->run}, 1);
     else
-        vs_put_grade(document, document->json, scene->chapter->runs.items,
-                     scene->chapter->runs.count);
+        vs_put_grade(document, document->json, context->group->runs.items,
+                     context->group->runs.count);
     vs_put_format(document, document->json, "title", "%s%s", titles[plot], ending);
     vs_put_shortened(document, document->json, "subtitle", vs_buffer_text(&facts),
                      LONGEST_SUBTITLE);
@@ -214,7 +214,7 @@ static void put_frame(const vs_scene *scene, vs_plot plot, const vs_portrait *su
     vs_put_real(document, document->json, "whole_height", PLOT_TOP + bottom + PLOT_MARGIN);
 }
 
-static const char *lack_of(vs_plot plot, const vs_portrait *subject)
+static const char *lack_of(vs_plot plot, const vs_run_detail *subject)
 {
     if (plot == VS_PLOT_HISTORY)
         return "it needs runs under two or more labels, or of two or more releases";
@@ -225,14 +225,14 @@ static const char *lack_of(vs_plot plot, const vs_portrait *subject)
     return subject && subject->obstacle ? subject->obstacle : "there is no run to look into";
 }
 
-vs_status vs_render_plot(const vs_chapter *chapter, vs_plot plot, vs_buffer *out, vs_error *error)
+vs_status vs_render_plot(const vs_run_group *group, vs_plot plot, vs_buffer *out, vs_error *error)
 {
     vs_document document;
     vs_document_init(&document, "unused");
-    vs_scene scene = {&document, chapter, vs_telling_traits(chapter)};
-    const vs_portrait *subject = vs_portrait_of(chapter, vs_subject_of(chapter));
+    vs_section_context context = {&document, group, vs_telling_traits(group)};
+    const vs_run_detail *subject = vs_detail_of(group, vs_subject_of(group));
     const json_t *values = subject || plot == VS_PLOT_HISTORY
-                               ? put_plot(&scene, plot, subject ? subject->explanation : NULL)
+                               ? put_plot(&context, plot, subject ? subject->explanation : NULL)
                                : NULL;
     if (!values && !document.failed) {
         vs_document_clear(&document);
@@ -240,6 +240,6 @@ vs_status vs_render_plot(const vs_chapter *chapter, vs_plot plot, vs_buffer *out
                        lack_of(plot, subject));
     }
     if (!document.failed)
-        put_frame(&scene, plot, subject, values);
+        put_frame(&context, plot, subject, values);
     return render(&document, "{{>plot.svg}}", out, error);
 }

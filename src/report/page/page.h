@@ -14,27 +14,27 @@
 #include "base/text.h"
 
 /* The most runs on one plot: no more colours can be told apart. */
-#define VS_MOST_PORTRAITS 8
+#define VS_MOST_DETAILED_RUNS 8
 
 /* A close look at one run. It owns all but the run. */
-typedef struct vs_portrait {
+typedef struct vs_run_detail {
     const vs_run *run;
     VS_ARRAY(vs_sample) samples;
     vs_explanation *explanation; /* of the run, or of its simulation if it ran on a GPU; or NULL */
     char *obstacle;              /* why there is no explanation, if it is to be said */
-} vs_portrait;
+} vs_run_detail;
 
 /* The runs of one workload on one GPU, or the two of a pair. */
-typedef struct vs_chapter {
+typedef struct vs_run_group {
     VS_ARRAY(const vs_run *) runs; /* at least one; changes are counted from the first */
-    vs_portrait portraits[VS_MOST_PORTRAITS];
-    size_t portrait_count; /* with none, the chapter is only a row of the overview */
+    vs_run_detail details[VS_MOST_DETAILED_RUNS];
+    size_t detail_count; /* with none, the group is only a row of the overview */
     const vs_pair *pair;
     const vs_history *history; /* its series of this workload and GPU are drawn */
-} vs_chapter;
+} vs_run_group;
 
 typedef struct vs_report {
-    VS_ARRAY(vs_chapter) chapters;
+    VS_ARRAY(vs_run_group) groups;
 
     /* At most one of these is set, by the command that it is named after. */
     const vs_comparison *comparison;
@@ -51,8 +51,8 @@ static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
            (*a->trace_hash || vs_equal(a->trace, b->trace));
 }
 
-/* The chapter's run that simulates this one from a GPU, or NULL. */
-const vs_run *vs_simulation_of(const vs_chapter *chapter, const vs_run *run);
+/* The group's run that simulates this one from a GPU, or NULL. */
+const vs_run *vs_simulation_of(const vs_run_group *group, const vs_run *run);
 
 /* What the allocator adds to the peak. */
 static inline uint64_t vs_overhead_of(const vs_run *run)
@@ -74,7 +74,7 @@ extern const char *const VS_PLOT_NAMES[];
 
 vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *error);
 
-/* VS_BAD_INPUT if the chapter lacks what the plot shows. */
-vs_status vs_render_plot(const vs_chapter *chapter, vs_plot plot, vs_buffer *out, vs_error *error);
+/* VS_BAD_INPUT if the group lacks what the plot shows. */
+vs_status vs_render_plot(const vs_run_group *group, vs_plot plot, vs_buffer *out, vs_error *error);
 
 #endif

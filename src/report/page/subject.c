@@ -1,13 +1,13 @@
-/* Which of its runs a chapter is about. */
+/* Which of its runs a group is about. */
 #include "report/page/sections.h"
 
-/* Whether the history is what the chapter is about, and not two releases among many policies. */
-static bool is_mostly_history(const vs_chapter *chapter)
+/* Whether the history is what the group is about, and not two releases among many policies. */
+static bool is_mostly_history(const vs_run_group *group)
 {
     size_t count = 0;
-    for (size_t i = 0; chapter->history && i < chapter->history->step_count; i++)
-        count += chapter->history->steps[i].runs.count;
-    return chapter->history && count > chapter->runs.count / 2;
+    for (size_t i = 0; group->history && i < group->history->step_count; i++)
+        count += group->history->steps[i].runs.count;
+    return group->history && count > group->runs.count / 2;
 }
 
 static const vs_run *last_run_of(const vs_history *history, const vs_history_series *series)
@@ -18,38 +18,37 @@ static const vs_run *last_run_of(const vs_history *history, const vs_history_ser
     return last->run;
 }
 
-const vs_history_series *vs_main_series(const vs_chapter *chapter)
+const vs_history_series *vs_main_series(const vs_run_group *group)
 {
-    for (size_t i = 0; is_mostly_history(chapter) && i < chapter->history->series_count; i++) {
-        const vs_history_series *series = &chapter->history->series[i];
-        if (vs_chapter_has_series(chapter, series) &&
-            series->first != last_run_of(chapter->history, series))
+    for (size_t i = 0; is_mostly_history(group) && i < group->history->series_count; i++) {
+        const vs_history_series *series = &group->history->series[i];
+        if (vs_group_has_series(group, series) &&
+            series->first != last_run_of(group->history, series))
             return series;
     }
     return NULL;
 }
 
-bool vs_find_change(const vs_chapter *chapter, const vs_run *ends[VS_SIDE_COUNT])
+bool vs_find_change(const vs_run_group *group, const vs_run *ends[VS_SIDE_COUNT])
 {
-    const vs_history_series *series = vs_main_series(chapter);
-    if (!chapter->pair && !series)
+    const vs_history_series *series = vs_main_series(group);
+    if (!group->pair && !series)
         return false;
-    ends[VS_BASE] = series ? series->first : chapter->pair->runs[VS_BASE];
-    ends[VS_NEW] = series ? last_run_of(chapter->history, series) : chapter->pair->runs[VS_NEW];
+    ends[VS_BASE] = series ? series->first : group->pair->runs[VS_BASE];
+    ends[VS_NEW] = series ? last_run_of(group->history, series) : group->pair->runs[VS_NEW];
     return true;
 }
 
-const vs_run *vs_subject_of(const vs_chapter *chapter)
+const vs_run *vs_subject_of(const vs_run_group *group)
 {
     const vs_run *ends[VS_SIDE_COUNT];
-    if (vs_find_change(chapter, ends) &&
-        (!chapter->portrait_count || vs_portrait_of(chapter, ends[VS_NEW])))
+    if (vs_find_change(group, ends) && (!group->detail_count || vs_detail_of(group, ends[VS_NEW])))
         return ends[VS_NEW];
-    return chapter->portrait_count ? chapter->portraits[0].run : chapter->runs.items[0];
+    return group->detail_count ? group->details[0].run : group->runs.items[0];
 }
 
-const vs_run *vs_origin_of(const vs_chapter *chapter)
+const vs_run *vs_origin_of(const vs_run_group *group)
 {
     const vs_run *ends[VS_SIDE_COUNT];
-    return vs_find_change(chapter, ends) ? ends[VS_BASE] : chapter->runs.items[0];
+    return vs_find_change(group, ends) ? ends[VS_BASE] : group->runs.items[0];
 }

@@ -1,4 +1,4 @@
-/* The sortable tables: of a chapter's runs, and of a report's chapters. */
+/* The sortable tables: of a group's runs, and of a report's groups. */
 #include "base/arith.h"
 #include "report/page/sections.h"
 
@@ -57,41 +57,42 @@ static void put_change(vs_document *document, json_t *row, const vs_run *base, c
     vs_put_text(document, row, "mood", mood);
 }
 
-static void put_run_row(const vs_scene *scene, json_t *row, const vs_run *run, uint64_t highest)
+static void put_run_row(const vs_section_context *context, json_t *row, const vs_run *run,
+                        uint64_t highest)
 {
-    vs_document *document = scene->document;
+    vs_document *document = context->document;
     const vs_metrics *metrics = &run->metrics;
-    vs_put_run_name(scene, row, run);
+    vs_put_run_name(context, row, run);
     put_gauge(document, row, run, highest);
-    put_change(document, row, scene->chapter->runs.items[0], run);
+    put_change(document, row, context->group->runs.items[0], run);
     vs_put_size(document, row, "peak_allocated", metrics->peak_allocated);
     vs_put_count(document, row, "driver_calls", metrics->device_allocs + metrics->device_frees);
     vs_put_count(document, row, "syncs", metrics->syncs);
     vs_put_count(document, row, "retries", metrics->retries);
 }
 
-void vs_put_run_table(const vs_scene *scene, json_t *parent)
+void vs_put_run_table(const vs_section_context *context, json_t *parent)
 {
-    const vs_chapter *chapter = scene->chapter;
+    const vs_run_group *group = context->group;
     uint64_t highest = 0;
     bool has_ranges = false;
-    VS_EACH (run, &chapter->runs) {
+    VS_EACH (run, &group->runs) {
         highest = vs_max(highest, (*run)->metrics.peak_reserved);
         has_ranges |= vs_depends_on_order(*run);
     }
-    json_t *table = vs_put_object(scene->document, parent, "table");
-    json_t *rows = vs_put_list(scene->document, table, "rows");
-    VS_EACH (run, &chapter->runs)
-        put_run_row(scene, vs_put_object(scene->document, rows, NULL), *run, highest);
-    vs_put_run_name(scene, vs_put_object(scene->document, table, "base"), chapter->runs.items[0]);
-    if (chapter->runs.count > MOST_ROWS_ON_VIEW)
-        vs_put_text(scene->document, table, "tall", VS_COUNT(chapter->runs.count));
-    vs_put_flag(scene->document, table, "has_ranges", has_ranges);
-    vs_put_flag(scene->document, table, "several", chapter->runs.count > 1);
-    vs_put_flag(scene->document, table, "has_changes",
-                chapter->runs.count > 1 || chapter->runs.items[0]->oom);
-    vs_put_flag(scene->document, table, "some_unplotted",
-                chapter->portrait_count > 0 && chapter->runs.count > chapter->portrait_count);
+    json_t *table = vs_put_object(context->document, parent, "table");
+    json_t *rows = vs_put_list(context->document, table, "rows");
+    VS_EACH (run, &group->runs)
+        put_run_row(context, vs_put_object(context->document, rows, NULL), *run, highest);
+    vs_put_run_name(context, vs_put_object(context->document, table, "base"), group->runs.items[0]);
+    if (group->runs.count > MOST_ROWS_ON_VIEW)
+        vs_put_text(context->document, table, "tall", VS_COUNT(group->runs.count));
+    vs_put_flag(context->document, table, "has_ranges", has_ranges);
+    vs_put_flag(context->document, table, "several", group->runs.count > 1);
+    vs_put_flag(context->document, table, "has_changes",
+                group->runs.count > 1 || group->runs.items[0]->oom);
+    vs_put_flag(context->document, table, "some_unplotted",
+                group->detail_count > 0 && group->runs.count > group->detail_count);
 }
 
 static void put_verdict(vs_document *document, json_t *row, const vs_comparison *comparison,
@@ -104,16 +105,16 @@ static void put_verdict(vs_document *document, json_t *row, const vs_comparison 
     vs_put_rules(document, row, "broken_rules", comparison, pair->broken_rules);
 }
 
-static void put_chapter_row(vs_document *document, json_t *row, const vs_chapter *chapter,
-                            uint64_t highest)
+static void put_group_row(vs_document *document, json_t *row, const vs_run_group *group,
+                          uint64_t highest)
 {
-    const vs_run *subject = vs_subject_of(chapter);
+    const vs_run *subject = vs_subject_of(group);
     vs_put_text(document, row, "name", vs_workload_of(subject));
     vs_put_format(document, row, "aside", "GPU %d · %s%s%s", subject->gpu, vs_label_of(subject),
                   *vs_label_of(subject) ? " · " : "", subject->policy);
     put_gauge(document, row, subject, highest);
-    put_change(document, row, vs_origin_of(chapter), subject);
-    vs_put_count(document, row, "run_count", chapter->runs.count);
+    put_change(document, row, vs_origin_of(group), subject);
+    vs_put_count(document, row, "run_count", group->runs.count);
 }
 
 static void put_unpaired(vs_document *document, json_t *parent, const vs_comparison *comparison)
@@ -135,27 +136,27 @@ void vs_put_overview(vs_document *document, json_t *parent, const vs_report *rep
 {
     if (report->comparison)
         put_unpaired(document, parent, report->comparison);
-    if (report->chapters.count < 2)
+    if (report->groups.count < 2)
         return;
     uint64_t highest = 0;
     size_t drawn = 0;
     bool has_changes = false;
-    VS_EACH (chapter, &report->chapters) {
-        const vs_run *subject = vs_subject_of(chapter);
+    VS_EACH (group, &report->groups) {
+        const vs_run *subject = vs_subject_of(group);
         highest = vs_max(highest, subject->metrics.peak_reserved);
-        has_changes |= subject->oom || subject != chapter->runs.items[0];
+        has_changes |= subject->oom || subject != group->runs.items[0];
     }
     json_t *overview = vs_put_object(document, parent, "overview");
     json_t *rows = vs_put_list(document, overview, "rows");
-    VS_EACH (chapter, &report->chapters) {
+    VS_EACH (group, &report->groups) {
         json_t *row = vs_put_object(document, rows, NULL);
-        put_chapter_row(document, row, chapter, highest);
+        put_group_row(document, row, group, highest);
         if (report->comparison)
-            put_verdict(document, row, report->comparison, chapter->pair);
-        if (vs_is_drawn(report, chapter))
-            vs_put_number(document, row, "chapter", ++drawn);
+            put_verdict(document, row, report->comparison, group->pair);
+        if (vs_is_drawn(report, group))
+            vs_put_number(document, row, "group", ++drawn);
     }
     vs_put_flag(document, overview, "has_changes", has_changes);
     vs_put_flag(document, overview, "of_pairs", report->comparison);
-    vs_put_flag(document, overview, "some_undrawn", drawn < report->chapters.count);
+    vs_put_flag(document, overview, "some_undrawn", drawn < report->groups.count);
 }

@@ -1,4 +1,4 @@
-/* Bytes over events, for every portrait of a chapter. The paths drawn here are what an SVG file
+/* Bytes over events, for every detail of a group. The paths drawn here are what an SVG file
  * shows, and a page until its script redraws them from the samples. */
 #include <inttypes.h>
 
@@ -42,17 +42,17 @@ typedef struct column {
 } column;
 
 typedef struct line {
-    const vs_portrait *portrait;
+    const vs_run_detail *detail;
     column columns[COLUMNS + 1];
     size_t column_count;
     json_t *item;
 } line;
 
 typedef struct plot {
-    const vs_scene *scene;
+    const vs_section_context *context;
     vs_axis sizes;
     vs_axis events;
-    line lines[VS_MOST_PORTRAITS];
+    line lines[VS_MOST_DETAILED_RUNS];
     size_t line_count;
 } plot;
 
@@ -69,10 +69,10 @@ static uint64_t end_of(const vs_run *run)
 
 static void thin(const plot *drawing, line *run)
 {
-    const vs_portrait *portrait = run->portrait;
+    const vs_run_detail *detail = run->detail;
     uint64_t stride = drawing->events.top / COLUMNS + 1;
     column *last = NULL;
-    VS_EACH (sample, &portrait->samples) {
+    VS_EACH (sample, &detail->samples) {
         column next = column_of(sample);
         bool starts_column = !last || sample->event / stride != last->values[EVENT] / stride;
         if (starts_column && run->column_count <= COLUMNS) {
@@ -80,7 +80,7 @@ static void thin(const plot *drawing, line *run)
                 last->end = sample->event;
             last = &run->columns[run->column_count++];
             *last = next;
-            last->end = end_of(portrait->run);
+            last->end = end_of(detail->run);
             continue;
         }
         for (field which = RESERVED; last && which < FIELD_COUNT; which++)
@@ -94,7 +94,7 @@ static void put_samples(vs_document *document, const line *run)
 {
     vs_buffer text = {0};
     column previous = {0};
-    VS_EACH (sample, &run->portrait->samples) {
+    VS_EACH (sample, &run->detail->samples) {
         column next = column_of(sample);
         size_t skipped = 0;
         vs_buffer_printf(&text, " %" PRId64, (int64_t)(sample->event - previous.values[EVENT]));
@@ -145,7 +145,7 @@ static void put_path(const plot *drawing, const line *run, field measure, bool i
     }
     if (is_area)
         append_command(&path, 'V', CANVAS_HEIGHT);
-    vs_put_buffer(drawing->scene->document, run->item, FIELD_NAMES[measure], &path);
+    vs_put_buffer(drawing->context->document, run->item, FIELD_NAMES[measure], &path);
 }
 
 static bool are_alike(const line *a, const line *b, field which)
@@ -158,10 +158,10 @@ static bool are_alike(const line *a, const line *b, field which)
 
 static void put_line(const plot *drawing, line *run, json_t *list)
 {
-    vs_document *document = drawing->scene->document;
-    const vs_run *stored = run->portrait->run;
+    vs_document *document = drawing->context->document;
+    const vs_run *stored = run->detail->run;
     run->item = vs_put_object(document, list, NULL);
-    vs_put_run_name(drawing->scene, run->item, stored);
+    vs_put_run_name(drawing->context, run->item, stored);
     vs_put_number(document, run->item, "end", end_of(stored));
     vs_put_real(document, run->item, "end_x", x_of(drawing, end_of(stored)) * 100 / CANVAS_WIDTH);
     put_samples(document, run);
@@ -173,8 +173,8 @@ static void put_line(const plot *drawing, line *run, json_t *list)
 /* A measured run and its simulation may be sampled differently, so their peaks have to do. */
 static bool are_twins(const line *a, const line *b)
 {
-    const vs_run *first = a->portrait->run;
-    const vs_run *second = b->portrait->run;
+    const vs_run *first = a->detail->run;
+    const vs_run *second = b->detail->run;
     return are_alike(a, b, RESERVED) ||
            (vs_is_measured(first) != vs_is_measured(second) &&
             vs_equal(first->policy, second->policy) &&
@@ -184,7 +184,7 @@ static bool are_twins(const line *a, const line *b)
 /* The first run is painted last. One that would vanish under it is dashed, and goes on top. */
 static void put_layers(const plot *drawing, json_t *item)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     json_t *layers = vs_put_list(document, item, "layers");
     json_t *twins = vs_put_list(document, item, "twins");
     for (size_t i = drawing->line_count; i-- > 0;) {
@@ -206,19 +206,19 @@ static uint64_t last_reserved(const line *run)
  * has a label, since they would collide. */
 static void put_endings(const plot *drawing, json_t *item)
 {
-    vs_document *document = drawing->scene->document;
-    vs_tag tags[VS_MOST_PORTRAITS];
+    vs_document *document = drawing->context->document;
+    vs_tag tags[VS_MOST_DETAILED_RUNS];
     size_t tag_count = 0;
     for (const line *run = drawing->lines; run < drawing->lines + drawing->line_count; run++) {
         double y = y_of(drawing, last_reserved(run));
-        if (!run->portrait->run->oom) {
+        if (!run->detail->run->oom) {
             tags[tag_count++] = (vs_tag){run->item, y};
             continue;
         }
         json_t *failure = vs_put_object(document, run->item, "failure");
         vs_put_real(document, failure, "y", y);
         vs_put_flag(document, failure, "early",
-                    end_of(run->portrait->run) < drawing->events.top / EARLY_PART);
+                    end_of(run->detail->run) < drawing->events.top / EARLY_PART);
         vs_put_tags(document, &(vs_tag){run->item, y}, 1, CANVAS_HEIGHT);
     }
     vs_put_tags(document, tags, tag_count, CANVAS_HEIGHT);
@@ -239,7 +239,7 @@ static bool shares_lane(const plot *drawing, field mark)
 
 static void put_lane(const plot *drawing, const line *run, field mark, json_t *lanes)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     vs_buffer path = {0};
     for (const column *at = run->columns; at < run->columns + run->column_count; at++) {
         if (at->values[mark] == 0)
@@ -251,7 +251,7 @@ static void put_lane(const plot *drawing, const line *run, field mark, json_t *l
         return;
     size_t above = json_array_size(lanes);
     json_t *lane = vs_put_object(document, lanes, NULL);
-    vs_put_run_name(drawing->scene, lane, run->portrait->run);
+    vs_put_run_name(drawing->context, lane, run->detail->run);
     vs_put_text(document, lane, "kind", FIELD_NAMES[mark]);
     vs_put_flag(document, lane, "shared", shares_lane(drawing, mark) || drawing->line_count == 1);
     vs_put_number(document, lane, "y", CANVAS_HEIGHT + LANE_GAP + LANE_HEIGHT * above);
@@ -261,7 +261,7 @@ static void put_lane(const plot *drawing, const line *run, field mark, json_t *l
 /* Returns the height that they take. */
 static uint64_t put_lanes(const plot *drawing, json_t *item)
 {
-    json_t *lanes = vs_put_list(drawing->scene->document, item, "lanes");
+    json_t *lanes = vs_put_list(drawing->context->document, item, "lanes");
     for (field mark = FLUSHES; mark < FIELD_COUNT; mark++) {
         size_t count = shares_lane(drawing, mark) ? 1 : drawing->line_count;
         for (size_t i = 0; i < count; i++)
@@ -288,26 +288,26 @@ static void put_ceiling_label(const plot *drawing, json_t *item, const vs_run *r
     vs_buffer_printf(&label, "%s %s", size == run->limit ? "limit" : "capacity", VS_SIZE(size));
     bool binds_all = true;
     for (size_t i = 0; i < drawing->line_count; i++)
-        binds_all &= vs_same_room(drawing->lines[i].portrait->run, run);
+        binds_all &= vs_same_room(drawing->lines[i].detail->run, run);
     const char *separator = ", for";
     for (size_t i = 0; !binds_all && i < drawing->line_count; i++) {
-        if (ceiling_of(drawing->lines[i].portrait->run) != size)
+        if (ceiling_of(drawing->lines[i].detail->run) != size)
             continue;
         vs_buffer_printf(&label, "%s %c", separator, vs_letter_of(i));
         separator = "";
     }
-    vs_put_buffer(drawing->scene->document, item, "label", &label);
+    vs_put_buffer(drawing->context->document, item, "label", &label);
 }
 
 static void put_ceilings(const plot *drawing, json_t *item)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     json_t *ceilings = vs_put_list(document, item, "ceilings");
     for (size_t i = 0; i < drawing->line_count; i++) {
-        const vs_run *run = drawing->lines[i].portrait->run;
+        const vs_run *run = drawing->lines[i].detail->run;
         uint64_t size = ceiling_of(run);
         for (size_t earlier = 0; earlier < i; earlier++)
-            size = ceiling_of(drawing->lines[earlier].portrait->run) == size ? 0 : size;
+            size = ceiling_of(drawing->lines[earlier].detail->run) == size ? 0 : size;
         if (size == 0)
             continue;
         json_t *ceiling = vs_put_object(document, ceilings, NULL);
@@ -320,17 +320,17 @@ static void put_ceilings(const plot *drawing, json_t *item)
 /* Returns whether all the lines are of one trace. */
 static bool measure_lines(plot *drawing)
 {
-    const vs_chapter *chapter = drawing->scene->chapter;
+    const vs_run_group *group = drawing->context->group;
     uint64_t highest = 0;
     uint64_t longest = 1;
     bool one_trace = true;
-    drawing->line_count = chapter->portrait_count;
+    drawing->line_count = group->detail_count;
     for (size_t i = 0; i < drawing->line_count; i++) {
-        const vs_run *run = chapter->portraits[i].run;
-        drawing->lines[i].portrait = &chapter->portraits[i];
+        const vs_run *run = group->details[i].run;
+        drawing->lines[i].detail = &group->details[i];
         highest = vs_max(highest, vs_max(run->metrics.peak_reserved, ceiling_of(run)));
         longest = vs_max(longest, run->events);
-        one_trace &= vs_same_trace(run, chapter->portraits[0].run);
+        one_trace &= vs_same_trace(run, group->details[0].run);
     }
     drawing->sizes = vs_size_axis(highest, MOST_SIZE_STEPS);
     drawing->events = vs_axis_of("Events", 1, longest, MOST_EVENT_STEPS);
@@ -340,7 +340,7 @@ static bool measure_lines(plot *drawing)
 
 static void put_plot(plot *drawing, json_t *item)
 {
-    vs_document *document = drawing->scene->document;
+    vs_document *document = drawing->context->document;
     bool one_trace = measure_lines(drawing);
     vs_put_flag(document, item, "several", drawing->line_count > 1);
     /* Tinted areas turn to mud where they lie on one another. */
@@ -363,18 +363,18 @@ static void put_plot(plot *drawing, json_t *item)
     vs_put_number(document, item, "height", bottom + AXIS_HEIGHT);
 }
 
-void vs_put_timeline(const vs_scene *scene, json_t *parent)
+void vs_put_timeline(const vs_section_context *context, json_t *parent)
 {
     bool has_events = false;
-    for (size_t i = 0; i < scene->chapter->portrait_count; i++)
-        has_events |= scene->chapter->portraits[i].run->events > 0;
+    for (size_t i = 0; i < context->group->detail_count; i++)
+        has_events |= context->group->details[i].run->events > 0;
     if (!has_events)
         return;
     plot *drawing = calloc(1, sizeof *drawing);
-    scene->document->failed |= !drawing;
+    context->document->failed |= !drawing;
     if (!drawing)
         return;
-    drawing->scene = scene;
-    put_plot(drawing, vs_put_object(scene->document, parent, "timeline"));
+    drawing->context = context;
+    put_plot(drawing, vs_put_object(context->document, parent, "timeline"));
     free(drawing);
 }

@@ -76,17 +76,17 @@ static json_t *put_note(vs_document *document, json_t *list, const char *note)
     return item;
 }
 
-/* Each note once, with the portraits that it is about. */
-void vs_put_notes(const vs_scene *scene, json_t *parent)
+/* Each note once, with the details that it is about. */
+void vs_put_notes(const vs_section_context *context, json_t *parent)
 {
-    vs_document *document = scene->document;
-    const vs_chapter *chapter = scene->chapter;
+    vs_document *document = context->document;
+    const vs_run_group *group = context->group;
     json_t *list = vs_put_list(document, parent, "notes");
     json_t *runs_by_note = json_object();
-    for (size_t i = 0; chapter->pair && i < chapter->pair->note_count; i++)
-        put_note(document, list, chapter->pair->notes[i]);
-    for (size_t i = 0; i < chapter->portrait_count; i++) {
-        const vs_run *run = chapter->portraits[i].run;
+    for (size_t i = 0; group->pair && i < group->pair->note_count; i++)
+        put_note(document, list, group->pair->notes[i]);
+    for (size_t i = 0; i < group->detail_count; i++) {
+        const vs_run *run = group->details[i].run;
         for (char **note = run->notes; run->note_count && note < run->notes + run->note_count;
              note++) {
             json_t *about = json_object_get(runs_by_note, *note);
@@ -94,8 +94,8 @@ void vs_put_notes(const vs_scene *scene, json_t *parent)
                 about = vs_put_list(document, put_note(document, list, *note), "about");
                 document->failed |= json_object_set_nocheck(runs_by_note, *note, about) != 0;
             }
-            if (chapter->runs.count > 1)
-                vs_put_run_name(scene, vs_put_object(document, about, NULL), run);
+            if (group->runs.count > 1)
+                vs_put_run_name(context, vs_put_object(document, about, NULL), run);
         }
     }
     vs_put_flag(document, parent, "has_notes", json_array_size(list) > 0);

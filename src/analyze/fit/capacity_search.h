@@ -1,14 +1,14 @@
-/* A chart of the capacities at which one policy, under one address order, finishes a trace.
+/* A search for the capacities at which one policy, under one address order, finishes a trace.
  *
  * Fitting is not monotonic: a smaller card flushes the cache earlier, which can leave a better
  * layout. So a bisection finds only *an* edge, and the search goes on to probe what lies beyond it.
  *
  * A policy that learns of the capacity only by being refused does the very same at every capacity
  * from the most that it held to just under the least that it was refused. One pass then settles
- * that whole stretch, and most traces can be charted completely.
+ * that whole range, and most traces can be covered completely.
  */
-#ifndef VS_ANALYZE_FIT_CHART_H
-#define VS_ANALYZE_FIT_CHART_H
+#ifndef VS_ANALYZE_FIT_CAPACITY_SEARCH_H
+#define VS_ANALYZE_FIT_CAPACITY_SEARCH_H
 
 #include <vramsim/fit.h>
 
@@ -24,33 +24,34 @@
 #define VS_BUDGET_UNLIMITED UINT64_MAX
 
 /* Capacities with one outcome, in multiples of VS_FIT_STEP, both ends included. */
-typedef struct vs_stretch {
+typedef struct vs_capacity_range {
     uint64_t low;
     uint64_t high;
     bool fits;
-} vs_stretch;
+} vs_capacity_range;
 
-typedef struct vs_chart {
+typedef struct vs_capacity_search {
     vs_pass pass;
     bool finishes;          /* on an unlimited device. If not, it cannot be searched */
     uint64_t peak_reserved; /* there */
 
-    VS_ARRAY(vs_stretch) stretches; /* ascending; the last fits, and has no end */
-    uint64_t blind_up_to;           /* the last step to which a pass's outcome may be extended */
+    VS_ARRAY(vs_capacity_range) ranges; /* ascending; the last fits, and has no end */
+    uint64_t blind_up_to; /* the last step to which a pass's outcome may be extended */
     uint64_t work;
-} vs_chart;
+} vs_capacity_search;
 
 /* Replays on an unlimited device, and takes every capacity below `least` to fail. The capacity of
- * `pass` is ignored. Close the chart afterwards, whatever the status. */
-vs_status vs_chart_open(vs_chart *chart, const vs_pass *pass, uint64_t least, vs_error *error);
-void vs_chart_close(vs_chart *chart);
+ * `pass` is ignored. Close the search afterwards, whatever the status. */
+vs_status vs_search_open(vs_capacity_search *search, const vs_pass *pass, uint64_t least,
+                         vs_error *error);
+void vs_search_close(vs_capacity_search *search);
 
-/* Replays at any capacity, and leaves the chart as it is. The result needs no clearing. */
-vs_status vs_chart_replay(const vs_chart *chart, uint64_t capacity, vs_pass_result *result,
-                          vs_error *error);
+/* Replays at any capacity, and leaves the search as it is. The result needs no clearing. */
+vs_status vs_search_replay(const vs_capacity_search *search, uint64_t capacity,
+                           vs_pass_result *result, vs_error *error);
 
 /* Adds the outcome at a multiple of VS_FIT_STEP, unless it is known. */
-vs_status vs_chart_probe(vs_chart *chart, uint64_t capacity, vs_error *error);
+vs_status vs_search_probe(vs_capacity_search *search, uint64_t capacity, vs_error *error);
 
 typedef enum vs_goal {
     VS_LOWEST_FIT,     /* the smallest capacity that fits */
@@ -58,12 +59,13 @@ typedef enum vs_goal {
 } vs_goal;
 
 /* Whatever the budget, afterwards the edge fits, and one step less does not. */
-vs_status vs_chart_search(vs_chart *chart, vs_goal goal, uint64_t budget, vs_error *error);
+vs_status vs_search_continue(vs_capacity_search *search, vs_goal goal, uint64_t budget,
+                             vs_error *error);
 
 /* The capacity that the search has arrived at, in bytes. */
-uint64_t vs_chart_edge(const vs_chart *chart, vs_goal goal);
+uint64_t vs_search_edge(const vs_capacity_search *search, vs_goal goal);
 
 /* Whether no untried capacity could move that edge. */
-bool vs_chart_is_settled(const vs_chart *chart, vs_goal goal);
+bool vs_search_is_settled(const vs_capacity_search *search, vs_goal goal);
 
 #endif

@@ -4,7 +4,9 @@
  * one stack, its outputs first and its workspaces last. cuBLAS then keeps its workspace for good,
  * and cuDNN frees its own before the operator returns.
  */
-#include "analyze/explain/inquiry.h"
+#include "program/roles.h"
+
+#include "base/arith.h"
 #include "base/text.h"
 
 #define HOPPER_CUBLAS_WORKSPACE (32 * VS_MIB)
@@ -32,36 +34,36 @@ static vs_purpose purpose_by_frames(const vs_stacks *stacks, uint32_t stack)
 }
 
 /* Whether the event just before the allocation's own is a request under the same stack. */
-static bool follows_in_call(const vs_inquiry *inquiry, uint32_t allocation)
+static bool follows_in_call(const vs_program *program, uint32_t allocation)
 {
-    if (allocation == 0 || allocation >= inquiry->gpu->allocations.count)
+    if (allocation == 0 || allocation >= program->gpu->allocations.count)
         return false;
-    const vs_allocation *own = &inquiry->gpu->allocations.items[allocation];
-    const vs_lifetime *life = &inquiry->lifetimes[allocation];
+    const vs_allocation *own = &program->gpu->allocations.items[allocation];
+    const vs_lifetime *life = &program->lifetimes[allocation];
     return life[-1].born != VS_NONE && life[-1].born + 1 == life->born &&
            own[-1].stack == own->stack;
 }
 
-static bool is_kept(const vs_inquiry *inquiry, uint32_t allocation, uint64_t size)
+static bool is_kept(const vs_program *program, uint32_t allocation, uint64_t size)
 {
-    return inquiry->gpu->allocations.items[allocation].size == size &&
-           inquiry->lifetimes[allocation].died == VS_NONE;
+    return program->gpu->allocations.items[allocation].size == size &&
+           program->lifetimes[allocation].died == VS_NONE;
 }
 
 /* 32 MiB is also a common size for a tensor, so such a block must follow a passing output. */
-static bool looks_like_hopper_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+static bool looks_like_hopper_workspace(const vs_program *program, uint32_t allocation)
 {
-    return is_kept(inquiry, allocation, HOPPER_CUBLAS_WORKSPACE) &&
-           follows_in_call(inquiry, allocation) &&
-           inquiry->lifetimes[allocation - 1].died != VS_NONE;
+    return is_kept(program, allocation, HOPPER_CUBLAS_WORKSPACE) &&
+           follows_in_call(program, allocation) &&
+           program->lifetimes[allocation - 1].died != VS_NONE;
 }
 
 /* Each stream has one for the program's thread, and one for autograd's, which has no stack. */
-static bool is_first_of_its_thread(const vs_inquiry *inquiry, uint32_t allocation)
+static bool is_first_of_its_thread(const vs_program *program, uint32_t allocation)
 {
-    const vs_allocation *all = inquiry->gpu->allocations.items;
+    const vs_allocation *all = program->gpu->allocations.items;
     for (uint32_t earlier = allocation; earlier-- > 0;) {
-        if (looks_like_hopper_workspace(inquiry, earlier) &&
+        if (looks_like_hopper_workspace(program, earlier) &&
             all[earlier].stream == all[allocation].stream &&
             (all[earlier].stack == VS_EMPTY) == (all[allocation].stack == VS_EMPTY))
             return false;
@@ -69,18 +71,18 @@ static bool is_first_of_its_thread(const vs_inquiry *inquiry, uint32_t allocatio
     return true;
 }
 
-static bool is_cublas_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+static bool is_cublas_workspace(const vs_program *program, uint32_t allocation)
 {
-    bool has_stacks = vs_stacks_count(&inquiry->trace->stacks) > 1;
-    return is_kept(inquiry, allocation, OLDER_CUBLAS_WORKSPACE) ||
-           (has_stacks && looks_like_hopper_workspace(inquiry, allocation) &&
-            is_first_of_its_thread(inquiry, allocation));
+    bool has_stacks = vs_stacks_count(&program->trace->stacks) > 1;
+    return is_kept(program, allocation, OLDER_CUBLAS_WORKSPACE) ||
+           (has_stacks && looks_like_hopper_workspace(program, allocation) &&
+            is_first_of_its_thread(program, allocation));
 }
 
-static bool is_cublaslt_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+static bool is_cublaslt_workspace(const vs_program *program, uint32_t allocation)
 {
-    return is_kept(inquiry, allocation, CUBLASLT_WORKSPACE) &&
-           follows_in_call(inquiry, allocation) && is_cublas_workspace(inquiry, allocation - 1);
+    return is_kept(program, allocation, CUBLASLT_WORKSPACE) &&
+           follows_in_call(program, allocation) && is_cublas_workspace(program, allocation - 1);
 }
 
 /* The file of the innermost Python frame; "" if there is none. */
@@ -104,34 +106,34 @@ static uint32_t cudnn_requests(const vs_stacks *stacks, uint32_t stack)
     return vs_equal(name, "conv.py") ? 1 : vs_equal(name, "rnn.py") ? 2 : 0;
 }
 
-static bool is_cudnn_workspace(const vs_inquiry *inquiry, uint32_t allocation)
+static bool is_cudnn_workspace(const vs_program *program, uint32_t allocation)
 {
-    const vs_allocation *own = &inquiry->gpu->allocations.items[allocation];
-    uint32_t count = cudnn_requests(&inquiry->trace->stacks, own->stack);
-    if (count == 0 || own->size < SMALLEST_CUDNN_WORKSPACE || !follows_in_call(inquiry, allocation))
+    const vs_allocation *own = &program->gpu->allocations.items[allocation];
+    uint32_t count = cudnn_requests(&program->trace->stacks, own->stack);
+    if (count == 0 || own->size < SMALLEST_CUDNN_WORKSPACE || !follows_in_call(program, allocation))
         return false;
     uint32_t last = allocation;
-    while (last - allocation < count && follows_in_call(inquiry, last + 1))
+    while (last - allocation < count && follows_in_call(program, last + 1))
         last++;
     return last - allocation < count &&
-           inquiry->lifetimes[allocation].died <= inquiry->lifetimes[last].born + count;
+           program->lifetimes[allocation].died <= program->lifetimes[last].born + count;
 }
 
 /* It is the request after the workspace, and under autograd it outlives the call. */
-static bool is_cudnn_reserve(const vs_inquiry *inquiry, uint32_t allocation)
+static bool is_cudnn_reserve(const vs_program *program, uint32_t allocation)
 {
-    return follows_in_call(inquiry, allocation) && is_cudnn_workspace(inquiry, allocation - 1) &&
-           inquiry->gpu->allocations.items[allocation].size >= SMALLEST_CUDNN_WORKSPACE;
+    return follows_in_call(program, allocation) && is_cudnn_workspace(program, allocation - 1) &&
+           program->gpu->allocations.items[allocation].size >= SMALLEST_CUDNN_WORKSPACE;
 }
 
-vs_purpose vs_purpose_of(const vs_inquiry *inquiry, uint32_t allocation)
+vs_purpose vs_purpose_of(const vs_program *program, uint32_t allocation)
 {
-    if (is_cublas_workspace(inquiry, allocation) || is_cublaslt_workspace(inquiry, allocation))
+    if (is_cublas_workspace(program, allocation) || is_cublaslt_workspace(program, allocation))
         return VS_PURPOSE_CUBLAS_WORKSPACE;
-    if (is_cudnn_workspace(inquiry, allocation))
+    if (is_cudnn_workspace(program, allocation))
         return VS_PURPOSE_CUDNN_WORKSPACE;
-    if (is_cudnn_reserve(inquiry, allocation))
+    if (is_cudnn_reserve(program, allocation))
         return VS_PURPOSE_CUDNN_RESERVE;
-    return purpose_by_frames(&inquiry->trace->stacks,
-                             inquiry->gpu->allocations.items[allocation].stack);
+    return purpose_by_frames(&program->trace->stacks,
+                             program->gpu->allocations.items[allocation].stack);
 }

@@ -1,6 +1,6 @@
 /* What the program asks for, whatever the allocator: the bytes of its live tensors. */
-#ifndef VS_ANALYZE_DEMAND_H
-#define VS_ANALYZE_DEMAND_H
+#ifndef VS_PROGRAM_DEMAND_H
+#define VS_PROGRAM_DEMAND_H
 
 #include "base/arith.h"
 #include "trace/trace.h"

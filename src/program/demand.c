@@ -1,4 +1,4 @@
-#include "analyze/demand.h"
+#include "program/demand.h"
 
 uint64_t vs_demand_at_start(const vs_gpu *gpu)
 {

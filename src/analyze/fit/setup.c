@@ -1,12 +1,12 @@
-#include "analyze/fit/subject.h"
+#include "analyze/fit/setup.h"
 
 #include "base/arith.h"
 #include "base/run.h"
 #include "base/text.h"
 #include "replay/fidelity.h"
 
-vs_status vs_subject_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
-                          vs_error *error)
+vs_status vs_setup_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
+                        vs_error *error)
 {
     *plan = (vs_plan){0};
     if ((options->conditions.capacity | options->conditions.limit) >= VS_SIZE_LIMIT)
@@ -25,56 +25,56 @@ vs_status vs_subject_open(const vs_trace *trace, const vs_replay_options *option
 }
 
 /* If an order cannot finish at all, as may happen under a limit, no capacity is safe. */
-static vs_status raise_safety(vs_chart *chart, uint64_t budget, uint64_t suspect, vs_safety *safety,
-                              vs_error *error)
+static vs_status raise_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
+                              vs_safety *safety, vs_error *error)
 {
-    if (!chart->finishes) {
+    if (!search->finishes) {
         safety->capacity = 0;
         return VS_OK;
     }
-    VS_TRY(vs_chart_probe(chart, suspect, error));
-    VS_TRY(
-        vs_chart_search(chart, VS_HIGHEST_FAILURE, vs_add_saturating(chart->work, budget), error));
-    safety->capacity = vs_chart_edge(chart, VS_HIGHEST_FAILURE);
-    safety->is_settled &= vs_chart_is_settled(chart, VS_HIGHEST_FAILURE);
+    VS_TRY(vs_search_probe(search, suspect, error));
+    VS_TRY(vs_search_continue(search, VS_HIGHEST_FAILURE, vs_add_saturating(search->work, budget),
+                              error));
+    safety->capacity = vs_search_edge(search, VS_HIGHEST_FAILURE);
+    safety->is_settled &= vs_search_is_settled(search, VS_HIGHEST_FAILURE);
     return VS_OK;
 }
 
 /* Each order need only be searched above the failures of those before it. */
-vs_status vs_find_safety(vs_chart *chart, uint64_t budget, uint64_t suspect, vs_safety *safety,
-                         vs_error *error)
+vs_status vs_find_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
+                         vs_safety *safety, vs_error *error)
 {
     *safety = (vs_safety){.is_settled = true};
-    vs_status status = raise_safety(chart, budget, suspect, safety, error);
-    if (chart->pass.choice->table.flags & VS_POLICY_IGNORES_ADDRESSES)
+    vs_status status = raise_safety(search, budget, suspect, safety, error);
+    if (search->pass.choice->table.flags & VS_POLICY_IGNORES_ADDRESSES)
         return status;
-    vs_pass pass = chart->pass;
+    vs_pass pass = search->pass;
     for (int order = VS_ORDER_MODEL + 1;
          status == VS_OK && safety->capacity && order < VS_ORDER_COUNT; order++) {
-        vs_chart other;
+        vs_capacity_search other;
         pass.order = (vs_order)order;
-        status = vs_chart_open(&other, &pass, safety->capacity, error);
+        status = vs_search_open(&other, &pass, safety->capacity, error);
         if (status == VS_OK)
             status = raise_safety(&other, budget, suspect, safety, error);
-        vs_chart_close(&other);
+        vs_search_close(&other);
     }
     return status;
 }
 
-bool vs_assess_chart(const vs_chart *chart, const vs_pass_result *result, vs_fidelity *fidelity,
-                     char ***notes, size_t *note_count)
+bool vs_assess_search(const vs_capacity_search *search, const vs_pass_result *result,
+                      vs_fidelity *fidelity, char ***notes, size_t *note_count)
 {
     /* Where an edge lies is a prediction, even if the pass there happens to match the recording. */
     vs_pass_result unmatched = *result;
     unmatched.match.has_mismatch = true;
-    vs_plan plan = {.pass = chart->pass, .choice = (vs_choice *)chart->pass.choice};
+    vs_plan plan = {.pass = search->pass, .choice = (vs_choice *)search->pass.choice};
     vs_run run = {0};
     bool ok = vs_run_assess(&run, &plan, &unmatched);
-    if (chart->pass.gpu->events.count == 0)
+    if (search->pass.gpu->events.count == 0)
         ok &= vs_run_add_note(&run, "The trace has no events, so this says only what its last "
                                     "blocks need. Record with memory history for a real answer.");
-    if (chart->pass.trace->flags & VS_TRACE_DRIVER_CALLS &&
-        !vs_equal(chart->pass.choice->table.name, "cuda-malloc"))
+    if (search->pass.trace->flags & VS_TRACE_DRIVER_CALLS &&
+        !vs_equal(search->pass.choice->table.name, "cuda-malloc"))
         ok &= vs_run_add_note(&run, "The trace holds driver calls, not tensors, so this allocator "
                                     "sits on top of any that the program has.");
     *fidelity = run.fidelity;

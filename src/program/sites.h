@@ -1,6 +1,6 @@
 /* Which frame of a stack is its site. */
-#ifndef VS_ANALYZE_SITES_H
-#define VS_ANALYZE_SITES_H
+#ifndef VS_PROGRAM_SITES_H
+#define VS_PROGRAM_SITES_H
 
 #include <vramsim/site.h>
 

@@ -1,4 +1,4 @@
-#include "analyze/sites.h"
+#include "program/sites.h"
 
 #include "base/arith.h"
 #include "base/text.h"
