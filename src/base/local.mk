@@ -7,6 +7,8 @@ libinternal_la_SOURCES += \
 	src/base/decompress.c \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/home.c \
+	src/base/home.h \
 	src/base/intern.c \
 	src/base/intern.h \
 	src/base/map.c \

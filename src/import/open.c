@@ -44,6 +44,7 @@ static vs_status read_any_format(vs_reader **reader, vs_trace *trace)
     VS_TRY(vs_reader_decompress(reader));
     VS_TRY(vs_reader_to_utf8(reader));
     VS_TRY(choose_format(*reader, &format));
+    trace->stacks.shortens_homes = format != &vs_binary_format && format != &vs_text_format;
     return format->read(reader, trace);
 }
 

@@ -1,5 +1,6 @@
 #include "trace/stacks.h"
 
+#include "base/home.h"
 #include "base/text.h"
 
 bool vs_stacks_init(vs_stacks *stacks)
@@ -23,6 +24,10 @@ uint32_t vs_stacks_add_string(vs_stacks *stacks, const char *text, size_t size)
         return id;
     vs_buffer valid = {0};
     vs_append_utf8(&valid, text, size);
+    if (!valid.failed && valid.count > 0 && stacks->shortens_homes) {
+        vs_shorten_homes(valid.items, NULL);
+        valid.count = strlen(valid.items);
+    }
     if (!valid.failed)
         id = vs_intern(&stacks->strings, valid.items, valid.count);
     vs_buffer_clear(&valid);
@@ -43,8 +48,12 @@ uint32_t vs_stacks_add_stack(vs_stacks *stacks, const uint32_t *frames, size_t d
 
 uint32_t vs_copy_string(vs_stack_copier *copier, uint32_t string)
 {
+    uint32_t copy = vs_map_get(&copier->copied_strings, string);
+    if (copy != VS_NONE)
+        return copy;
     const char *text = vs_stacks_string(copier->from, string);
-    return vs_stacks_add_string(copier->to, text, strlen(text));
+    copy = vs_stacks_add_string(copier->to, text, strlen(text));
+    return copy != VS_NONE && vs_map_put(&copier->copied_strings, string, copy) ? copy : VS_NONE;
 }
 
 static bool copy_frames(vs_stack_copier *copier, uint32_t stack, uint32_t *frames, size_t depth)
@@ -76,4 +85,5 @@ uint32_t vs_copy_stack(vs_stack_copier *copier, uint32_t stack)
 void vs_stack_copier_clear(vs_stack_copier *copier)
 {
     vs_map_clear(&copier->copied);
+    vs_map_clear(&copier->copied_strings);
 }

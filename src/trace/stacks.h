@@ -19,7 +19,8 @@ typedef struct vs_frame {
 typedef struct vs_stacks {
     vs_interner strings; /* valid UTF-8 */
     vs_interner frames;
-    vs_interner stacks; /* of frame ids, innermost first */
+    vs_interner stacks;  /* of frame ids, innermost first */
+    bool shortens_homes; /* in the strings that are added */
 } vs_stacks;
 
 /* False if the host is out of memory. */
@@ -57,7 +58,8 @@ static inline const vs_frame *vs_stacks_frame(const vs_stacks *stacks, uint32_t 
 typedef struct vs_stack_copier {
     const vs_stacks *from;
     vs_stacks *to;
-    vs_map copied;
+    vs_map copied; /* stacks */
+    vs_map copied_strings;
 } vs_stack_copier;
 
 /* Each returns the id in `to`, or VS_NONE if the host is out of memory. */

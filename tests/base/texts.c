@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/home.h"
 #include "base/number.h"
 #include "base/sha256.h"
 #include "base/text.h"
@@ -109,6 +110,34 @@ static void sha256_gives_the_published_values(void)
                 "cdc76e5c9914fb9281a1c7e284d73e67f1809a48a497200e046d39ccc7112cd0");
 }
 
+static void home_folders_are_shortened(void)
+{
+    static const char *const cases[][2] = {
+        {"/home/ann/job/train.py", "~/job/train.py"},
+        {"/home/ann", "~"},
+        {"/root/.venv/x.py", "~/.venv/x.py"},
+        {"/Users/ann/x.py", "~/x.py"},
+        {"C:\\Users\\Ann Lee\\x.py", "~\\x.py"},
+        {"'c:\\\\Users\\\\ann\\\\x.py'", "'~\\\\x.py'"},
+        {"/mnt/c/Users/Ann Lee/x.py", "~/x.py"},
+        {"/nfs/home2/ann/x.py", "~/x.py"},
+        {"/global/homes/a/ann/x.py", "~/x.py"},
+        {"/home/users/ann/x.py", "~/x.py"},
+        {"/scratch/ann/x.py", "~/x.py"},
+        {"file:///home/ann/x.py", "file://~/x.py"},
+        {"/Users/ann and /home/bo/b,dir:/home/cy: gone", "~ and ~/b,dir:~: gone"},
+        {"/scratch/anna/x.py /rootfs/x /homework/a/b", NULL},
+        {"/app/users/views.py home/ann/x.py /home/", NULL},
+        {"https://example.org/home/page/x", NULL},
+    };
+    for (size_t i = 0; i < VS_COUNT_OF(cases); i++) {
+        char text[80];
+        REQUIRE(vs_copy_text(text, sizeof text, cases[i][0]));
+        vs_shorten_homes(text, "/scratch/ann/");
+        EXPECT_TEXT(text, cases[i][cases[i][1] != NULL]);
+    }
+}
+
 int main(void)
 {
     RUN(sizes_take_binary_and_decimal_units);
@@ -118,6 +147,7 @@ int main(void)
     RUN(versions_compare_by_number);
     RUN(only_a_near_name_is_suggested);
     RUN(invalid_utf8_is_replaced);
+    RUN(home_folders_are_shortened);
     RUN(sha256_gives_the_published_values);
     return tap_finish();
 }

@@ -72,4 +72,12 @@ for policy in cuda-malloc bfc rmm-pool; do
     succeeds "a snapshot simulated under $policy validates" vramsim validate simulated.pickle
 done
 
+# Home folders
+
+echo '{"device_traces": [[{"action": "alloc", "addr": 4096, "size": 512,
+    "frames": [{"filename": "/home/ann/train.py", "line": 3, "name": "step"}]}]]}' >home.json
+contains "a snapshot's home folders are shortened" "$(vramsim convert home.json -)" " ~/train.py 3"
+vramsim convert - home.vst <<<'alloc a 512 site=/home/ann/train.py:3' 2>/dev/null
+contains "a native trace stays whole" "$(vramsim convert home.vst -)" " /home/ann/train.py 3"
+
 finish

@@ -127,9 +127,9 @@ def test_additions():
     check("unknown keys and actions change nothing", as_text(own_keys), clean)
     check("nor does a lack of stacks", outcome(without(SNAPSHOT, "frames")), ("exact", PEAK))
 
-    frames = [{"filename": "C:\\Users\\Zoë\\net.py", "line": 7, "name": "f"}] * 1500
+    frames = [{"filename": "D:\\Zoë\\net.py", "line": 7, "name": "f"}] * 1500
     windows = with_entries(SNAPSHOT, ({**e, "frames": frames} for e in entries(SNAPSHOT)))
-    check_contains("a Windows path is kept", as_text(windows), " C:\\Users\\Zoë\\net.py 7 f\n")
+    check_contains("a Windows path is kept", as_text(windows), " D:\\Zoë\\net.py 7 f\n")
     check_contains(
         "as is a stack deeper than a batch", as_text(windows), "s1" + " f0" * 1500 + "\n"
     )
