@@ -53,6 +53,12 @@ exits "an endless string is refused" 2 "larger than the limit" confined \
 exits "an endless line is refused" 2 "longer than the limit" confined < <(printf 'mark ' && endless x)
 exits "deep repeats are refused" 2 "nest deeper" confined < <(yes 'repeat 1')
 exits "a huge repeat is refused" 2 "expand to more" confined <<<$'repeat 9000000000\nalloc _ 1\nend'
+exits "so are many short lines, before any is read" 2 "line 1: the repeat blocks expand to more than \
+the limit of 30,000,000 lines" confined <<<$'repeat 200000000\nalloc _ 1\nend'
+exits "a list that all GPUs share is refused" 2 "share lists" confined < <(python3 -c '
+import pickle, sys
+entries = [dict(action="alloc", addr=4096, size=512)] * 60000
+pickle.dump(dict(segments=[], device_traces=[entries] * 1024), sys.stdout.buffer)')
 exits "too many streams are refused" 2 "limit of 65,000 streams" confined < <(seq -f 'stream %g' 70000)
 
 exits "an endless object is refused" 2 "limit of 10000 keys" confined < <(echo '{' && yes '"a": 1,')
@@ -73,7 +79,7 @@ done
 if [[ -z $SANITIZER_FLAGS ]]; then
     # shellcheck disable=SC2016
     exits "running out of memory is reported" 3 "out of host memory" \
-        bash -c 'ulimit -v 100000 && "$VRAMSIM" info -' <<<$'repeat 100000000\nalloc _ 1\nend'
+        bash -c 'ulimit -v 100000 && "$VRAMSIM" info -' <<<$'repeat 20000000\nalloc _ 1\nend'
 else
     skip "running out of memory is reported" "the sanitizers do not run under ulimit -v"
 fi

@@ -228,6 +228,7 @@ vs_status vs_snapshot_convert(vs_snapshot *snapshot, vs_value root, vs_trace *tr
     vs_value traces = vs_snapshot_get(snapshot, root, "device_traces");
     if (!is_snapshot(snapshot, root, segments, traces))
         return refuse_other_data(snapshot, root);
+    VS_TRY(vs_snapshot_check_sharing(snapshot, segments, traces));
     vs_recorded_settings settings;
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_FORMAT, "pytorch-snapshot", error));
     VS_TRY(vs_trace_set(trace, VS_PROPERTY_ALLOCATOR, "torch", error));

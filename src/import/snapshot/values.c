@@ -376,6 +376,23 @@ vs_status vs_snapshot_pool(vs_snapshot *snapshot, vs_value pair, uint16_t *pool)
     return vs_gpu_pool(&snapshot->names, id, pool, snapshot->error);
 }
 
+vs_status vs_snapshot_check_sharing(const vs_snapshot *snapshot, vs_value segments, vs_value traces)
+{
+    uint64_t listed = 0;
+    for (size_t i = 0; i < vs_snapshot_length(snapshot, traces); i++)
+        listed += vs_snapshot_length(snapshot, vs_snapshot_item(snapshot, traces, i));
+    for (size_t i = 0; i < vs_snapshot_length(snapshot, segments); i++) {
+        vs_value segment = vs_snapshot_item(snapshot, segments, i);
+        listed += vs_snapshot_length(snapshot, vs_snapshot_get(snapshot, segment, "blocks"));
+    }
+    if (listed <= snapshot->entries.count + snapshot->value_count + VS_SHARED_LIMIT)
+        return VS_OK;
+    return vs_fail(snapshot->error, VS_BAD_INPUT,
+                   "its GPUs or segments share lists, which repeats more than the limit of %s "
+                   "entries and blocks; PyTorch gives each a list of its own",
+                   VS_COUNT(VS_SHARED_LIMIT));
+}
+
 bool vs_snapshot_saw(const vs_snapshot *snapshot, const char *key)
 {
     uint32_t word = vs_intern_find(&snapshot->stacks.strings, key, strlen(key));

@@ -19,6 +19,10 @@
 #define VS_TREE_LIMIT (1U << 24)
 #define VS_TREE_VALUES_PER_ENTRY 16
 
+/* Bounds the entries and blocks that a pickle gives again by naming a list twice. No recorder does.
+ */
+#define VS_SHARED_LIMIT 1000000U
+
 typedef enum vs_value_tag {
     VS_VALUE_ABSENT, /* no such key; a zeroed value */
     VS_VALUE_NULL,   /* None, and whatever no snapshot needs, such as bytes */
@@ -116,6 +120,10 @@ bool vs_value_number(vs_value value, uint64_t *number);
 
 /* Numbers the pool that a pair of integers names; VS_UNKNOWN_POOL if it is no such pair. */
 vs_status vs_snapshot_pool(vs_snapshot *snapshot, vs_value pair, uint16_t *pool);
+
+/* Refuses a file whose GPUs or segments share lists beyond VS_SHARED_LIMIT. */
+vs_status vs_snapshot_check_sharing(const vs_snapshot *snapshot, vs_value segments,
+                                    vs_value traces);
 
 /* Whether any trace entry had this key. */
 bool vs_snapshot_saw(const vs_snapshot *snapshot, const char *key);

@@ -14,10 +14,15 @@ static bool is_statement(const char *line, const char *word)
     return strncmp(line, word, length) == 0 && strchr(" \t", line[length]);
 }
 
-static vs_status refuse_expansion(vs_repeater *repeater)
+static vs_status check_expansion(vs_repeater *repeater, uint64_t lines, uint64_t bytes)
 {
-    return bad_block(repeater, "the repeat blocks expand to more than the limit of %s of text",
-                     VS_SIZE(VS_REPEAT_LIMIT));
+    if (lines > VS_REPEAT_LINE_LIMIT)
+        return bad_block(repeater, "the repeat blocks expand to more than the limit of %s lines",
+                         VS_COUNT(VS_REPEAT_LINE_LIMIT));
+    if (bytes > VS_REPEAT_LIMIT)
+        return bad_block(repeater, "the repeat blocks expand to more than the limit of %s of text",
+                         VS_SIZE(VS_REPEAT_LIMIT));
+    return VS_OK;
 }
 
 /* Reads "NAME}", "NAME+3}" or "NAME-1}". Returns what follows, or NULL if it is none of these. */
@@ -56,8 +61,8 @@ static vs_status expand(vs_repeater *repeater, size_t index)
     vs_buffer_puts(out, text);
     if (out->failed)
         return vs_fail_no_memory(repeater->error);
-    repeater->expanded_total += out->count + 1;
-    return repeater->expanded_total > VS_REPEAT_LIMIT ? refuse_expansion(repeater) : VS_OK;
+    repeater->expanded_bytes += out->count + 1;
+    return check_expansion(repeater, ++repeater->expanded_lines, repeater->expanded_bytes);
 }
 
 static vs_status parse_loop(vs_words *words, char *line, vs_loop *loop)
@@ -74,15 +79,15 @@ static vs_status parse_loop(vs_words *words, char *line, vs_loop *loop)
     return vs_words_finish(words);
 }
 
-/* Whether the loops now open would expand this much text beyond the limit. Looking ahead refuses
- * an absurd count at once, before it has used up the memory. */
-static bool will_exceed_limit(const vs_repeater *repeater, uint64_t body_size)
+/* `amount` for every round of the loops now open. Looking ahead refuses too large a count before
+ * it has used any memory. */
+static uint64_t in_all_rounds(const vs_repeater *repeater, uint64_t amount)
 {
     for (size_t level = 0; level < repeater->loop_count; level++) {
-        if (__builtin_mul_overflow(body_size, repeater->loops[level].count, &body_size))
-            return true;
+        if (__builtin_mul_overflow(amount, repeater->loops[level].count, &amount))
+            return UINT64_MAX;
     }
-    return body_size > VS_REPEAT_LIMIT;
+    return amount;
 }
 
 static vs_status run_lines(vs_repeater *repeater, size_t first, size_t end);
@@ -99,8 +104,8 @@ static vs_status run_block(vs_repeater *repeater, size_t index)
 
     size_t end = repeater->held.items[index].end;
     size_t body_size = repeater->held.items[end].offset - repeater->held.items[index + 1].offset;
-    if (will_exceed_limit(repeater, body_size))
-        return refuse_expansion(repeater);
+    VS_TRY(check_expansion(repeater, in_all_rounds(repeater, end - index - 1),
+                           in_all_rounds(repeater, body_size)));
     for (; body_size > 0 && loop->index < loop->count; loop->index++)
         VS_TRY(run_lines(repeater, index + 1, end));
     repeater->loop_count--;
@@ -124,8 +129,7 @@ static vs_status run_lines(vs_repeater *repeater, size_t first, size_t end)
 static vs_status hold(vs_repeater *repeater, const char *line)
 {
     vs_held_line held = {.offset = repeater->held_text.count, .number = repeater->number};
-    if (held.offset > VS_REPEAT_LIMIT)
-        return refuse_expansion(repeater);
+    VS_TRY(check_expansion(repeater, repeater->held.count, held.offset));
     vs_buffer_append(&repeater->held_text, line, strlen(line) + 1);
     if (repeater->held_text.failed || !VS_PUSH(&repeater->held, held))
         return vs_fail_no_memory(repeater->error);

@@ -7,7 +7,8 @@
 
 #define VS_REPEAT_DEPTH_LIMIT 32
 
-/* Bytes of text that all blocks together may expand to. The fuzzers are built with less. */
+/* The lines and the bytes that all blocks together may expand to. Fuzzers get fewer bytes. */
+#define VS_REPEAT_LINE_LIMIT 30000000U
 #ifndef VS_REPEAT_LIMIT
 #define VS_REPEAT_LIMIT (2 * VS_GIB)
 #endif
@@ -38,7 +39,8 @@ typedef struct vs_repeater {
     vs_loop loops[VS_REPEAT_DEPTH_LIMIT];
     size_t loop_count;
     vs_buffer expanded;
-    uint64_t expanded_total;
+    uint64_t expanded_lines;
+    uint64_t expanded_bytes;
 } vs_repeater;
 
 /* Emits the line at once, or holds it until the outermost block ends. */
