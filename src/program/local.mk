@@ -1,6 +1,8 @@
 libinternal_la_SOURCES += \
 	src/program/demand.c \
 	src/program/demand.h \
+	src/program/platform.c \
+	src/program/platform.h \
 	src/program/program.c \
 	src/program/program.h \
 	src/program/roles.c \

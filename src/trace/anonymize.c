@@ -104,6 +104,7 @@ vs_status vs_trace_anonymize(vs_trace *trace, vs_site_finder *find_site, vs_erro
     vs_map_clear(&a.marks.by_string);
     if (a.out_of_memory)
         return vs_fail_no_memory(error);
+    VS_TRY(vs_trace_set(trace, VS_PROPERTY_PLATFORM, vs_platform_name(trace->platform), error));
     return vs_trace_add_note(trace, error,
                              "The trace was anonymized: its names are made up, and its notes were "
                              "dropped.");

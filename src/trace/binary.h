@@ -9,7 +9,10 @@
 
 #define VS_BINARY_MAGIC "\x89VSTRACE"
 #define VS_BINARY_MAGIC_SIZE 8
-#define VS_BINARY_VERSION 1
+#define VS_BINARY_VERSION 2 /* which only adds to 1 */
+
+/* The number that starts an event is its kind, plus this much for each step of its mode. */
+#define VS_BINARY_MODE_STEP 32
 
 /* Appends the encoded trace to `out`. `hash`, which may be NULL, receives its content hash: that of
  * the uncompressed body, so it does not depend on the version of zstd. */

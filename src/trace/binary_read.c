@@ -208,12 +208,16 @@ static void get_events(decoder *decoding, vs_gpu *gpu)
 {
     uint64_t address = 0;
     REPEAT (decoding, i, VS_EVENT_LIMIT) {
-        vs_event event = {.kind = (uint8_t)get_at_most(decoding, VS_EVENT_KIND_COUNT - 1)};
+        uint64_t code = get_at_most(decoding, VS_MODE_COUNT * VS_BINARY_MODE_STEP - 1);
+        vs_event event = {.kind = code % VS_BINARY_MODE_STEP};
         if (event.kind == VS_EVENT_ALLOCATE || event.kind == VS_EVENT_FAILED) {
             vs_allocation allocation = get_allocation(decoding, &address);
             BUILD(decoding, vs_gpu_add_request(gpu, event.kind, allocation, decoding->error));
+            if (decoding->status == VS_OK)
+                VS_LAST(&gpu->events).mode = (uint8_t)(code / VS_BINARY_MODE_STEP);
             continue;
         }
+        require(decoding, code < VS_EVENT_KIND_COUNT, "a number is out of range");
         event.subject = get32(decoding);
         event.stream = get16(decoding);
         if (vs_event_names_allocation(&event))
@@ -283,7 +287,7 @@ vs_status vs_binary_read(vs_reader **reader, vs_trace *trace)
         return vs_reader_cut_short(*reader, "its header");
     (*reader)->next += VS_BINARY_MAGIC_SIZE;
     unsigned version = *(*reader)->next;
-    if (version != VS_BINARY_VERSION)
+    if (version == 0 || version > VS_BINARY_VERSION)
         return vs_reader_fail(*reader,
                               "it is in binary format %u, but this vramsim reads only up to %d; "
                               "use a newer vramsim",

@@ -150,10 +150,11 @@ static void put_events(encoder *encoding, const vs_gpu *gpu)
     uint64_t born = gpu->initial_blocks.count;
     put(encoding, gpu->events.count);
     VS_EACH (event, &gpu->events) {
-        put(encoding, event->kind);
         if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED) {
+            put(encoding, event->kind + (uint64_t)event->mode * VS_BINARY_MODE_STEP);
             put_allocation(encoding, &gpu->allocations.items[born++], &address);
         } else {
+            put(encoding, event->kind);
             put(encoding,
                 vs_event_names_allocation(event) ? born - event->subject : event->subject);
             put(encoding, event->stream);
@@ -180,11 +181,20 @@ static void put_evidence(encoder *encoding, const vs_gpu *gpu)
     }
 }
 
+/* A trace with none of the later properties keeps the hash that it has in version 1. */
+static size_t count_properties(const vs_trace *trace)
+{
+    size_t count = VS_PROPERTY_COUNT;
+    while (count > VS_PROPERTY_PLATFORM && trace->properties[count - 1] == VS_EMPTY)
+        count--;
+    return count;
+}
+
 static void put_trace(encoder *encoding, const vs_trace *trace)
 {
     put(encoding, trace->flags);
     put_stacks(encoding, &trace->stacks);
-    put_ids(encoding, trace->properties, VS_PROPERTY_COUNT);
+    put_ids(encoding, trace->properties, count_properties(trace));
     put_ids(encoding, trace->notes.items, trace->notes.count);
     put(encoding, trace->gpus.count);
     VS_EACH (gpu, &trace->gpus) {

@@ -89,7 +89,9 @@ static vs_status copy_event(editor *editing, const vs_gpu *source, vs_event even
     if (event.kind == VS_EVENT_ALLOCATE || event.kind == VS_EVENT_FAILED) {
         vs_allocation allocation;
         VS_TRY(copy_allocation(editing, &source->allocations.items[event.subject], &allocation));
-        return vs_gpu_add_request(gpu, event.kind, allocation, editing->error);
+        VS_TRY(vs_gpu_add_request(gpu, event.kind, allocation, editing->error));
+        VS_LAST(&gpu->events).mode = event.mode;
+        return VS_OK;
     }
     if (event.kind == VS_EVENT_FREE_COMPLETED && frees_at_once(editing))
         return VS_OK;

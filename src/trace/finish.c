@@ -80,8 +80,9 @@ typedef enum life {
 } life;
 
 typedef struct tracked {
-    uint32_t slot : 30;
-    uint32_t life : 2;
+    uint32_t slot;
+    uint8_t life;
+    uint8_t mode;
 } tracked;
 
 typedef struct tracker {
@@ -92,11 +93,6 @@ typedef struct tracker {
     VS_ARRAY(uint32_t) spare_slots;
     vs_error *error;
 } tracker;
-
-static tracked track(uint32_t slot, life state)
-{
-    return (tracked){slot & 0x3fffffffU, state & 3U};
-}
 
 static vs_status retire(tracker *tracking, const vs_event *event)
 {
@@ -113,24 +109,30 @@ static vs_status track_request(tracker *tracking, vs_event *event)
     event->slot = tracking->spare_slots.count
                       ? tracking->spare_slots.items[--tracking->spare_slots.count]
                       : gpu->slot_count++;
-    tracking->allocations[event->subject] = track(event->slot, LIVE);
+    tracking->allocations[event->subject] = (tracked){event->slot, LIVE, event->mode};
+    gpu->modes |= 1U << event->mode;
     if (event->kind == VS_EVENT_ALLOCATE) {
         gpu->addressed_count += gpu->allocations.items[event->subject].address != 0;
         gpu->final_failure = VS_NONE;
         return VS_OK;
     }
     gpu->failure_count++;
-    gpu->final_failure = (uint32_t)(event - gpu->events.items);
+    gpu->final_failure =
+        vs_event_is_needed(event) ? (uint32_t)(event - gpu->events.items) : VS_NONE;
     return retire(tracking, event);
 }
 
 static vs_status track_free(tracker *tracking, vs_event *event)
 {
     tracked *allocation = &tracking->allocations[event->subject];
+    event->mode = allocation->mode;
     if (event->kind == VS_EVENT_FREE_COMPLETED && allocation->life != PENDING)
         return vs_fail(tracking->error, VS_BAD_INPUT, "it completes a free that is not pending");
     if (event->kind != VS_EVENT_FREE_COMPLETED && allocation->life != LIVE)
         return vs_fail(tracking->error, VS_BAD_INPUT, "it frees a block that is not live");
+    if (event->kind == VS_EVENT_FREE_REQUESTED && !vs_event_is_needed(event))
+        return vs_fail(tracking->error, VS_BAD_INPUT,
+                       "an optional block or a gap cannot wait for another stream");
     event->slot = allocation->slot;
     if (event->kind != VS_EVENT_FREE_REQUESTED)
         return retire(tracking, event);
@@ -164,11 +166,12 @@ static vs_status track_event(tracker *tracking, vs_event *event)
 static vs_status track_events(tracker *tracking)
 {
     vs_gpu *gpu = tracking->gpu;
-    gpu->failure_count = gpu->addressed_count = gpu->mark_count = 0;
+    gpu->failure_count = gpu->addressed_count = gpu->mark_count = gpu->modes = 0;
     gpu->final_failure = VS_NONE;
     gpu->slot_count = tracking->born = (uint32_t)gpu->initial_blocks.count;
     for (uint32_t i = 0; i < tracking->born; i++)
-        tracking->allocations[i] = track(i, gpu->initial_blocks.items[i].pending ? PENDING : LIVE);
+        tracking->allocations[i] =
+            (tracked){i, gpu->initial_blocks.items[i].pending ? PENDING : LIVE};
 
     for (size_t i = 0; i < gpu->events.count; i++) {
         vs_status status = track_event(tracking, &gpu->events.items[i]);
@@ -236,6 +239,7 @@ static vs_status finish_gpu(const vs_trace *trace, vs_gpu *gpu, vs_error *error)
     VS_TRY(check_evidence(trace, gpu, error));
     VS_TRY(assign_slots(trace, gpu, error));
     VS_TRY(sort_streams(gpu, error));
+    VS_TRY(vs_gpu_link_restores(gpu, error));
     if (gpu->times.count)
         VS_TRY(vs_gpu_stamp(gpu, VS_LAST(&gpu->times), error));
     gpu->times.count = vs_min(gpu->times.count, gpu->events.count);
@@ -257,5 +261,5 @@ vs_status vs_trace_finish(vs_trace *trace, vs_error *error)
             return status;
         }
     }
-    return VS_OK;
+    return vs_trace_find_platform(trace, error);
 }

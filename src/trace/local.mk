@@ -11,6 +11,8 @@ libinternal_la_SOURCES += \
 	src/trace/lines.h \
 	src/trace/load.c \
 	src/trace/load.h \
+	src/trace/platform.c \
+	src/trace/restores.c \
 	src/trace/stacks.c \
 	src/trace/stacks.h \
 	src/trace/text.h \

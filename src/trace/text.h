@@ -7,7 +7,7 @@
 #include "trace/trace.h"
 
 #define VS_TEXT_HEADER "vramsim-trace"
-#define VS_TEXT_VERSION 1
+#define VS_TEXT_VERSION 2 /* which only adds to 1 */
 
 /* Whether the first statement in `head` is one of this format. */
 bool vs_text_recognizes(const uint8_t *head, size_t size);

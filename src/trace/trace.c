@@ -22,6 +22,7 @@ void vs_gpu_clear(vs_gpu *gpu)
     free(gpu->times.items);
     free(gpu->observations.items);
     free(gpu->counters.items);
+    vs_map_clear(&gpu->origins);
     vs_map_clear(&gpu->stream_by_handle);
     vs_interner_clear(&gpu->pool_ids);
     *gpu = (vs_gpu){0};
@@ -48,6 +49,8 @@ vs_trace_info vs_trace_describe(const vs_trace *trace)
         .format = vs_trace_property(trace, VS_PROPERTY_FORMAT),
         .allocator = vs_trace_property(trace, VS_PROPERTY_ALLOCATOR),
         .settings = vs_trace_property(trace, VS_PROPERTY_SETTINGS),
+        .other_settings = vs_trace_property(trace, VS_PROPERTY_OTHER_SETTINGS),
+        .platform = vs_platform_name(trace->platform),
         .oldest_version = vs_trace_property(trace, VS_PROPERTY_OLDEST_VERSION),
         .newest_version = vs_trace_property(trace, VS_PROPERTY_NEWEST_VERSION),
         .driver_calls = trace->flags & VS_TRACE_DRIVER_CALLS,

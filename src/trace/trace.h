@@ -35,11 +35,21 @@ typedef enum vs_event_kind {
     VS_EVENT_KIND_COUNT
 } vs_event_kind;
 
+/* What a request is for, where that changes how it is replayed. */
+typedef enum vs_request_mode {
+    VS_MODE_ORDINARY = 0,
+    VS_MODE_OPTIONAL = 1, /* the program does without it if it fails: cuDNN's trial workspace */
+    VS_MODE_RESTORED = 2, /* a graph's output, put back in its old place with no lookup or growth */
+    VS_MODE_GAP = 3,      /* the space between restored blocks, taken and freed at once */
+    VS_MODE_COUNT
+} vs_request_mode;
+
 typedef struct vs_event {
     uint32_t subject;
     uint32_t slot; /* of an allocation: a small number that no other live allocation has */
     uint16_t stream;
     uint8_t kind;
+    uint8_t mode; /* of a request; vs_trace_finish copies it to the events that free its block */
 } vs_event;
 
 /* Allocations are numbered in order: first those live at the start, then one per ALLOCATE or
@@ -114,10 +124,12 @@ typedef struct vs_gpu {
 
     /* Derived by vs_trace_finish. An initial allocation's slot is its number. */
     uint32_t slot_count;
-    uint32_t final_failure; /* the last request's event if it failed, otherwise VS_NONE */
+    uint32_t final_failure; /* the last request's event if it was needed and failed, or VS_NONE */
     uint32_t failure_count;
     uint32_t addressed_count; /* ALLOCATE events with a recorded address */
     uint32_t mark_count;
+    unsigned modes; /* a bit for each vs_request_mode that a request has */
+    vs_map origins; /* from a restored allocation to the one whose place it takes, if known */
 
     /* Only while building. */
     vs_map stream_by_handle;
@@ -131,14 +143,28 @@ typedef enum vs_property {
     VS_PROPERTY_SETTINGS = 2,
     VS_PROPERTY_OLDEST_VERSION = 3,
     VS_PROPERTY_NEWEST_VERSION = 4,
+    VS_PROPERTY_PLATFORM = 5, /* if the file names it; vs_trace.platform also uses the stacks */
+    VS_PROPERTY_OTHER_SETTINGS = 6,
     VS_PROPERTY_COUNT
 } vs_property;
+
+typedef enum vs_platform {
+    VS_PLATFORM_UNKNOWN,
+    VS_PLATFORM_LINUX, /* with CUDA */
+    VS_PLATFORM_WINDOWS,
+    VS_PLATFORM_ROCM,
+    VS_PLATFORM_ASCEND /* torch_npu's allocator is not PyTorch's own, and no policy models it */
+} vs_platform;
+
+/* A flag of a pool, beside those of policy.h: a MemPool that may have its own allocator. */
+#define VS_POOL_UNKNOWN_ALLOCATOR 8U
 
 enum {
     VS_TRACE_DRIVER_CALLS = 1,
     VS_TRACE_BLOCK_SIZES = 2,
-    VS_TRACE_LOSSY = 4, /* it lacks something that a replay needs; a note says what */
-    VS_TRACE_EDITED = 8 /* a what-if: its observations are those of another program */
+    VS_TRACE_LOSSY = 4,              /* it lacks something that a replay needs; a note says what */
+    VS_TRACE_EDITED = 8,             /* a what-if: its observations are those of another program */
+    VS_TRACE_EXPANDABLE_IGNORED = 16 /* expandable segments were asked for, and none was made */
 };
 
 struct vs_trace {
@@ -148,6 +174,7 @@ struct vs_trace {
     VS_ARRAY(uint32_t) notes; /* strings */
     vs_stacks stacks;         /* also holds the strings */
     VS_ARRAY(vs_gpu *) gpus;  /* by ascending number */
+    vs_platform platform;     /* derived by vs_trace_finish */
 };
 
 static inline const char *vs_trace_property(const vs_trace *trace, vs_property property)
@@ -160,11 +187,26 @@ static inline bool vs_event_names_allocation(const vs_event *event)
     return event->kind <= VS_EVENT_FAILED;
 }
 
+/* False for the events of a block that the program can run without. */
+static inline bool vs_event_is_needed(const vs_event *event)
+{
+    return event->mode != VS_MODE_OPTIONAL && event->mode != VS_MODE_GAP;
+}
+
+static inline bool vs_gpu_has_mode(const vs_gpu *gpu, vs_request_mode mode)
+{
+    return gpu->modes >> mode & 1;
+}
+
 static inline bool vs_gpu_is_complete(const vs_gpu *gpu)
 {
     return !gpu->facts[VS_FACT_INCOMPLETE] && gpu->initial_blocks.count == 0 &&
            gpu->initial_segments.count == 0;
 }
+
+/* "linux", "windows", "rocm" or "ascend"; "" stands for VS_PLATFORM_UNKNOWN. */
+const char *vs_platform_name(vs_platform platform);
+vs_platform vs_platform_named(const char *name);
 
 /* Building. A reader makes a trace, adds to it in order, and finishes it. */
 
@@ -189,7 +231,7 @@ vs_status vs_gpu_add_initial(vs_gpu *gpu, vs_allocation allocation, vs_initial_b
                              vs_error *error);
 
 /* Adds an allocation with its event, which is VS_EVENT_ALLOCATE or VS_EVENT_FAILED. Its number is
- * gpu->allocations.count before the call. */
+ * gpu->allocations.count before the call. The caller may then set the mode of the last event. */
 vs_status vs_gpu_add_request(vs_gpu *gpu, vs_event_kind kind, vs_allocation allocation,
                              vs_error *error);
 
@@ -202,5 +244,9 @@ vs_status vs_gpu_stamp(vs_gpu *gpu, uint64_t nanoseconds, vs_error *error);
 
 /* Checks every id, size and lifetime, so that a replay need not, and derives the rest. */
 vs_status vs_trace_finish(vs_trace *trace, vs_error *error);
+
+/* Two of its steps. */
+vs_status vs_trace_find_platform(vs_trace *trace, vs_error *error);
+vs_status vs_gpu_link_restores(vs_gpu *gpu, vs_error *error);
 
 #endif

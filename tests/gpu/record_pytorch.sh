@@ -121,7 +121,7 @@ is "even if it imports torch" "$(requests site.pickle)" alloc
 # Names and mistakes
 
 record 'as text.trace' 'torch.allocate(20)' 2>/dev/null
-is "NAME.trace is text" "$(head -n 1 'as text.trace')" "vramsim-trace 1"
+is "NAME.trace is text" "$(head -n 1 'as text.trace')" "vramsim-trace 2"
 record packed.vst 'torch.allocate(20)' 2>/dev/null
 vramsim convert packed.vst again.vst >/dev/null
 succeeds "NAME.vst is binary" cmp packed.vst again.vst

@@ -23,7 +23,7 @@ done
 
 is "the name chooses the format" "$(query '.converted[0].to' convert "$sample" d.bin)" binary
 is "--to overrules it" "$(vramsim convert "$sample" e.vst --to text >/dev/null && head -n 1 e.vst)" \
-    "vramsim-trace 1"
+    "vramsim-trace 2"
 is "--gpu keeps one GPU" "$(vramsim convert "$sample" - --gpu 3 | query '[.gpus[].gpu]' info -)" "[3]"
 
 anonymous=$(vramsim convert "$sample" - --anonymize)

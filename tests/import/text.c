@@ -119,7 +119,7 @@ static void mistakes_name_their_line_and_cause(void)
         {"mark a\nend", "closes no 'repeat'"},
         {"repeat 100000\nrepeat 100000\nalloc _ 1\nend\nend", "expand to more than the limit"},
         {"pool p id=0,0 no-split", "only a private pool"},
-        {"vramsim-trace 2", "use a newer vramsim"},
+        {"vramsim-trace 3", "use a newer vramsim"},
         {"fact peak-reserve 1", "did you mean 'peak-reserved'?"},
     };
     for (size_t i = 0; i < VS_COUNT_OF(cases); i++) {
@@ -133,7 +133,7 @@ static void mistakes_name_their_line_and_cause(void)
 /* In the form that the writer gives, so that it must come back letter for letter. */
 static void nothing_is_lost(void)
 {
-    static const char text[] = "vramsim-trace 1\n"
+    static const char text[] = "vramsim-trace 2\n"
                                "format \"my tool\"\n"
                                "allocator torch\n"
                                "settings max_split_size_mb:128\n"

@@ -19,6 +19,8 @@ typedef struct vs_trace_info {
     bool driver_calls;          /* calls on the driver, below any caching allocator; not tensors */
     bool block_sizes;           /* sizes are those of the blocks given, not those requested */
     size_t gpu_count;
+    const char *platform;       /* "linux", "windows", "rocm" or "ascend" */
+    const char *other_settings; /* options that were in force too, and that a replay does not use */
 } vs_trace_info;
 
 /* What the recording shows of one GPU. No figure here is simulated. */

@@ -32,7 +32,7 @@ static vs_status read_header(vs_text_parser *parser)
     if (version == 0 || version > VS_TEXT_VERSION)
         return vs_text_fail(parser,
                             "it is in version %s of the text format, and this vramsim reads "
-                            "version %d; use a newer vramsim",
+                            "only up to %d; use a newer vramsim",
                             VS_COUNT(version), VS_TEXT_VERSION);
     return VS_OK;
 }
@@ -51,6 +51,22 @@ static vs_status read_settings(vs_text_parser *parser)
 {
     return take_string(parser, "the list of settings",
                        &parser->trace->properties[VS_PROPERTY_SETTINGS]);
+}
+
+static vs_status read_other_settings(vs_text_parser *parser)
+{
+    return take_string(parser, "the list of settings",
+                       &parser->trace->properties[VS_PROPERTY_OTHER_SETTINGS]);
+}
+
+static vs_status read_platform(vs_text_parser *parser)
+{
+    const char *name;
+    VS_TRY(vs_words_text(&parser->words, "the platform", &name));
+    if (vs_platform_named(name) == VS_PLATFORM_UNKNOWN)
+        return vs_text_fail(parser, "the platform '%.80s' is not linux, windows, rocm or ascend",
+                            name);
+    return vs_trace_set(parser->trace, VS_PROPERTY_PLATFORM, name, parser->error);
 }
 
 static vs_status read_versions(vs_text_parser *parser)
@@ -226,13 +242,24 @@ static vs_status read_seen(vs_text_parser *parser)
 }
 
 const vs_statement vs_declaration_statements[] = {
-    {"seen", read_seen, true},          {"gpu", read_gpu, false},
-    {"stream", read_stream, true},      {"frame", read_frame, false},
-    {"stack", read_stack, false},       {"pool", read_pool, true},
-    {"segment", read_segment, true},    {"fact", read_fact, true},
-    {"counter", read_counter, true},    {VS_TEXT_HEADER, read_header, false},
-    {"format", read_format, false},     {"allocator", read_allocator, false},
-    {"settings", read_settings, false}, {"versions", read_versions, false},
-    {"flags", read_flags, false},       {"note", read_note, false},
-    {"tolerant", read_tolerant, false}, {NULL, NULL, false},
+    {"seen", read_seen, true},
+    {"gpu", read_gpu, false},
+    {"stream", read_stream, true},
+    {"frame", read_frame, false},
+    {"stack", read_stack, false},
+    {"pool", read_pool, true},
+    {"segment", read_segment, true},
+    {"fact", read_fact, true},
+    {"counter", read_counter, true},
+    {VS_TEXT_HEADER, read_header, false},
+    {"format", read_format, false},
+    {"allocator", read_allocator, false},
+    {"settings", read_settings, false},
+    {"versions", read_versions, false},
+    {"flags", read_flags, false},
+    {"note", read_note, false},
+    {"tolerant", read_tolerant, false},
+    {"platform", read_platform, false},
+    {"other-settings", read_other_settings, false},
+    {NULL, NULL, false},
 };

@@ -119,6 +119,19 @@ static vs_status take_request(vs_text_parser *parser, uint64_t address, vs_alloc
     return vs_text_keyed_stack(parser, &allocation->stack);
 }
 
+static vs_status add_request(vs_text_parser *parser, vs_event_kind kind, vs_allocation allocation)
+{
+    vs_gpu *gpu = parser->current->gpu;
+    VS_TRY(vs_gpu_add_request(gpu, kind, allocation, parser->error));
+    for (const vs_term *mode = vs_mode_terms; mode->name; mode++) {
+        if (vs_words_accept(&parser->words, mode->name)) {
+            VS_LAST(&gpu->events).mode = (uint8_t)mode->value;
+            break;
+        }
+    }
+    return stamp(parser);
+}
+
 static vs_status read_alloc(vs_text_parser *parser)
 {
     block_name name;
@@ -128,8 +141,7 @@ static vs_status read_alloc(vs_text_parser *parser)
     if (allocation.size == 0)
         return excuse(parser, &parser->lapses.empty_requests);
     VS_TRY(claim_name(parser, &name));
-    VS_TRY(vs_gpu_add_request(parser->current->gpu, VS_EVENT_ALLOCATE, allocation, parser->error));
-    return stamp(parser);
+    return add_request(parser, VS_EVENT_ALLOCATE, allocation);
 }
 
 static vs_status read_fail(vs_text_parser *parser)
@@ -138,8 +150,7 @@ static vs_status read_fail(vs_text_parser *parser)
     VS_TRY(take_request(parser, 0, &allocation));
     if (allocation.size == 0)
         return excuse(parser, &parser->lapses.empty_requests);
-    VS_TRY(vs_gpu_add_request(parser->current->gpu, VS_EVENT_FAILED, allocation, parser->error));
-    return stamp(parser);
+    return add_request(parser, VS_EVENT_FAILED, allocation);
 }
 
 static vs_status read_live(vs_text_parser *parser)

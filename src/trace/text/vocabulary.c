@@ -8,6 +8,7 @@ const vs_term vs_trace_flag_terms[] = {
     {"block-sizes", VS_TRACE_BLOCK_SIZES},
     {"lossy", VS_TRACE_LOSSY},
     {"edited", VS_TRACE_EDITED},
+    {"expandable-ignored", VS_TRACE_EXPANDABLE_IGNORED},
     {NULL, 0},
 };
 
@@ -15,12 +16,20 @@ const vs_term vs_pool_flag_terms[] = {
     {"no-split", VS_POOL_NO_SPLIT},
     {"use-on-oom", VS_POOL_USE_ON_OOM},
     {"custom-allocator", VS_POOL_CUSTOM_ALLOCATOR},
+    {"unknown-allocator", VS_POOL_UNKNOWN_ALLOCATOR},
     {NULL, 0},
 };
 
 const vs_term vs_segment_flag_terms[] = {
     {"small", VS_SEGMENT_SMALL},
     {"expandable", VS_SEGMENT_EXPANDABLE},
+    {NULL, 0},
+};
+
+const vs_term vs_mode_terms[] = {
+    {"optional", VS_MODE_OPTIONAL},
+    {"restored", VS_MODE_RESTORED},
+    {"gap", VS_MODE_GAP},
     {NULL, 0},
 };
 

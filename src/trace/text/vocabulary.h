@@ -12,6 +12,7 @@ typedef struct vs_term {
 extern const vs_term vs_trace_flag_terms[];
 extern const vs_term vs_pool_flag_terms[];
 extern const vs_term vs_segment_flag_terms[];
+extern const vs_term vs_mode_terms[];
 extern const vs_term vs_fact_terms[];
 extern const vs_term vs_observation_terms[];
 

@@ -124,6 +124,14 @@ static void put_request(writer *w, const vs_allocation *allocation, bool name_po
         vs_buffer_printf(w->out, " stack=s%" PRIu32, allocation->stack);
 }
 
+static void put_mode(writer *w, const vs_event *event)
+{
+    for (const vs_term *mode = vs_mode_terms; mode->name; mode++) {
+        if (mode->value == event->mode)
+            vs_buffer_printf(w->out, " %s", mode->name);
+    }
+}
+
 static void put_release(writer *w, const char *word, const vs_event *event)
 {
     vs_buffer_printf(w->out, "%s b%" PRIu32, word, event->slot);
@@ -139,10 +147,12 @@ static void put_event(writer *w, const vs_event *event, bool name_pool)
     case VS_EVENT_ALLOCATE:
         vs_buffer_printf(w->out, "alloc b%" PRIu32, event->slot);
         put_request(w, &w->gpu->allocations.items[event->subject], name_pool);
+        put_mode(w, event);
         break;
     case VS_EVENT_FAILED:
         vs_buffer_puts(w->out, "fail");
         put_request(w, &w->gpu->allocations.items[event->subject], name_pool);
+        put_mode(w, event);
         break;
     case VS_EVENT_FREE:
     case VS_EVENT_FREE_REQUESTED:
@@ -296,6 +306,8 @@ static void write_header(writer *w)
     end_line(w);
     write_property(w, "allocator ", VS_PROPERTY_ALLOCATOR);
     write_property(w, "settings ", VS_PROPERTY_SETTINGS);
+    write_property(w, "other-settings ", VS_PROPERTY_OTHER_SETTINGS);
+    write_property(w, "platform ", VS_PROPERTY_PLATFORM);
     if (properties[VS_PROPERTY_OLDEST_VERSION] || properties[VS_PROPERTY_NEWEST_VERSION]) {
         put_string(w, "versions ", properties[VS_PROPERTY_OLDEST_VERSION]);
         if (properties[VS_PROPERTY_NEWEST_VERSION])
