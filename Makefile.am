@@ -43,6 +43,7 @@ include src/replay/gpu/local.mk
 include src/replay/runners/local.mk
 include src/analyze/local.mk
 include src/analyze/compare/local.mk
+include src/analyze/details/local.mk
 include src/analyze/explain/local.mk
 include src/analyze/fit/local.mk
 include src/analyze/tune/local.mk

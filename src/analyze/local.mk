@@ -1,2 +1,3 @@
 libinternal_la_SOURCES += \
+	src/model/details.h \
 	src/analyze/validate.c

@@ -62,7 +62,7 @@ typedef struct vs_command {
     unsigned ignores;   /* VS_IGNORES_ bits */
     bool wraps_command; /* its flags end at the first operand, which starts another command */
     bool speaks_tap;
-    bool draws; /* it writes HTML and SVG too */
+    bool draws; /* its HTML has plots, and it writes SVG too */
     vs_output_format usual_format;
 
     /* A failure is printed from cli->error and sets the exit status. */

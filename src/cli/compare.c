@@ -45,17 +45,14 @@ static vs_status read_request(vs_cli *cli, request *asked)
 }
 
 static vs_status answer(const request *asked, const vs_comparison *comparison,
-                        const vs_archive *archive)
+                        vs_detail_options drawing)
 {
     vs_cli *cli = asked->cli;
     vs_document document;
     vs_document_init(&document, "pairs");
     vs_view_comparison(&document, comparison, &asked->style);
-    vs_status status = vs_cli_draws(cli)
-                           ? vs_cli_draw_comparison(cli, comparison, &document, archive)
-                           : vs_cli_emit(cli, &document, VS_OK);
-    vs_document_clear(&document);
-    VS_TRY(status);
+    drawing.comparison = comparison;
+    VS_TRY(vs_cli_emit(cli, &document, vs_cli_draw(cli, &document, drawing)));
     if (comparison->gate_failed && cli->exit_status == VS_EXIT_DONE)
         cli->exit_status = VS_EXIT_CHECK_FAILED;
     return VS_OK;
@@ -80,7 +77,8 @@ static vs_status compare_operands(request *asked)
     const vs_trace_source *sources = asked->options.sources;
     if (status == VS_OK)
         status = answer(asked, comparison,
-                        &(vs_archive){sides.lender.store, {sources[VS_BASE], sources[VS_NEW]}});
+                        (vs_detail_options){.store = sides.lender.store,
+                                            .sources = {sources[VS_BASE], sources[VS_NEW]}});
     vs_comparison_free(comparison);
     vs_sides_clear(&sides);
     return status;
@@ -164,7 +162,7 @@ static vs_status join_and_answer(trial *done)
     VS_TRY(vs_comparison_join(parts[first], parts + first + 1, cli->operands.count - first - 1,
                               &cli->error));
     vs_trace_source shelved = vs_lend_shelved(&done->shelf);
-    return answer(asked, parts[first], &(vs_archive){NULL, {shelved, shelved}});
+    return answer(asked, parts[first], (vs_detail_options){.sources = {shelved, shelved}});
 }
 
 static vs_status compare_policies(request *asked)

@@ -5,7 +5,7 @@
 
 const vs_flag vs_flag_help = {"help", 'h', NULL, "show this help"};
 const vs_flag vs_flag_format = {"format", 0, "FORMAT",
-                                "table (the default), json, csv or markdown"};
+                                "table (the default), json, csv, markdown or html"};
 const vs_flag vs_flag_db = {"db", 0, "FILE", "the database; default $VRAMSIM_DB, else vramsim.db"};
 const vs_flag vs_flag_no_db = {"no-db", 0, NULL, "use no database"};
 const vs_flag vs_flag_gpu = {"gpu", 0, "N", "only this GPU of the trace; default all"};
@@ -35,7 +35,7 @@ enum {
 
 static bool speaks(const vs_command *command, vs_output_format format)
 {
-    if (format == VS_FORMAT_HTML || format == VS_FORMAT_SVG)
+    if (format == VS_FORMAT_SVG)
         return command->draws;
     return format != VS_FORMAT_TAP || command->speaks_tap;
 }
@@ -53,7 +53,7 @@ static vs_status read_format(vs_cli *cli)
     cli->format = cli->command->usual_format;
     for (vs_output_format format = 0; format < VS_FORMAT_COUNT; format++) {
         bool is_named = !word && output && vs_ends_with(output, suffixes[format]);
-        if (is_named && format >= VS_FORMAT_HTML && !cli->command->draws)
+        if (is_named && format == VS_FORMAT_SVG && !cli->command->draws)
             return vs_cli_usage(cli, "`%s` cannot write %s; `vramsim report` draws stored runs",
                                 cli->command->name, output);
         if (!speaks(cli->command, format))

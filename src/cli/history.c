@@ -231,15 +231,11 @@ static vs_status show(course *series, const vs_history *history)
     vs_document document;
     vs_document_init(&document, "points");
     vs_view_history(&document, history, cli->format);
-    if (!vs_cli_draws(cli))
-        return vs_cli_emit(cli, &document, VS_OK);
     vs_store_lender lender = {series->store, PTHREAD_MUTEX_INITIALIZER};
     vs_trace_source source =
         series->shelf.traces ? vs_lend_shelved(&series->shelf) : vs_lend_stored(&lender);
-    vs_status status =
-        vs_cli_draw_history(cli, history, &document, &(vs_archive){series->store, {source}});
-    vs_document_clear(&document);
-    return status;
+    vs_detail_options drawing = {.history = history, .store = series->store, .sources = {source}};
+    return vs_cli_emit(cli, &document, vs_cli_draw(cli, &document, drawing));
 }
 
 static vs_status answer(course *series, const vs_quantity *quantity)

@@ -25,7 +25,6 @@ vramsim_SOURCES = \
 	src/cli/merge.c \
 	src/cli/output.c \
 	src/cli/policies.c \
-	src/cli/portraits.c \
 	src/cli/progress.c \
 	src/cli/protect.c \
 	src/cli/record/command.c \
@@ -35,8 +34,6 @@ vramsim_SOURCES = \
 	src/cli/replay.c \
 	src/cli/report.c \
 	src/cli/runs.c \
-	src/cli/series.c \
-	src/cli/series.h \
 	src/cli/subjects.c \
 	src/cli/subjects.h \
 	src/cli/suite.c \

@@ -6,6 +6,8 @@
 #include "cli/subjects.h"
 #include "report/views.h"
 
+#define USUAL_PAGE "vramsim-report.html"
+
 static const vs_flag flag_label = {"label", 0, "NAME",
                                    "only runs with this label; repeat it for a history"};
 static const vs_flag flag_policy = {"policy", 'p', "POLICY",
@@ -81,18 +83,24 @@ static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_list *runs)
     return status;
 }
 
-static vs_status draw(vs_cli *cli, vs_store *store, const vs_run_list *runs)
+/* A page is of no use on a terminal, so it goes to a file unless it is asked for by --format. */
+static vs_status show(vs_cli *cli, vs_store *store, const vs_run_list *runs)
 {
+    bool takes_usual_file = !vs_cli_has(cli, &vs_flag_output) && !vs_cli_has(cli, &vs_flag_format);
+    if (takes_usual_file && !VS_PUSH(&cli->given, (vs_given){&vs_flag_output, USUAL_PAGE}))
+        return vs_fail_no_memory(&cli->error);
+    if (takes_usual_file)
+        VS_TRY(vs_cli_protect_inputs(cli, 0, USUAL_PAGE));
     vs_store_lender lender = {store, PTHREAD_MUTEX_INITIALIZER};
-    return vs_cli_draw_runs(cli, runs, &(vs_archive){store, {vs_lend_stored(&lender)}});
-}
-
-static vs_status tabulate(vs_cli *cli, const vs_run_list *runs)
-{
+    vs_detail_options drawing = {
+        .runs = runs, .store = store, .sources = {vs_lend_stored(&lender)}};
     vs_document document;
     vs_document_init(&document, "runs");
     vs_view_replay(&document, runs);
-    return vs_cli_emit(cli, &document, VS_OK);
+    VS_TRY(vs_cli_emit(cli, &document, vs_cli_draw(cli, &document, drawing)));
+    if (takes_usual_file)
+        vs_cli_note("wrote " USUAL_PAGE);
+    return VS_OK;
 }
 
 static vs_status run(vs_cli *cli)
@@ -108,7 +116,7 @@ static vs_status run(vs_cli *cli)
     vs_run_list runs = {0};
     vs_status status = select_runs(cli, store, &runs);
     if (status == VS_OK)
-        status = vs_cli_draws(cli) ? draw(cli, store, &runs) : tabulate(cli, &runs);
+        status = show(cli, store, &runs);
     vs_run_list_clear(&runs);
     vs_store_close(store);
     return status;
@@ -120,7 +128,7 @@ const vs_command vs_report_command = {
     .operands = "[-o FILE]",
     .description =
         "Draws the stored runs that match the filters, from the database alone. The page\n"
-        "is one file that works offline; with no -o it is " VS_USUAL_PAGE ".\n"
+        "is one file that works offline; with no -o it is " USUAL_PAGE ".\n"
         "-o FILE.svg writes one plot instead. Other formats give the table of `replay`.",
     .example = "vramsim replay snapshot.pickle\n"
                "vramsim report -o report.html\n"

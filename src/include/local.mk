@@ -1,7 +1,9 @@
 include_HEADERS = src/include/vramsim.h
 pkginclude_HEADERS = \
 	src/include/vramsim/compare.h \
+	src/include/vramsim/details.h \
 	src/include/vramsim/device.h \
+	src/include/vramsim/document.h \
 	src/include/vramsim/error.h \
 	src/include/vramsim/explain.h \
 	src/include/vramsim/fit.h \

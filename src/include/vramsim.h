@@ -14,7 +14,9 @@
 #define VRAMSIM_H
 
 #include <vramsim/compare.h>
+#include <vramsim/details.h>
 #include <vramsim/device.h>
+#include <vramsim/document.h>
 #include <vramsim/error.h>
 #include <vramsim/explain.h>
 #include <vramsim/fit.h>

@@ -7,7 +7,8 @@
 
 enum {
     JSON_SCHEMA = 1,
-    REAL_DIGITS = 9
+    REAL_DIGITS = 9,
+    USUAL_WIDTH = 100
 };
 
 void vs_document_init(vs_document *document, const char *list_key)
@@ -20,6 +21,8 @@ void vs_document_init(vs_document *document, const char *list_key)
 void vs_document_clear(vs_document *document)
 {
     json_decref(document->json);
+    json_decref(document->page);
+    json_decref(document->plot);
     VS_EACH (text, &document->texts)
         free(*text);
     VS_EACH (test, &document->tests)
@@ -28,6 +31,30 @@ void vs_document_clear(vs_document *document)
     free(document->parts.items);
     free(document->tests.items);
     *document = (vs_document){0};
+}
+
+vs_document *vs_document_new(const char *list_key)
+{
+    vs_document *document = malloc(sizeof *document);
+    if (document)
+        vs_document_init(document, list_key);
+    return document;
+}
+
+vs_status vs_document_finish(vs_document *document, vs_document **finished, vs_error *error)
+{
+    *finished = document && !document->failed ? document : NULL;
+    if (*finished)
+        return VS_OK;
+    vs_document_free(document);
+    return vs_fail_no_memory(error);
+}
+
+void vs_document_free(vs_document *document)
+{
+    if (document)
+        vs_document_clear(document);
+    free(document);
 }
 
 /* For people */
@@ -201,20 +228,30 @@ static void render_tap(const vs_document *document, vs_buffer *out)
     }
 }
 
-vs_status vs_document_render(const vs_document *document, vs_style style, vs_buffer *out,
-                             vs_error *error)
+vs_status vs_render(const vs_document *document, const vs_style *style, char **text,
+                    vs_error *error)
 {
+    static void (*const renderers[VS_FORMAT_COUNT])(const vs_document *, vs_buffer *) = {
+        [VS_FORMAT_JSON] = render_json,
+        [VS_FORMAT_CSV] = vs_render_csv,
+        [VS_FORMAT_MARKDOWN] = vs_render_markdown,
+        [VS_FORMAT_TAP] = render_tap,
+        [VS_FORMAT_HTML] = vs_render_html,
+        [VS_FORMAT_SVG] = vs_render_svg,
+    };
+    *text = NULL;
     if (document->failed)
         return vs_fail_no_memory(error);
-    if (style.format == VS_FORMAT_JSON)
-        render_json(document, out);
-    else if (style.format == VS_FORMAT_CSV)
-        vs_render_csv(document, out);
-    else if (style.format == VS_FORMAT_MARKDOWN)
-        vs_render_markdown(document, out);
-    else if (style.format == VS_FORMAT_TAP)
-        render_tap(document, out);
+    if ((size_t)style->format >= VS_FORMAT_COUNT)
+        return vs_fail(error, VS_BAD_INPUT, "there is no such output format");
+    if (style->format == VS_FORMAT_SVG && !document->plot)
+        return vs_fail(error, VS_BAD_INPUT, "an SVG file needs a plot, and the document has none");
+    vs_buffer out = {0};
+    vs_style terminal = {style->format, style->color, style->width ? style->width : USUAL_WIDTH};
+    if (style->format == VS_FORMAT_TABLE)
+        vs_render_terminal(document, terminal, &out);
     else
-        vs_render_terminal(document, style, out);
-    return out->failed ? vs_fail_no_memory(error) : VS_OK;
+        renderers[style->format](document, &out);
+    *text = vs_buffer_take(&out);
+    return *text ? VS_OK : vs_fail_no_memory(error);
 }

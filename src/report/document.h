@@ -1,30 +1,20 @@
 /* A document: one answer, ready for any output format.
  *
  * It has two faces. Programs get `json`, or its main list flattened to CSV. People get the blocks
- * of prose and tables, on a terminal or as Markdown. All text is plain; each renderer escapes it,
- * so a path or a label can never become markup, a formula or a control sequence.
+ * of prose and tables, on a terminal, as Markdown or as HTML. All text is plain; each renderer
+ * escapes it, so a path or a label can never become markup, a formula or a control sequence.
  *
- * Running out of memory is sticky, and reported by vs_document_render.
+ * Running out of memory is sticky, and reported by vs_render.
  */
 #ifndef VS_REPORT_DOCUMENT_H
 #define VS_REPORT_DOCUMENT_H
 
 #include <jansson.h>
+#include <vramsim/document.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/number.h"
-
-typedef enum vs_output_format {
-    VS_FORMAT_TABLE,
-    VS_FORMAT_JSON,
-    VS_FORMAT_CSV,
-    VS_FORMAT_MARKDOWN,
-    VS_FORMAT_TAP,  /* only for a document with tests */
-    VS_FORMAT_HTML, /* these two are drawn by report/page, and not from a document */
-    VS_FORMAT_SVG,
-    VS_FORMAT_COUNT
-} vs_output_format;
 
 typedef enum vs_part_kind {
     VS_PART_FINDING, /* the conclusion; emphasized */
@@ -49,27 +39,26 @@ typedef struct vs_tap_test {
     char *description;
 } vs_tap_test;
 
-typedef struct vs_document {
+struct vs_document {
     json_t *json;
     json_t *list; /* the main list, inside `json` */
     VS_ARRAY(vs_part) parts;
     VS_ARRAY(char *) texts;
     VS_ARRAY(vs_tap_test) tests;
+    json_t *page; /* with plots: the values for the template of an HTML page, */
+    json_t *plot; /* and of an SVG file */
     bool failed;
-} vs_document;
+};
 
 /* Starts a document whose JSON has "schema" and an empty list under `list_key`. */
 void vs_document_init(vs_document *document, const char *list_key);
 void vs_document_clear(vs_document *document);
 
-typedef struct vs_style {
-    vs_output_format format;
-    bool color;
-    size_t width; /* that prose is wrapped to */
-} vs_style;
+/* The same on the heap; NULL if the host is out of memory. */
+vs_document *vs_document_new(const char *list_key);
 
-vs_status vs_document_render(const vs_document *document, vs_style style, vs_buffer *out,
-                             vs_error *error);
+/* Hands a new document to the caller, or frees it if it is NULL or has failed. */
+vs_status vs_document_finish(vs_document *document, vs_document **finished, vs_error *error);
 
 /* For people */
 
@@ -107,9 +96,11 @@ void vs_put_address(vs_document *document, json_t *parent, const char *key, uint
 /* Appends text for a terminal: control characters and invalid bytes become escapes like \x1b. */
 void vs_append_printable(vs_buffer *out, const char *text);
 
-/* The renderers behind vs_document_render. */
+/* The renderers behind vs_render. */
 void vs_render_terminal(const vs_document *document, vs_style style, vs_buffer *out);
 void vs_render_markdown(const vs_document *document, vs_buffer *out);
+void vs_render_html(const vs_document *document, vs_buffer *out);
+void vs_render_svg(const vs_document *document, vs_buffer *out);
 void vs_render_csv(const vs_document *document, vs_buffer *out);
 
 #endif

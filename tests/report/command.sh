@@ -84,7 +84,9 @@ vramsim report -p torch,expandable_segments:True -p $EXPANDABLE -o twice.html >/
 succeeds "a policy needs no release, and a run is drawn once" cmp once.html twice.html
 exits "an empty selection is an error" 2 "no matching run" vramsim report --name other
 exits "it will not write over the database" 2 "it is the database" vramsim report -o ./vramsim.db
-exits "a command that cannot draw says so" 2 "vramsim report" vramsim runs -o runs.html
+exits "a command that cannot draw says so" 2 "vramsim report" vramsim runs -o runs.svg
+contains "but every answer can be a page" "$(words explain away/pin.trace --capacity 200MiB)" \
+    "Live tensors 2 MiB 2.0%"
 
 # Comparisons and histories
 

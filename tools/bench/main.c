@@ -131,12 +131,12 @@ static void print_section(const void *context)
     vs_say(&results, VS_PART_HEADING, "%s", work->part->heading);
     work->part->measure(&setup);
 
-    vs_buffer text = {0};
+    char *text;
     vs_error error;
     vs_style style = {isatty(STDOUT_FILENO) ? VS_FORMAT_TABLE : VS_FORMAT_MARKDOWN, false, 100};
-    REQUIRE_OK(vs_document_render(&results, style, &text, &error), &error);
-    (void)puts(vs_buffer_text(&text));
-    vs_buffer_clear(&text);
+    REQUIRE_OK(vs_render(&results, &style, &text, &error), &error);
+    (void)puts(text);
+    free(text);
     vs_document_clear(&results);
 }
 

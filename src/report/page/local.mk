@@ -7,13 +7,13 @@ libinternal_la_SOURCES += \
 	src/report/page/causes.c \
 	src/report/page/finding.c \
 	src/report/page/history.c \
+	src/report/page/html.c \
 	src/report/page/inside.c \
 	src/report/page/map.c \
 	src/report/page/measured.c \
 	src/report/page/names.c \
 	src/report/page/opening.c \
 	src/report/page/page.c \
-	src/report/page/page.h \
 	src/report/page/sections.h \
 	src/report/page/subject.c \
 	src/report/page/tables.c \
@@ -40,6 +40,7 @@ page_assets = \
 	src/report/page/assets/overview.html \
 	src/report/page/assets/page.css \
 	src/report/page/assets/page.html \
+	src/report/page/assets/parts.html \
 	src/report/page/assets/peak.html \
 	src/report/page/assets/plot.svg \
 	src/report/page/assets/plots.css \

@@ -101,13 +101,3 @@ void vs_put_measured(const vs_section_context *context, json_t *parent)
     }
     put_summary(document, section, matching, simulations);
 }
-
-const vs_run *vs_simulation_of(const vs_run_group *group, const vs_run *run)
-{
-    VS_EACH (other, &group->runs) {
-        if (!vs_is_measured(*other) && vs_equal((*other)->policy, run->policy) &&
-            vs_same_trace(*other, run) && vs_same_room(*other, run))
-            return *other;
-    }
-    return NULL;
-}

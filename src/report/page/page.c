@@ -1,7 +1,6 @@
 /* Puts the sections together, as a page or as one plot. */
 #include "base/arith.h"
 #include "report/page/sections.h"
-#include "report/page/template.h"
 
 /* Of an SVG file, in pixels. */
 enum {
@@ -13,19 +12,6 @@ enum {
     LONGEST_KEY = 48, /* characters */
     LONGEST_SUBTITLE = 130
 };
-
-const char *const VS_PLOT_NAMES[] = {"timeline", "peaks",  "map", "breakdown",
-                                     "history",  "causes", NULL};
-
-static vs_status render(vs_document *document, const char *template, vs_buffer *out,
-                        vs_error *error)
-{
-    if (!document->failed)
-        vs_template_fill(out, template, document->json);
-    bool failed = document->failed || out->failed;
-    vs_document_clear(document);
-    return failed ? vs_fail_no_memory(error) : VS_OK;
-}
 
 /* What all the runs of a group have in common. */
 static void append_facts(vs_buffer *out, const vs_run_group *group)
@@ -76,41 +62,37 @@ static void put_sections(const vs_section_context *context, json_t *item)
 }
 
 /* A lone group lends its opening to the page, unless the command has one of its own. */
-static void put_group(vs_document *document, json_t *list, const vs_report *report,
+static void put_group(vs_document *document, json_t *list, const vs_details *all,
                       const vs_run_group *group, json_t *opening)
 {
     vs_section_context context = {document, group, vs_telling_traits(group)};
     json_t *item = vs_put_object(document, list, NULL);
     vs_put_number(document, item, "group", json_array_size(list));
-    if (report->groups.count > 1)
+    if (all->groups.count > 1)
         opening = vs_put_object(document, item, "group_opening");
     put_facts(document, opening, group);
-    if (report->groups.count > 1 || (!report->answer && !report->history))
+    if (all->groups.count > 1 || (!all->comparison && !all->history))
         vs_put_finding(&context, opening);
     put_sections(&context, item);
 }
 
-vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *error)
+static void put_page(vs_document *page, const vs_details *all, const vs_document *answer)
 {
-    vs_document document;
-    vs_document_init(&document, "groups");
-    size_t count = report->groups.count;
-    json_t *opening = vs_put_object(&document, document.json, "opening");
-    vs_put_text(&document, document.json, "version", vs_version());
-    vs_put_text(&document, document.json, "genre",
-                report->comparison ? "Comparison"
-                : report->history  ? "History"
-                                   : "Report");
-    vs_put_number(&document, document.json, "level", count > 1 ? 3 : 2);
-    vs_put_format(&document, opening, "facts", "%s %s", VS_COUNT(count), vs_groups_noun(report));
-    if (count > 1 || report->answer)
-        vs_put_overall_finding(&document, opening, report);
-    vs_put_overview(&document, document.json, report);
-    VS_EACH (group, &report->groups) {
-        if (vs_is_drawn(report, group))
-            put_group(&document, document.list, report, group, opening);
+    size_t count = all->groups.count;
+    json_t *opening = vs_put_object(page, page->json, "opening");
+    vs_put_text(page, page->json, "genre",
+                all->comparison ? "Comparison"
+                : all->history  ? "History"
+                                : "Report");
+    vs_put_number(page, page->json, "level", count > 1 ? 3 : 2);
+    vs_put_format(page, opening, "facts", "%s %s", VS_COUNT(count), vs_groups_noun(all));
+    if (count > 1 || answer)
+        vs_put_overall_finding(page, opening, all, answer);
+    vs_put_overview(page, page->json, all);
+    VS_EACH (group, &all->groups) {
+        if (vs_is_drawn(all, group))
+            put_group(page, page->list, all, group, opening);
     }
-    return render(&document, "{{>page.html}}", out, error);
 }
 
 /* A plot */
@@ -225,21 +207,39 @@ static const char *lack_of(vs_plot plot, const vs_run_detail *subject)
     return subject && subject->obstacle ? subject->obstacle : "there is no run to look into";
 }
 
-vs_status vs_render_plot(const vs_run_group *group, vs_plot plot, vs_buffer *out, vs_error *error)
+static vs_status put_framed_plot(vs_document *values, const vs_run_group *group, vs_plot plot,
+                                 vs_error *error)
 {
-    vs_document document;
-    vs_document_init(&document, "unused");
-    vs_section_context context = {&document, group, vs_telling_traits(group)};
+    vs_section_context context = {values, group, vs_telling_traits(group)};
     const vs_run_detail *subject = vs_detail_of(group, vs_subject_of(group));
-    const json_t *values = subject || plot == VS_PLOT_HISTORY
+    const json_t *shapes = subject || plot == VS_PLOT_HISTORY
                                ? put_plot(&context, plot, subject ? subject->explanation : NULL)
                                : NULL;
-    if (!values && !document.failed) {
-        vs_document_clear(&document);
-        return vs_fail(error, VS_BAD_INPUT, "cannot draw the plot '%s': %s", VS_PLOT_NAMES[plot],
+    if (values->failed)
+        return vs_fail_no_memory(error);
+    if (!shapes)
+        return vs_fail(error, VS_BAD_INPUT, "cannot draw the plot '%s': %s", vs_plot_name(plot),
                        lack_of(plot, subject));
+    put_frame(&context, plot, subject, shapes);
+    return VS_OK;
+}
+
+vs_status vs_document_draw(vs_document *document, const vs_details *details, vs_error *error)
+{
+    vs_document values;
+    vs_document_init(&values, "groups");
+    vs_status status = VS_OK;
+    if (details->plot == VS_PLOT_ALL)
+        put_page(&values, details, details->comparison || details->history ? document : NULL);
+    else
+        status = put_framed_plot(&values, details->groups.items, details->plot, error);
+    if (status == VS_OK && values.failed)
+        status = vs_fail_no_memory(error);
+    if (status == VS_OK) {
+        json_t **drawn = details->plot == VS_PLOT_ALL ? &document->page : &document->plot;
+        json_decref(*drawn);
+        *drawn = json_incref(values.json);
     }
-    if (!document.failed)
-        put_frame(&context, plot, subject, values);
-    return render(&document, "{{>plot.svg}}", out, error);
+    vs_document_clear(&values);
+    return status;
 }

@@ -1,10 +1,11 @@
-/* The sections of a group. Each function puts the values for one template of assets/. */
+/* The sections of a page. Each function turns a group of runs into the sentences and coordinates
+ * for one template of assets/, so a page and an SVG file draw the same shapes. */
 #ifndef VS_REPORT_PAGE_SECTIONS_H
 #define VS_REPORT_PAGE_SECTIONS_H
 
 #include "base/text.h"
+#include "model/details.h"
 #include "report/changes/changes.h"
-#include "report/page/page.h"
 #include "report/page/values.h"
 
 typedef struct vs_section_context {
@@ -39,9 +40,9 @@ static inline const vs_run_detail *vs_detail_of(const vs_run_group *group, const
 }
 
 /* Whether the group has sections of its own, and not only a row of the overview. */
-static inline bool vs_is_drawn(const vs_report *report, const vs_run_group *group)
+static inline bool vs_is_drawn(const vs_details *all, const vs_run_group *group)
 {
-    return group->detail_count > 0 || report->history;
+    return group->detail_count > 0 || all->history;
 }
 
 /* names.c */
@@ -76,15 +77,16 @@ void vs_put_finding(const vs_section_context *context, json_t *item);
 
 /* opening.c */
 
-/* Likewise for a whole report. */
-void vs_put_overall_finding(vs_document *document, json_t *item, const vs_report *report);
+/* Likewise for a whole page. The sentences of `answer` open it, unless that is NULL. */
+void vs_put_overall_finding(vs_document *document, json_t *item, const vs_details *all,
+                            const vs_document *answer);
 
 /* Adds the sentences that open an answer as finding and details, and a line for a shell among them
  * as paste. */
 void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer);
 
 /* What the groups of a report are, in the plural. */
-const char *vs_groups_noun(const vs_report *report);
+const char *vs_groups_noun(const vs_details *all);
 
 /* trust.c: adds `trust`, for the least certain of the runs that a finding rests on. */
 void vs_put_grade(vs_document *document, json_t *item, const vs_run *const *runs, size_t count);
@@ -94,7 +96,7 @@ void vs_put_notes(const vs_section_context *context, json_t *parent);
 
 /* tables.c */
 void vs_put_run_table(const vs_section_context *context, json_t *parent);
-void vs_put_overview(vs_document *document, json_t *parent, const vs_report *report);
+void vs_put_overview(vs_document *document, json_t *parent, const vs_details *all);
 
 /* bars.c */
 

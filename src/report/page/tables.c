@@ -132,31 +132,31 @@ static void put_unpaired(vs_document *document, json_t *parent, const vs_compari
     vs_put_flag(document, parent, "has_unpaired", comparison->unpaired_count > 0);
 }
 
-void vs_put_overview(vs_document *document, json_t *parent, const vs_report *report)
+void vs_put_overview(vs_document *document, json_t *parent, const vs_details *all)
 {
-    if (report->comparison)
-        put_unpaired(document, parent, report->comparison);
-    if (report->groups.count < 2)
+    if (all->comparison)
+        put_unpaired(document, parent, all->comparison);
+    if (all->groups.count < 2)
         return;
     uint64_t highest = 0;
     size_t drawn = 0;
     bool has_changes = false;
-    VS_EACH (group, &report->groups) {
+    VS_EACH (group, &all->groups) {
         const vs_run *subject = vs_subject_of(group);
         highest = vs_max(highest, subject->metrics.peak_reserved);
         has_changes |= subject->oom || subject != group->runs.items[0];
     }
     json_t *overview = vs_put_object(document, parent, "overview");
     json_t *rows = vs_put_list(document, overview, "rows");
-    VS_EACH (group, &report->groups) {
+    VS_EACH (group, &all->groups) {
         json_t *row = vs_put_object(document, rows, NULL);
         put_group_row(document, row, group, highest);
-        if (report->comparison)
-            put_verdict(document, row, report->comparison, group->pair);
-        if (vs_is_drawn(report, group))
+        if (all->comparison)
+            put_verdict(document, row, all->comparison, group->pair);
+        if (vs_is_drawn(all, group))
             vs_put_number(document, row, "group", ++drawn);
     }
     vs_put_flag(document, overview, "has_changes", has_changes);
-    vs_put_flag(document, overview, "of_pairs", report->comparison);
-    vs_put_flag(document, overview, "some_undrawn", drawn < report->groups.count);
+    vs_put_flag(document, overview, "of_pairs", all->comparison);
+    vs_put_flag(document, overview, "some_undrawn", drawn < all->groups.count);
 }

@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define LONG_FINDING 120 /* characters, from which it is set smaller */
 
 void vs_put_buffer(vs_document *document, json_t *parent, const char *key, vs_buffer *buffer)
 {
@@ -31,6 +32,12 @@ void vs_put_prose(vs_document *document, json_t *parent, const char *key, const 
             vs_buffer_putc(&prose, *byte);
     }
     vs_put_buffer(document, parent, key, &prose);
+}
+
+void vs_put_finding_text(vs_document *document, json_t *opening, const char *text)
+{
+    vs_put_prose(document, opening, "finding", text);
+    vs_put_flag(document, opening, "long", strlen(text) >= LONG_FINDING);
 }
 
 void vs_put_pieces(vs_document *document, json_t *parent, const char *key, const char *text,

@@ -34,6 +34,9 @@ void vs_put_buffer(vs_document *document, json_t *parent, const char *key, vs_bu
 /* As vs_put_text, but no line can break between a size and its unit. */
 void vs_put_prose(vs_document *document, json_t *parent, const char *key, const char *text);
 
+/* The sentence that a page or a group opens with. */
+void vs_put_finding_text(vs_document *document, json_t *opening, const char *text);
+
 /* Puts a list of the pieces of `text`, cut after each `separator`. */
 void vs_put_pieces(vs_document *document, json_t *parent, const char *key, const char *text,
                    char separator);

@@ -1,4 +1,4 @@
-#include "cli/series.h"
+#include "analyze/details/groups.h"
 
 #include "base/policy_text.h"
 #include "base/text.h"

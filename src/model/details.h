@@ -1,10 +1,7 @@
-/* A report: runs and what is known about them, drawn as one HTML page or as a plot in SVG.
- *
- * The caller gathers the data. The files of this folder turn it into sentences and coordinates, and
- * the templates in assets/ turn those into markup, so a page and an SVG file draw the same shapes.
- */
-#ifndef VS_REPORT_PAGE_PAGE_H
-#define VS_REPORT_PAGE_PAGE_H
+/* Runs in groups, with what a second replay shows of them: filled in by analyze/details, and drawn
+ * by report/page. */
+#ifndef VS_MODEL_DETAILS_H
+#define VS_MODEL_DETAILS_H
 
 #include <vramsim.h>
 
@@ -16,13 +13,19 @@
 /* The most runs on one plot: no more colours can be told apart. */
 #define VS_MOST_DETAILED_RUNS 8
 
-/* A close look at one run. It owns all but the run. */
+/* It owns all but the run. */
 typedef struct vs_run_detail {
     const vs_run *run;
     VS_ARRAY(vs_sample) samples;
     vs_explanation *explanation; /* of the run, or of its simulation if it ran on a GPU; or NULL */
     char *obstacle;              /* why there is no explanation, if it is to be said */
 } vs_run_detail;
+
+/* A history that the runs of a group form by themselves. It only borrows the runs. */
+typedef struct vs_series {
+    VS_ARRAY(vs_history_step) steps;
+    vs_history *history; /* of peak reserved; NULL if the runs form no series */
+} vs_series;
 
 /* The runs of one workload on one GPU, or the two of a pair. */
 typedef struct vs_run_group {
@@ -31,18 +34,15 @@ typedef struct vs_run_group {
     size_t detail_count; /* with none, the group is only a row of the overview */
     const vs_pair *pair;
     const vs_history *history; /* its series of this workload and GPU are drawn */
+    vs_series own_series;
 } vs_run_group;
 
-typedef struct vs_report {
+struct vs_details {
     VS_ARRAY(vs_run_group) groups;
-
-    /* At most one of these is set, by the command that it is named after. */
-    const vs_comparison *comparison;
+    vs_plot plot;
+    const vs_comparison *comparison; /* as in vs_detail_options */
     const vs_history *history;
-
-    /* That command's own answer, whose sentences open the page; NULL for a report of runs. */
-    const struct vs_document *answer;
-} vs_report;
+};
 
 /* A run that was never stored has no hash. */
 static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
@@ -52,29 +52,21 @@ static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
 }
 
 /* The group's run that simulates this one from a GPU, or NULL. */
-const vs_run *vs_simulation_of(const vs_run_group *group, const vs_run *run);
+static inline const vs_run *vs_simulation_of(const vs_run_group *group, const vs_run *run)
+{
+    VS_EACH (other, &group->runs) {
+        if (!vs_is_measured(*other) && vs_equal((*other)->policy, run->policy) &&
+            vs_same_trace(*other, run) && (*other)->capacity == run->capacity &&
+            (*other)->limit == run->limit)
+            return *other;
+    }
+    return NULL;
+}
 
 /* What the allocator adds to the peak. */
 static inline uint64_t vs_overhead_of(const vs_run *run)
 {
     return vs_subtract_saturating(run->metrics.peak_reserved, run->metrics.peak_requested);
 }
-
-typedef enum vs_plot {
-    VS_PLOT_TIMELINE,
-    VS_PLOT_PEAKS,
-    VS_PLOT_MAP,
-    VS_PLOT_BREAKDOWN,
-    VS_PLOT_HISTORY,
-    VS_PLOT_CAUSES
-} vs_plot;
-
-/* In that order, followed by NULL. */
-extern const char *const VS_PLOT_NAMES[];
-
-vs_status vs_render_page(const vs_report *report, vs_buffer *out, vs_error *error);
-
-/* VS_BAD_INPUT if the group lacks what the plot shows. */
-vs_status vs_render_plot(const vs_run_group *group, vs_plot plot, vs_buffer *out, vs_error *error);
 
 #endif

@@ -1,10 +1,6 @@
-/* A run keeps its figures and a coarse timeline. Its map, its call sites and a finer timeline come
- * from replaying its trace once more, and are shown only if that replay is the same run. */
-#include "base/arith.h"
-#include "base/measured.h"
+/* A second replay of a run gives its details, which are shown only if it is the same run. */
+#include "analyze/details/groups.h"
 #include "base/run.h"
-#include "base/text.h"
-#include "cli/drawing.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
 
@@ -17,14 +13,14 @@ enum {
 };
 
 /* The details of one group that share a trace. */
-typedef struct sitting {
-    const vs_cli *cli;
+typedef struct shared_trace {
+    const vs_detail_options *options;
     size_t samples;
     const vs_trace *trace;
     bool loads_outside_code;
     vs_run_detail *details[VS_MOST_DETAILED_RUNS];
     size_t count;
-} sitting;
+} shared_trace;
 
 /* Choosing the runs */
 
@@ -71,29 +67,29 @@ static vs_status tolerate(vs_run_detail *detail, vs_status status, vs_error *err
                                                      : note_obstacle(detail, error->message, error);
 }
 
-static vs_status explain(const sitting *session, vs_run_detail *detail, vs_conditions conditions,
-                         vs_error *error)
+static vs_status explain(const shared_trace *shared, vs_run_detail *detail,
+                         vs_conditions conditions, vs_error *error)
 {
     const vs_run *run = detail->run;
     conditions.total_memory = run->total_memory;
-    conditions.plugin_path = session->cli->plugin_path;
+    conditions.plugin_path = shared->options->plugin_path;
     /* A simulation is sampled like the measured run that it is drawn beside. */
-    uint32_t samples = vs_is_measured(run) ? 0 : (uint32_t)session->samples;
+    uint32_t samples = vs_is_measured(run) ? 0 : (uint32_t)shared->samples;
     vs_explain_options options = {
         .replay = {.policy = run->policy, .conditions = conditions, .most_samples = samples},
         .skips_advice = true,
         .workers = {.threads = 1},
     };
-    size_t gpu_count = vs_trace_describe(session->trace).gpu_count;
+    size_t gpu_count = vs_trace_describe(shared->trace).gpu_count;
     size_t *index = &options.replay.gpu_index;
-    while (*index < gpu_count && vs_trace_describe_gpu(session->trace, *index).gpu != run->gpu)
+    while (*index < gpu_count && vs_trace_describe_gpu(shared->trace, *index).gpu != run->gpu)
         ++*index;
     vs_explanation_free(detail->explanation);
-    return vs_explain(session->trace, &options, &detail->explanation, error);
+    return vs_explain(shared->trace, &options, &detail->explanation, error);
 }
 
 /* A run that filled a real card is simulated with what that card had free. */
-static vs_conditions room_of(const vs_run *run)
+static vs_conditions conditions_of(const vs_run *run)
 {
     vs_measurement card =
         vs_measured_in(run->measurements, run->measurement_count, VS_MEASURED_CAPACITY);
@@ -103,19 +99,21 @@ static vs_conditions room_of(const vs_run *run)
                            .limit = run->limit};
 }
 
-/* The room of a `recorded` run may have been inferred, and then `explain` has more to say of it. */
-static vs_status explain_as_stored(const sitting *session, vs_run_detail *detail, vs_error *error)
+/* The capacity or limit of a `recorded` run may have been inferred, and then `explain` has more to
+ * say of it. */
+static vs_status explain_as_stored(const shared_trace *shared, vs_run_detail *detail,
+                                   vs_error *error)
 {
-    vs_conditions room = room_of(detail->run);
+    vs_conditions stored = conditions_of(detail->run);
     if (vs_equal(detail->run->policy, VS_RECORDED)) {
-        VS_TRY(explain(session, detail, (vs_conditions){0}, error));
+        VS_TRY(explain(shared, detail, (vs_conditions){0}, error));
         const vs_run *again = detail->explanation->run;
-        if (again->capacity == room.capacity && again->limit == room.limit)
+        if (again->capacity == stored.capacity && again->limit == stored.limit)
             return VS_OK;
-    } else if (!session->loads_outside_code) {
+    } else if (!shared->loads_outside_code) {
         VS_TRY(vs_choice_check_bundled(detail->run->policy, error));
     }
-    return explain(session, detail, room, error);
+    return explain(shared, detail, stored, error);
 }
 
 static vs_status copy_samples(vs_run_detail *detail, const vs_run *source, vs_error *error)
@@ -127,12 +125,12 @@ static vs_status copy_samples(vs_run_detail *detail, const vs_run *source, vs_er
     return VS_OK;
 }
 
-static vs_status paint(void *context, size_t index, vs_error *error)
+static vs_status replay_run(void *context, size_t index, vs_error *error)
 {
-    const sitting *session = context;
-    vs_run_detail *detail = session->details[index];
+    const shared_trace *shared = context;
+    vs_run_detail *detail = shared->details[index];
     const vs_run *run = detail->run;
-    VS_TRY(tolerate(detail, explain_as_stored(session, detail, error), error));
+    VS_TRY(tolerate(detail, explain_as_stored(shared, detail, error), error));
     if (!detail->explanation || vs_is_measured(run))
         return VS_OK;
     const vs_run *again = detail->explanation->run;
@@ -146,19 +144,18 @@ static vs_status paint(void *context, size_t index, vs_error *error)
 
 /* Lending the traces */
 
-static vs_status hold_sitting(vs_cli *cli, sitting *session, const vs_trace_source *source)
+static vs_status replay_trace(shared_trace *shared, const vs_trace_source *source, vs_error *error)
 {
-    vs_error *error = &cli->error;
     vs_status status =
-        source->open(source->context, session->details[0]->run, &session->trace, error);
-    for (size_t i = 0; status != VS_OK && i < session->count; i++)
-        VS_TRY(tolerate(session->details[i], status, error));
+        source->open(source->context, shared->details[0]->run, &shared->trace, error);
+    for (size_t i = 0; status != VS_OK && i < shared->count; i++)
+        VS_TRY(tolerate(shared->details[i], status, error));
     if (status != VS_OK)
         return VS_OK;
-    session->loads_outside_code = source->loads_outside_code;
-    status = vs_for_each(&cli->workers, session->count, paint, session, error);
+    shared->loads_outside_code = source->loads_outside_code;
+    status = vs_for_each(&shared->options->workers, shared->count, replay_run, shared, error);
     if (source->close)
-        source->close(source->context, session->trace);
+        source->close(source->context, shared->trace);
     return status;
 }
 
@@ -190,25 +187,25 @@ static vs_status add_simulation(vs_run_group *group, const vs_run_detail *measur
     return copy_samples(added, simulated, error);
 }
 
-static vs_status detail_group(vs_cli *cli, vs_run_group *group, const vs_archive *archive,
-                              size_t samples)
+static vs_status detail_group(vs_run_group *group, const vs_detail_options *options, size_t samples,
+                              vs_error *error)
 {
     vs_run_detail *end = group->details + group->detail_count;
     for (vs_run_detail *first = group->details; first < end; first++) {
         if (first->explanation || first->obstacle)
             continue;
-        sitting session = {cli, samples, .details = {first}, .count = 1};
+        shared_trace shared = {options, samples, .details = {first}, .count = 1};
         for (vs_run_detail *other = first + 1; other < end && !group->pair; other++) {
             if (vs_same_trace(other->run, first->run))
-                session.details[session.count++] = other;
+                shared.details[shared.count++] = other;
         }
         vs_pair_side side = group->pair && first != group->details ? VS_NEW : VS_BASE;
-        VS_TRY(hold_sitting(cli, &session, &archive->sources[side]));
+        VS_TRY(replay_trace(&shared, &options->sources[side], error));
     }
     for (vs_run_detail *detail = group->details; detail < end; detail++) {
         if (detail->samples.count == 0)
-            VS_TRY(use_own_samples(archive->store, detail, &cli->error));
-        VS_TRY(add_simulation(group, detail, &cli->error));
+            VS_TRY(use_own_samples(options->store, detail, error));
+        VS_TRY(add_simulation(group, detail, error));
     }
     return VS_OK;
 }
@@ -231,12 +228,12 @@ static bool matters_more(const vs_run_group *later, const vs_run_group *earlier)
 }
 
 /* Returns the number of details. */
-static size_t choose_groups(vs_report *report)
+static size_t choose_groups(vs_details *details)
 {
     size_t total = 0;
-    for (size_t place = 0; place < vs_min(report->groups.count, MOST_GROUPS); place++) {
+    for (size_t place = 0; place < vs_min(details->groups.count, MOST_GROUPS); place++) {
         vs_run_group *next = NULL;
-        VS_EACH (group, &report->groups) {
+        VS_EACH (group, &details->groups) {
             if (group->detail_count == 0 && (!next || matters_more(group, next)))
                 next = group;
         }
@@ -248,11 +245,11 @@ static size_t choose_groups(vs_report *report)
     return total;
 }
 
-vs_status vs_add_run_details(vs_cli *cli, vs_report *report, const vs_archive *archive)
+vs_status vs_replay_details(vs_details *details, const vs_detail_options *options, vs_error *error)
 {
-    size_t share = SAMPLE_BUDGET / vs_max(choose_groups(report), 1);
+    size_t share = SAMPLE_BUDGET / vs_max(choose_groups(details), 1);
     size_t samples = vs_max(vs_min(share, MOST_SAMPLES), FEWEST_SAMPLES);
-    VS_EACH (group, &report->groups)
-        VS_TRY(detail_group(cli, group, archive, samples));
+    VS_EACH (group, &details->groups)
+        VS_TRY(detail_group(group, options, samples, error));
     return VS_OK;
 }
