@@ -5,6 +5,8 @@ libinternal_la_SOURCES += \
 	src/import/driver_calls.h \
 	src/import/encoding.c \
 	src/import/encoding.h \
+	src/import/flat_log.c \
+	src/import/flat_log.h \
 	src/import/format.h \
 	src/import/html.c \
 	src/import/json/document.c \
@@ -12,8 +14,6 @@ libinternal_la_SOURCES += \
 	src/import/json/splitter.h \
 	src/import/json/values.c \
 	src/import/json/values.h \
-	src/import/ledger.c \
-	src/import/ledger.h \
 	src/import/nsight/database.c \
 	src/import/nsight/database.h \
 	src/import/nsight/export.c \
@@ -43,5 +43,5 @@ libinternal_la_SOURCES += \
 	src/import/snapshot/start.c \
 	src/import/snapshot/values.c \
 	src/import/snapshot/values.h \
-	src/import/strangers.c \
-	src/import/strangers.h
+	src/import/wrong_file.c \
+	src/import/wrong_file.h

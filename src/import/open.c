@@ -4,7 +4,7 @@
 #include "import/driver_calls.h"
 #include "import/encoding.h"
 #include "import/format.h"
-#include "import/strangers.h"
+#include "import/wrong_file.h"
 #include "trace/binary.h"
 #include "trace/load.h"
 #include "trace/text.h"
@@ -28,14 +28,14 @@ static vs_status choose_format(vs_reader *reader, const vs_file_format **format)
     (void)vs_reader_need(reader, VS_HEAD_SIZE);
     VS_TRY(reader->status);
     size_t size = vs_min(vs_reader_available(reader), VS_HEAD_SIZE);
-    const char *stranger = vs_known_stranger(reader->next, size);
-    for (size_t i = 0; !stranger && i < VS_COUNT_OF(FORMATS); i++) {
+    const char *refusal = vs_identify_wrong_file(reader->next, size);
+    for (size_t i = 0; !refusal && i < VS_COUNT_OF(FORMATS); i++) {
         *format = FORMATS[i];
         if (FORMATS[i]->recognizes(reader->next, size))
             return VS_OK;
     }
     return vs_fail(reader->error, VS_BAD_INPUT, "%s",
-                   stranger ? stranger : vs_guess_stranger(reader->next, size));
+                   refusal ? refusal : vs_guess_wrong_file(reader->next, size));
 }
 
 static vs_status read_any_format(vs_reader **reader, vs_trace *trace)

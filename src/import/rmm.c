@@ -6,8 +6,8 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "import/csv.h"
+#include "import/flat_log.h"
 #include "import/format.h"
-#include "import/ledger.h"
 #include "trace/lines.h"
 
 #define SECOND UINT64_C(1000000000)
@@ -259,8 +259,8 @@ static vs_status read_log(rmm_log *log)
     VS_TRY(vs_trace_add_note(log->trace, log->error,
                              "An RMM log does not say which memory resource served it, or how much "
                              "that reserved; a pool with default sizes is assumed."));
-    return vs_ledger_convert(log->trace, vs_records_of_gpu(&log->records, 0), !log->untimed, &gpu,
-                             log->error);
+    return vs_flat_log_convert(log->trace, vs_records_of_gpu(&log->records, 0), !log->untimed, &gpu,
+                               log->error);
 }
 
 static vs_status read_rmm(vs_reader **reader, vs_trace *trace)

@@ -3,8 +3,8 @@
 #include "base/arith.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "import/flat_log.h"
 #include "import/format.h"
-#include "import/ledger.h"
 #include "import/nsight/database.h"
 
 #define MEMORY_TABLE "CUDA_GPU_MEMORY_USAGE_EVENTS"
@@ -275,10 +275,10 @@ static bool is_mostly_pooled(const export_file *file)
     return file->pool_calls > file->plain_calls;
 }
 
-static vs_status add_gpu(export_file *file, vs_log log)
+static vs_status add_gpu(export_file *file, vs_flat_log log)
 {
     vs_gpu *gpu;
-    VS_TRY(vs_ledger_convert(file->trace, log, true, &gpu, file->error));
+    VS_TRY(vs_flat_log_convert(file->trace, log, true, &gpu, file->error));
     uint64_t *facts = gpu->facts;
     for (size_t i = 0; i < log.count && is_mostly_pooled(file); i++) {
         if (log.items[i].reserved > 0 || log.items[i].kind == VS_EVENT_EMPTY_CACHE)
@@ -326,7 +326,7 @@ static vs_status describe(export_file *file)
 
 static vs_status refuse_database(export_file *file)
 {
-    static const char *const verdicts[][2] = {
+    static const char *const messages[][2] = {
         {"StringIds", "it is an Nsight Systems export with no memory events; record with: nsys "
                       "profile --cuda-memory-usage=true"},
         {"results", "it is a vramsim database of runs, not a trace; name it with --db, as in: "
@@ -334,11 +334,11 @@ static vs_status refuse_database(export_file *file)
         {"StringTable", "it is a profile from nvprof; record with: nsys profile "
                         "--cuda-memory-usage=true"},
     };
-    for (size_t i = 0; i < VS_COUNT_OF(verdicts); i++) {
+    for (size_t i = 0; i < VS_COUNT_OF(messages); i++) {
         bool found;
-        VS_TRY(vs_database_has_table(&file->database, verdicts[i][0], &found));
+        VS_TRY(vs_database_has_table(&file->database, messages[i][0], &found));
         if (found)
-            return vs_fail(file->error, VS_BAD_INPUT, "%s", verdicts[i][1]);
+            return vs_fail(file->error, VS_BAD_INPUT, "%s", messages[i][1]);
     }
     return vs_fail(file->error, VS_BAD_INPUT,
                    "it is a SQLite database, but not an export of Nsight Systems");
@@ -355,7 +355,7 @@ static vs_status read_export(export_file *file, vs_reader *reader)
     VS_TRY(describe(file));
     vs_records_sort(&file->records);
     for (size_t first = 0; first < file->records.count;) {
-        vs_log log = vs_records_of_gpu(&file->records, first);
+        vs_flat_log log = vs_records_of_gpu(&file->records, first);
         VS_TRY(add_gpu(file, log));
         first += log.count;
     }

@@ -11,7 +11,7 @@
 
 typedef struct conversion {
     vs_profiler *profiler;
-    vs_ledger ledger;
+    vs_log_converter converter;
     vs_totals totals;
     bool saw_failure;
     size_t next_step;
@@ -43,7 +43,7 @@ static vs_status add_marks(conversion *c, uint64_t time)
         uint32_t name = vs_stacks_add_string(&profiler->trace->stacks, text, strlen(text));
         if (name == VS_NONE)
             return vs_fail_no_memory(profiler->error);
-        VS_TRY(vs_gpu_add_event(c->ledger.gpu, VS_EVENT_MARK, name, 0, profiler->error));
+        VS_TRY(vs_gpu_add_event(c->converter.gpu, VS_EVENT_MARK, name, 0, profiler->error));
     }
     return VS_OK;
 }
@@ -59,13 +59,13 @@ static uint64_t refused_total(const conversion *c, const vs_record *record, vs_c
     if (record->kind != VS_EVENT_ALLOCATE || change.released == 0 ||
         wanted <= c->totals.peak_reserved)
         return 0;
-    uint64_t card = c->ledger.gpu->facts[VS_FACT_TOTAL_MEMORY];
+    uint64_t card = c->converter.gpu->facts[VS_FACT_TOTAL_MEMORY];
     return c->saw_failure || (card > 0 && wanted > card - card / 10) ? wanted : 0;
 }
 
 static void bound_capacity(conversion *c, uint64_t refused)
 {
-    uint64_t *facts = c->ledger.gpu->facts;
+    uint64_t *facts = c->converter.gpu->facts;
     uint64_t high = vs_min(vs_max(refused - 1, c->totals.peak_reserved), VS_SIZE_LIMIT - 1);
     facts[VS_FACT_CAPACITY_LOW] = c->totals.peak_reserved;
     if (facts[VS_FACT_CAPACITY_HIGH] == 0 || high < facts[VS_FACT_CAPACITY_HIGH])
@@ -75,7 +75,7 @@ static void bound_capacity(conversion *c, uint64_t refused)
 /* Adds what the step in reserved bytes at a record shows: an empty_cache call, a new segment. */
 static vs_status add_change(conversion *c, size_t index)
 {
-    vs_gpu *gpu = c->ledger.gpu;
+    vs_gpu *gpu = c->converter.gpu;
     const vs_record *record = &c->totals.log.items[index];
     vs_change change = vs_totals_change(&c->totals, index);
     uint64_t refused = refused_total(c, record, change);
@@ -97,7 +97,7 @@ static vs_status add_change(conversion *c, size_t index)
 static vs_status add_start(conversion *c)
 {
     vs_profiler *profiler = c->profiler;
-    vs_gpu *gpu = c->ledger.gpu;
+    vs_gpu *gpu = c->converter.gpu;
     const vs_totals *totals = &c->totals;
     gpu->facts[VS_FACT_INITIAL_RESERVED] = totals->initial_reserved;
     gpu->facts[VS_FACT_PEAK_RESERVED] = totals->peak_reserved;
@@ -120,13 +120,13 @@ static vs_status add_start(conversion *c)
                     : "That layout is not recorded, so a replay starts from the live bytes alone.");
 }
 
-static vs_status convert_gpu(conversion *c, vs_log log)
+static vs_status convert_gpu(conversion *c, vs_flat_log log)
 {
     bool has_totals = !c->profiler->lacks_totals;
     if (has_totals)
         vs_totals_repair_order(log);
-    VS_TRY(vs_ledger_start(&c->ledger, log));
-    VS_TRY(describe_device(c->profiler, c->ledger.gpu));
+    VS_TRY(vs_converter_start(&c->converter, log));
+    VS_TRY(describe_device(c->profiler, c->converter.gpu));
     if (has_totals) {
         c->totals = vs_totals_survey(log);
         VS_TRY(add_start(c));
@@ -137,9 +137,9 @@ static vs_status convert_gpu(conversion *c, vs_log log)
         VS_TRY(add_marks(c, log.items[i].time));
         if (has_totals)
             VS_TRY(add_change(c, i));
-        VS_TRY(vs_ledger_add(&c->ledger, &log.items[i]));
+        VS_TRY(vs_converter_add(&c->converter, &log.items[i]));
     }
-    return vs_ledger_finish(&c->ledger);
+    return vs_converter_finish(&c->converter);
 }
 
 static vs_status describe_trace(vs_profiler *profiler)
@@ -195,13 +195,13 @@ vs_status vs_profiler_convert(vs_profiler *profiler)
     vs_records_sort(&profiler->records);
     VS_SORT(&profiler->steps, compare_steps);
     for (size_t first = 0; first < profiler->records.count;) {
-        vs_log log = vs_records_of_gpu(&profiler->records, first);
+        vs_flat_log log = vs_records_of_gpu(&profiler->records, first);
         conversion c = {
             .profiler = profiler,
-            .ledger = {.trace = profiler->trace, .error = profiler->error, .timed = true},
+            .converter = {.trace = profiler->trace, .error = profiler->error, .timed = true},
         };
         vs_status status = convert_gpu(&c, log);
-        vs_ledger_clear(&c.ledger);
+        vs_converter_clear(&c.converter);
         VS_TRY(status);
         first += log.count;
     }

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/reader.h"
-#include "import/ledger.h"
+#include "import/flat_log.h"
 
 typedef struct vs_profiler_step {
     uint64_t time;

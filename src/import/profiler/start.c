@@ -213,7 +213,7 @@ static vs_status lay_out_pages(start *s)
     return add_unplaced_block(s);
 }
 
-static bool has_addresses(vs_log log)
+static bool has_addresses(vs_flat_log log)
 {
     for (size_t i = 0; i < log.count; i++) {
         if (log.items[i].kind != VS_EVENT_FAILED && log.items[i].address == 0)

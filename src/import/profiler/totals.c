@@ -25,7 +25,7 @@ static uint64_t allocated_before(const vs_record *record)
     return record->allocated + (record->kind == VS_EVENT_FREE ? record->size : 0);
 }
 
-void vs_totals_repair_order(vs_log log)
+void vs_totals_repair_order(vs_flat_log log)
 {
     enum {
         RECORDS_AHEAD = 16,
@@ -82,7 +82,7 @@ static bool grows_by_pages(const vs_totals *totals)
     return like_pages > like_segments;
 }
 
-vs_totals vs_totals_survey(vs_log log)
+vs_totals vs_totals_survey(vs_flat_log log)
 {
     vs_totals totals = {
         .log = log,

@@ -3,7 +3,7 @@
 #ifndef VS_IMPORT_PROFILER_TOTALS_H
 #define VS_IMPORT_PROFILER_TOTALS_H
 
-#include "import/ledger.h"
+#include "import/flat_log.h"
 
 /* Segments start and end at multiples of this, and one of the small pool is this large. */
 #define VS_SEGMENT_STEP (2 * VS_MIB)
@@ -19,7 +19,7 @@ typedef struct vs_change {
 } vs_change;
 
 typedef struct vs_totals {
-    vs_log log;
+    vs_flat_log log;
     uint64_t initial_reserved;
     uint64_t initial_allocated;
     uint64_t peak_reserved;
@@ -28,10 +28,10 @@ typedef struct vs_totals {
 
 /* Threads read the clock outside the allocator's lock, and old clocks tick in microseconds. Puts
  * neighbouring records in the order that their allocated bytes call for. */
-void vs_totals_repair_order(vs_log log);
+void vs_totals_repair_order(vs_flat_log log);
 
 /* `log` is not empty. */
-vs_totals vs_totals_survey(vs_log log);
+vs_totals vs_totals_survey(vs_flat_log log);
 
 vs_change vs_totals_change(const vs_totals *totals, size_t index);
 

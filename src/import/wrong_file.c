@@ -1,4 +1,4 @@
-#include "import/strangers.h"
+#include "import/wrong_file.h"
 
 #include "base/arith.h"
 #include "import/format.h"
@@ -13,7 +13,7 @@ typedef struct signature {
     size_t offset;
     const char *bytes;
     const char *also; /* text that must be somewhere in the head; may be NULL */
-    const char *verdict;
+    const char *message;
 } signature;
 
 static const signature signatures[] = {
@@ -79,7 +79,7 @@ static const char *look_up(const signature *table, size_t count, const uint8_t *
         if (size >= entry->offset + length &&
             memcmp(head + entry->offset, entry->bytes, length) == 0 &&
             (!entry->also || vs_head_contains(head, size, entry->also)))
-            return entry->verdict;
+            return entry->message;
     }
     return NULL;
 }
@@ -90,7 +90,7 @@ static bool is_safetensors(const uint8_t *head, size_t size)
     return size >= 10 && memcmp(head + 4, "\0\0\0\0{\"", 6) == 0;
 }
 
-const char *vs_known_stranger(const uint8_t *head, size_t size)
+const char *vs_identify_wrong_file(const uint8_t *head, size_t size)
 {
     if (size == 0)
         return "it is empty; the program that was to write it may have failed, or still be running";
@@ -99,7 +99,7 @@ const char *vs_known_stranger(const uint8_t *head, size_t size)
     return look_up(signatures, VS_COUNT_OF(signatures), head, size);
 }
 
-const char *vs_guess_stranger(const uint8_t *head, size_t size)
+const char *vs_guess_wrong_file(const uint8_t *head, size_t size)
 {
     size_t zeros = 0;
     while (zeros < size && head[zeros] == 0)

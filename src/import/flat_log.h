@@ -1,8 +1,8 @@
 /* Builds a GPU from a flat log of allocations and frees, as the profiler, RMM and Nsight Systems
  * write them: pairs each free with its allocation, and finds the blocks from before the log began.
  */
-#ifndef VS_IMPORT_LEDGER_H
-#define VS_IMPORT_LEDGER_H
+#ifndef VS_IMPORT_FLAT_LOG_H
+#define VS_IMPORT_FLAT_LOG_H
 
 #include "base/spans.h"
 #include "trace/trace.h"
@@ -24,10 +24,10 @@ typedef struct vs_record {
 typedef VS_ARRAY(vs_record) vs_records;
 
 /* Records of one GPU, in the order in which they happened. */
-typedef struct vs_log {
+typedef struct vs_flat_log {
     vs_record *items;
     size_t count;
-} vs_log;
+} vs_flat_log;
 
 /* Checks the record's figures and appends it. A request or a free of 0 bytes is dropped. */
 vs_status vs_records_add(vs_records *records, vs_record record, uint64_t gpu, vs_error *error);
@@ -36,7 +36,7 @@ vs_status vs_records_add(vs_records *records, vs_record record, uint64_t gpu, vs
 void vs_records_sort(vs_records *records);
 
 /* In sorted records, all those of the GPU whose first is at `first`. */
-vs_log vs_records_of_gpu(const vs_records *records, size_t first);
+vs_flat_log vs_records_of_gpu(const vs_records *records, size_t first);
 
 /* Adds a span that may overlap those in the set. False if the host is out of memory. */
 static inline bool vs_spans_include(vs_spans *spans, vs_span span)
@@ -45,7 +45,7 @@ static inline bool vs_spans_include(vs_spans *spans, vs_span span)
            (vs_spans_remove(spans, span) && vs_spans_add(spans, span));
 }
 
-typedef struct vs_ledger {
+typedef struct vs_log_converter {
     vs_trace *trace;
     vs_gpu *gpu;
     vs_error *error;
@@ -54,20 +54,21 @@ typedef struct vs_ledger {
     VS_ARRAY(uint32_t) older; /* by allocation: the next live one of the same size, or VS_NONE */
     uint64_t unknown_frees;
     uint64_t missed_frees;
-} vs_ledger;
+} vs_log_converter;
 
 /* Set `trace`, `error` and `timed`, and zero the rest. Adds the GPU of a log that is not empty,
  * with the blocks that the log frees but never allocates. More can be added before any record. */
-vs_status vs_ledger_start(vs_ledger *ledger, vs_log log);
+vs_status vs_converter_start(vs_log_converter *converter, vs_flat_log log);
 
-vs_status vs_ledger_add(vs_ledger *ledger, const vs_record *record);
+vs_status vs_converter_add(vs_log_converter *converter, const vs_record *record);
 
 /* Adds notes on the records that did not pair up. */
-vs_status vs_ledger_finish(vs_ledger *ledger);
+vs_status vs_converter_finish(vs_log_converter *converter);
 
-void vs_ledger_clear(vs_ledger *ledger);
+void vs_converter_clear(vs_log_converter *converter);
 
 /* All of the above, for a reader that has nothing to add. */
-vs_status vs_ledger_convert(vs_trace *trace, vs_log log, bool timed, vs_gpu **gpu, vs_error *error);
+vs_status vs_flat_log_convert(vs_trace *trace, vs_flat_log log, bool timed, vs_gpu **gpu,
+                              vs_error *error);
 
 #endif
