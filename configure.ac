@@ -14,7 +14,8 @@ AM_PROG_AR
 LT_INIT([disable-static dlopen])
 
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing; run tools/setup to install it])])
-PKG_CHECK_MODULES([DEPENDENCIES], [jansson >= 2.11 sqlite3 >= 3.24 zlib libzstd >= 1.4], [],
+PKG_CHECK_MODULES([DEPENDENCIES],
+    [jansson >= 2.11 sqlite3 >= 3.24 zlib libzstd >= 1.4 libutf8proc nettle >= 3.4], [],
     [AC_MSG_ERROR([$DEPENDENCIES_PKG_ERRORS
 
 Run tools/setup to install what is missing.])])

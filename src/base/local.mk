@@ -4,9 +4,9 @@ libinternal_la_SOURCES += \
 	src/base/array.h \
 	src/base/buffer.c \
 	src/base/buffer.h \
-	src/base/decompress.c \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/filters.c \
 	src/base/home.c \
 	src/base/home.h \
 	src/base/intern.c \

@@ -128,8 +128,10 @@ vs_status vs_reader_filter(vs_reader **reader, const vs_filter *filter)
 {
     vs_error *error = (*reader)->error;
     filtered *source = calloc(1, sizeof *source + filter->state_size);
-    if (!source)
+    if (!source || !filter->start(source->state)) {
+        free(source);
         return vs_fail_no_memory(error);
+    }
     source->filter = filter;
     source->input = *reader;
     return vs_reader_open((vs_source){source, read_filtered, close_filtered}, reader, error);
@@ -145,7 +147,7 @@ static vs_status make_room(vs_reader *reader)
     if (reader->next != reader->window)
         memmove(reader->window, reader->next, unread);
     vs_status status = VS_OK;
-    if (unread == reader->window_size) {
+    if (unread + VS_SMALLEST_READ > reader->window_size) {
         /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a window is never empty */
         uint8_t *larger = realloc(reader->window, 2 * reader->window_size);
         if (larger) {

@@ -18,9 +18,13 @@
 /* The most that one reader yields, which bounds the work that a compression bomb can cause. */
 #define VS_INPUT_LIMIT (64 * VS_GIB)
 
+/* Enough for any character. */
+#define VS_SMALLEST_READ 4
+
 typedef struct vs_source {
     void *state;
-    /* Gives up to `capacity` bytes; `*size` is 0 only at the end of the input. */
+    /* Gives up to `capacity` bytes, which is at least VS_SMALLEST_READ; `*size` is 0 only at the
+     * end of the input. */
     vs_status (*read)(void *state, uint8_t *bytes, size_t capacity, size_t *size, vs_error *error);
     void (*close)(void *state);
 } vs_source;
@@ -52,10 +56,11 @@ vs_status vs_reader_open(vs_source source, vs_reader **reader, vs_error *error);
 
 /* A filter turns the bytes of one reader into those of another. */
 typedef struct vs_filter {
-    size_t state_size; /* the state starts out zeroed */
+    size_t state_size;          /* the state starts out zeroed */
+    bool (*start)(void *state); /* false if the host is out of memory */
     /* As vs_source.read. Failures go to input->error. */
     vs_status (*read)(void *state, vs_reader *input, uint8_t *bytes, size_t capacity, size_t *size);
-    void (*finish)(void *state); /* may be NULL */
+    void (*finish)(void *state); /* may be NULL; called only if `start` succeeded */
 } vs_filter;
 
 /* Replaces `*reader` by one that yields the filtered bytes and owns the original. On failure
@@ -64,6 +69,9 @@ vs_status vs_reader_filter(vs_reader **reader, const vs_filter *filter);
 
 /* Filters the input through gzip or zstd if it starts like one; otherwise leaves it alone. */
 vs_status vs_reader_decompress(vs_reader **reader);
+
+/* Filters the input into UTF-8 if it starts with a byte order mark, and skips the mark. */
+vs_status vs_reader_to_utf8(vs_reader **reader);
 
 void vs_reader_close(vs_reader *reader);
 

@@ -2,16 +2,21 @@
 #ifndef VS_BASE_SHA256_H
 #define VS_BASE_SHA256_H
 
+#include <nettle/sha2.h>
 #include <vramsim/trace.h>
 
-typedef struct vs_sha256 {
-    uint32_t state[8];
-    uint64_t size;
-    uint8_t block[64];
-} vs_sha256;
+typedef struct sha256_ctx vs_sha256;
 
-void vs_sha256_start(vs_sha256 *hash);
-void vs_sha256_add(vs_sha256 *hash, const void *bytes, size_t size);
+static inline void vs_sha256_start(vs_sha256 *hash)
+{
+    sha256_init(hash);
+}
+
+static inline void vs_sha256_add(vs_sha256 *hash, const void *bytes, size_t size)
+{
+    sha256_update(hash, size, bytes);
+}
+
 void vs_sha256_finish(vs_sha256 *hash, char text[VS_HASH_TEXT]);
 
 /* What sha256sum prints for the file. */

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <stdlib.h>
+#include <utf8proc.h>
 
 #include "base/arith.h"
 
@@ -41,24 +42,17 @@ const char *vs_folder_and_name(const char *path)
 
 size_t vs_utf8_decode(const char *text, size_t size, uint32_t *character)
 {
-    static const uint32_t smallest_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *character = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
+    utf8proc_int32_t code;
+    utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)text, (ssize_t)size, &code);
+    *character = (uint32_t)code;
+    return length > 0 ? (size_t)length : 0;
+}
 
-    size_t length = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8 || length > size)
-        return 0;
-    uint32_t value = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3fU);
-    }
-    bool surrogate = value >= 0xd800 && value <= 0xdfff;
-    *character = value;
-    return value < smallest_of_length[length] || value > 0x10ffff || surrogate ? 0 : length;
+/* As Python pickles one: invalid, but a single character. */
+static bool is_surrogate(const char *text, size_t size)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    return size >= 3 && bytes[0] == 0xed && bytes[1] >> 5 == 5 && bytes[2] >> 6 == 2;
 }
 
 void vs_append_utf8(vs_buffer *buffer, const char *text, size_t size)
@@ -73,7 +67,8 @@ void vs_append_utf8(vs_buffer *buffer, const char *text, size_t size)
         }
         vs_buffer_append(buffer, text + valid_from, at - valid_from);
         vs_buffer_puts(buffer, "\xef\xbf\xbd");
-        valid_from = ++at;
+        at += is_surrogate(text + at, size - at) ? 3 : 1;
+        valid_from = at;
     }
     vs_buffer_append(buffer, text + valid_from, size - valid_from);
 }

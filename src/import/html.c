@@ -1,51 +1,34 @@
 /* The page that torch.cuda._memory_viz.trace_plot writes. Its script holds the snapshot, a pickle,
  * as {"name": ..., "base64": "..."}. Nothing else in the page is looked at. */
-#include "base/text.h"
+#include <nettle/base64.h>
+
+#include "base/arith.h"
 #include "import/format.h"
 #include "import/json/splitter.h"
 
-typedef struct base64_state {
-    uint32_t bits;
-    unsigned bit_count;
-    bool ended;
-} base64_state;
-
-/* -1 if it is no digit of base 64. */
-static int base64_digit(uint8_t byte)
-{
-    if (byte >= 'A' && byte <= 'Z')
-        return byte - 'A';
-    if (byte >= 'a' && byte <= 'z')
-        return byte - 'a' + 26;
-    if (byte >= '0' && byte <= '9')
-        return byte - '0' + 52;
-    if (byte == '+')
-        return 62;
-    return byte == '/' ? 63 : -1;
-}
-
-/* Decodes up to the closing quote. */
+/* Decodes up to the closing quote. A JSON writer may have put a backslash before each '/'. */
 static vs_status read_base64(void *state, vs_reader *input, uint8_t *bytes, size_t capacity,
                              size_t *size)
 {
-    base64_state *base64 = state;
-    for (*size = 0; *size < capacity && !base64->ended; input->next++) {
+    for (*size = 0; *size == 0 && !vs_reader_starts_with(input, "\"", 1);) {
         if (!vs_reader_need(input, 1))
             return vs_reader_cut_short(input, "the snapshot in the page");
-        int digit = base64_digit(*input->next);
-        base64->ended = *input->next == '"';
-        if (digit < 0 && !strchr("\"=\\ \t\r\n", *input->next))
+        const uint8_t *text = input->next;
+        size_t most = vs_min(vs_reader_available(input), capacity);
+        size_t length = 0;
+        while (length < most && text[length] != '"' && text[length] != '\\')
+            length++;
+        if (!base64_decode_update(state, size, bytes, length, (const char *)text))
             return vs_reader_fail(input, "the snapshot in the page is not valid base64");
-        if (digit < 0)
-            continue;
-        base64->bits = (base64->bits & 0xffU) << 6 | (uint32_t)digit;
-        base64->bit_count += 6;
-        if (base64->bit_count >= 8) {
-            base64->bit_count -= 8;
-            bytes[(*size)++] = (uint8_t)(base64->bits >> base64->bit_count);
-        }
+        input->next += vs_max(length, 1);
     }
     return VS_OK;
+}
+
+static bool start_base64(void *state)
+{
+    base64_decode_init(state);
+    return true;
 }
 
 static bool skip_past(vs_reader *reader, const char *text)
@@ -69,7 +52,7 @@ static bool skip_byte(vs_reader *reader, char byte)
 
 static vs_status read_html(vs_reader **reader, vs_trace *trace)
 {
-    static const vs_filter base64 = {sizeof(base64_state), read_base64, NULL};
+    static const vs_filter base64 = {sizeof(struct base64_decode_ctx), start_base64, read_base64};
     while (skip_past(*reader, "\"base64\"")) {
         if (skip_byte(*reader, ':') && skip_byte(*reader, '"')) {
             VS_TRY(vs_reader_filter(reader, &base64));

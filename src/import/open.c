@@ -2,7 +2,6 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "import/driver_calls.h"
-#include "import/encoding.h"
 #include "import/format.h"
 #include "import/wrong_file.h"
 #include "trace/binary.h"

@@ -7,6 +7,13 @@
     "record a trace with torch.cuda.memory._record_memory_history() and save it with " \
     "torch.cuda.memory._dump_snapshot()"
 #define WEIGHTS ", which holds weights, not allocations; " HOW_TO_RECORD
+#define PPROF                                                                                \
+    "it is a pprof profile, as jax.profiler.save_device_memory_profile() writes, which has " \
+    "totals "                                                                                \
+    "but no order of allocations; " VS_HOW_TO_RECORD_JAX
+#define XPLANE                                                              \
+    "it is an XPlane profile of JAX or TensorFlow, which vramsim does not " \
+    "read; " VS_HOW_TO_RECORD_JAX
 #define UNPACK "; unpack it first (gzip and zstd are read as they are)"
 
 typedef struct signature {
@@ -57,6 +64,12 @@ static const signature hints[] = {
      "allocations; " HOW_TO_RECORD},
     {0, "", "NVIDIA-SMI",
      "it is the output of nvidia-smi, which has no allocations; " HOW_TO_RECORD},
+    {0, "\n\4\10", NULL, PPROF},
+    {0, "", "\62\5bytes", PPROF},
+    {0, "", "\62\5count", PPROF},
+    {0, "\n", "/host:", XPLANE},
+    {0, "\n", "/device:", XPLANE},
+    {0, "heap profile:", NULL, "it is a heap profile for pprof, which has totals of host memory"},
     {0, "", "<svg",
      "it is an SVG image, such as a flame graph; use the snapshot that it came from"},
     {0, "<", NULL, "it is XML or HTML, not a trace; a download may have saved an error page"},
@@ -90,13 +103,31 @@ static bool is_safetensors(const uint8_t *head, size_t size)
     return size >= 10 && memcmp(head + 4, "\0\0\0\0{\"", 6) == 0;
 }
 
+/* Four ASCII characters, each with one zero byte beside it or three. */
+static bool is_unmarked_wide_text(const uint8_t *head, size_t size)
+{
+    for (size_t width = 2; width <= 4 && size >= 4 * width; width *= 2) {
+        size_t first = *head ? 0 : width - 1;
+        size_t at = 0;
+        while (at < 4 * width &&
+               (at % width == first ? head[at] >= '\t' && head[at] <= '~' : head[at] == 0))
+            at++;
+        if (at == 4 * width)
+            return true;
+    }
+    return false;
+}
+
 const char *vs_identify_wrong_file(const uint8_t *head, size_t size)
 {
     if (size == 0)
         return "it is empty; the program that was to write it may have failed, or still be running";
     if (is_safetensors(head, size))
         return "it is a safetensors model" WEIGHTS;
-    return look_up(signatures, VS_COUNT_OF(signatures), head, size);
+    const char *message = look_up(signatures, VS_COUNT_OF(signatures), head, size);
+    if (!message && is_unmarked_wide_text(head, size))
+        return "it looks like UTF-16 or UTF-32 without a byte order mark; save it as UTF-8";
+    return message;
 }
 
 const char *vs_guess_wrong_file(const uint8_t *head, size_t size)

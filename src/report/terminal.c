@@ -1,4 +1,6 @@
 /* Documents as aligned plain text. */
+#include <utf8proc.h>
+
 #include "base/arith.h"
 #include "base/text.h"
 #include "report/document.h"
@@ -39,16 +41,6 @@ void vs_append_printable(vs_buffer *out, const char *text)
     }
 }
 
-/* The main blocks of combining and of double-width characters; wcwidth would need a locale. */
-static size_t character_width(uint32_t character)
-{
-    if (in_range(character, 0x300, 0x36f) || in_range(character, 0x200b, 0x200f))
-        return 0;
-    return 1U + (in_range(character, 0x1100, 0x115f) || in_range(character, 0x2e80, 0xa4cf) ||
-                 in_range(character, 0xac00, 0xd7a3) || in_range(character, 0xff00, 0xff60) ||
-                 in_range(character, 0x1f300, 0x1faff) || in_range(character, 0x20000, 0x3fffd));
-}
-
 /* Of printable text. */
 static size_t display_width(const char *text, size_t size)
 {
@@ -56,7 +48,7 @@ static size_t display_width(const char *text, size_t size)
     for (size_t at = 0; at < size;) {
         uint32_t character;
         at += vs_max(vs_utf8_decode(text + at, size - at, &character), 1);
-        width += character_width(character);
+        width += (size_t)utf8proc_charwidth((utf8proc_int32_t)character);
     }
     return width;
 }

@@ -22,10 +22,22 @@ same() {
 same "pretty-printing" < <(jq . "$sample")
 same "sorting the keys" < <(jq -Sc . "$sample")
 same "CR LF with a byte order mark" < <(printf '\xef\xbb\xbf\n' && jq . "$sample" | sed 's/$/\r/')
-for encoding in UTF-16 UTF-16BE UTF-16LE UTF-32; do
-    same "$encoding" < <(jq . "$sample" | iconv -f UTF-8 -t "$encoding")
+for encoding in UTF-16BE UTF-16LE UTF-32BE UTF-32LE; do
+    same "$encoding" < <({ printf '\xef\xbb\xbf' && jq . "$sample"; } | iconv -f UTF-8 -t "$encoding")
+    exits "without its mark it is named" 2 "without a byte order mark" \
+        vramsim info - < <(iconv -f UTF-8 -t "$encoding" "$sample")
 done
+same "UTF-16 with characters across the end of the window" < <(
+    { printf '{"pad": "' && printf 'a😀%.0s' {1..100000} && printf '",' && tail -c +2 "$sample"; } |
+        iconv -f UTF-8 -t UTF-16
+)
+exits "half a character is named" 2 "ends inside a character" \
+    vramsim info - < <(iconv -f UTF-8 -t UTF-16 "$sample" && printf x)
 same "gzip" < <(gzip -c "$sample")
+same "gzip padded with zeros" < <(gzip -c "$sample" && head -c 200000 /dev/zero)
+exits "but not with other bytes" 2 "gzip data is damaged" \
+    vramsim info - < <(gzip -c "$sample" && printf '\0\0other')
+same "zstd --long" < <(zstd -qc --long=28 <"$sample")
 same "zstd" < <(zstd -qc "$sample")
 same "writing integers as reals" < <(sed -E 's/("size": [0-9]+)/\1.0/g' "$sample")
 same "an unknown key with NaN in it" < <(sed '1s/^{/{"loss": [NaN], /' "$sample")
@@ -35,6 +47,16 @@ same "a string longer than the window" < <(
 )
 contains "text that is not UTF-8 is kept as far as it can be" \
     "$(jq . "$sample" | iconv -f UTF-8 -t LATIN1 | as_text -)" 'mod�le.py'
+
+python3 -c '
+import json, pickle
+frames = [{"filename": "a\udce9\ud83d\U0001f600\\ud800.py", "line": 1, "name": "f"}]
+snapshot = {"device_traces": [[{"action": "alloc", "addr": 4096, "size": 8, "frames": frames}]]}
+json.dump(snapshot, open("lone.json", "w"))
+pickle.dump(snapshot, open("lone.pickle", "wb"))'
+for file in lone.json lone.pickle; do
+    contains "a lone surrogate in $file is replaced" "$(as_text "$file")" ' a��😀\ud800.py 1 f'
+done
 
 jq .segments "$sample" >segments.json
 is "the bare list of memory_snapshot() is a state" \
@@ -66,6 +88,8 @@ for padding in 1 2 3; do
         "$({ cat run.pickle && head -c "$padding" /dev/zero; } | page | as_text -)" \
         "$(as_text run.pickle || echo unreadable)"
 done
+is "escaped slashes in a page change nothing" \
+    "$(page <run.pickle | sed '2s|/|\\/|g' | as_text -)" "$(as_text run.pickle || echo unreadable)"
 exits "a cut-off page says so" 2 "cut-off" vramsim info - < <(page <run.pickle | head -c 500)
 
 finish

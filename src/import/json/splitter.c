@@ -178,12 +178,35 @@ vs_status vs_json_next_key(vs_reader *reader, size_t index, char key[VS_JSON_KEY
 
 #define PARSE_FLAGS (JSON_DECODE_ANY | JSON_ALLOW_NUL)
 
-/* A second try, for two things that Python and editors write and jansson refuses: bytes that are
- * not UTF-8, and integers from 2^63 on. */
+static bool is_escape_between(const char *text, const char *first, const char *last)
+{
+    return vs_starts_with(text, "\\u") && strspn(text + 2, "0123456789abcdefABCDEF") >= 4 &&
+           strncasecmp(text + 2, first, 4) >= 0 && strncasecmp(text + 2, last, 4) <= 0;
+}
+
+/* Python escapes a file name's undecodable byte as half of a surrogate pair. */
+static void replace_lone_surrogates(char *text)
+{
+    enum {
+        ESCAPE = 6
+    };
+    while ((text = strchr(text, '\\')) && text[1] != '\0') {
+        bool is_pair = is_escape_between(text, "d800", "dbff") &&
+                       is_escape_between(text + ESCAPE, "dc00", "dfff");
+        if (!is_pair && is_escape_between(text, "d800", "dfff"))
+            memcpy(text, "\\ufffd", ESCAPE); /* NOLINT(bugprone-not-null-terminated-result) */
+        text += is_pair ? 2 * ESCAPE : 2;
+    }
+}
+
+/* A second try, for what Python and editors write and jansson refuses: bytes that are not UTF-8,
+ * lone surrogates, and integers from 2^63 on. */
 static json_t *parse_loosely(const vs_buffer *piece, json_error_t *fault)
 {
     vs_buffer valid = {0};
     vs_append_utf8(&valid, piece->items, piece->count);
+    if (!valid.failed && valid.count > 0)
+        replace_lone_surrogates(valid.items);
     json_t *value = NULL;
     if (!valid.failed) {
         value = json_loadb(valid.items, valid.count, PARSE_FLAGS, fault);
