@@ -38,6 +38,7 @@ include src/trace/local.mk
 include src/import/local.mk
 include src/program/local.mk
 include src/device/local.mk
+include src/model/local.mk
 include src/replay/local.mk
 include src/replay/gpu/local.mk
 include src/replay/runners/local.mk
@@ -49,6 +50,7 @@ include src/analyze/fit/local.mk
 include src/analyze/tune/local.mk
 include src/analyze/export/local.mk
 include src/store/local.mk
+include src/batch/local.mk
 include src/report/local.mk
 include src/report/answers/local.mk
 include src/report/changes/local.mk

@@ -1,3 +1,2 @@
 libinternal_la_SOURCES += \
-	src/model/details.h \
 	src/analyze/validate.c

@@ -13,14 +13,10 @@ libinternal_la_SOURCES += \
 	src/base/intern.h \
 	src/base/map.c \
 	src/base/map.h \
-	src/base/measured.h \
 	src/base/number.c \
 	src/base/number.h \
-	src/base/policy_text.h \
 	src/base/reader.c \
 	src/base/reader.h \
-	src/base/run.c \
-	src/base/run.h \
 	src/base/sha256.c \
 	src/base/sha256.h \
 	src/base/slab.c \

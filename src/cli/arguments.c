@@ -97,6 +97,8 @@ void vs_cli_clear(vs_cli *cli)
     free(cli->given.items);
     free(cli->operands.items);
     free(cli->plugin_path);
+    free((void *)cli->batch.inputs);
+    free((void *)cli->batch.policies);
 }
 
 const char *vs_cli_value_at(const vs_cli *cli, const vs_flag *flag, size_t index)

@@ -88,6 +88,9 @@ struct vs_cli {
     unsigned edits;
     char *plugin_path;
 
+    /* All of that as the library takes it, with each operand as a path, and no `on_failure`. */
+    vs_batch batch;
+
     vs_error error;
     int exit_status;
 };
@@ -126,6 +129,7 @@ vs_status vs_cli_choose(vs_cli *cli, const vs_flag *flag, const char *word,
 
 /* flags.c: reads the shared flags into `cli`. */
 vs_status vs_cli_read_shared(vs_cli *cli);
+vs_status vs_cli_make_batch(vs_cli *cli);
 
 /* Checks each -p, so that a mistake is found before a large trace is read. */
 vs_status vs_cli_check_policies(vs_cli *cli);

@@ -120,8 +120,8 @@ static vs_status replay_both(const request *asked, const vs_trace *trace, size_t
     VS_TRY(replay_in_likely_room(asked->cli, trace, &options, &runs[first], error));
     options.policy = policies[second];
     if (!vs_equal(options.policy, VS_RECORDED)) {
-        options.conditions.capacity = VS_LAST(&runs[first])->capacity;
-        options.conditions.limit = VS_LAST(&runs[first])->limit;
+        options.conditions.capacity = VS_LAST(&runs[first])->spec.capacity;
+        options.conditions.limit = VS_LAST(&runs[first])->spec.limit;
     }
     return replay_in_likely_room(asked->cli, trace, &options, &runs[second], error);
 }

@@ -51,10 +51,10 @@ static vs_replay_options options_like(const vs_cli *cli, const vs_run *stored)
     vs_conditions *room = &options.conditions;
     options.policy = stored->policy;
     if (!vs_equal(stored->policy, VS_RECORDED) && !room->capacity && !room->limit) {
-        room->capacity = stored->capacity;
-        room->limit = stored->limit;
+        room->capacity = stored->spec.capacity;
+        room->limit = stored->spec.limit;
     }
-    room->total_memory = room->total_memory ? room->total_memory : stored->total_memory;
+    room->total_memory = room->total_memory ? room->total_memory : stored->spec.total_memory;
     return options;
 }
 
@@ -95,7 +95,7 @@ static vs_status replay_against_label(vs_cli *cli, vs_sides *sides, vs_pair_side
                                       vs_compare_options *options)
 {
     vs_run_list *stored = &sides->runs[file_side == VS_BASE ? VS_NEW : VS_BASE];
-    char *workload = vs_workload_name(cli, cli->operands.items[file_side]);
+    char *workload = vs_cli_workload(cli, cli->operands.items[file_side]);
     if (!workload)
         return vs_fail_no_memory(&cli->error);
     keep_workload(stored, workload);

@@ -132,6 +132,32 @@ vs_status vs_cli_read_shared(vs_cli *cli)
     return VS_OK;
 }
 
+vs_status vs_cli_make_batch(vs_cli *cli)
+{
+    size_t policy_count = vs_cli_count(cli, &vs_flag_policy);
+    vs_input *inputs = vs_zeroed(cli->operands.count, sizeof *inputs);
+    const char **policies = vs_zeroed(policy_count, sizeof *policies);
+    cli->batch = (vs_batch){inputs,
+                            cli->operands.count,
+                            policies,
+                            policy_count,
+                            .has_gpu = cli->gpu >= 0,
+                            .gpu = cli->gpu,
+                            .edits = cli->edits,
+                            .replay = cli->replay,
+                            .workload = vs_cli_value(cli, &vs_flag_name),
+                            .database = vs_cli_database(cli),
+                            .workers = cli->workers,
+                            .context = cli};
+    if (!inputs || !policies)
+        return vs_fail_no_memory(&cli->error);
+    for (size_t i = 0; i < cli->operands.count; i++)
+        inputs[i].path = cli->operands.items[i];
+    for (size_t i = 0; i < policy_count; i++)
+        policies[i] = vs_cli_value_at(cli, &vs_flag_policy, i);
+    return VS_OK;
+}
+
 vs_status vs_cli_check_policies(vs_cli *cli)
 {
     const char *policy;

@@ -26,7 +26,7 @@ static vs_status open_stored(void *context, const vs_run *run, const vs_trace **
     vs_buffer encoded = {0};
     vs_trace *decoded = NULL;
     pthread_mutex_lock(&lender->lock);
-    vs_status status = vs_store_get_encoded(lender->store, run->trace_hash, &encoded, error);
+    vs_status status = vs_store_get_encoded(lender->store, run->spec.trace_hash, &encoded, error);
     pthread_mutex_unlock(&lender->lock);
     if (status == VS_OK)
         status = vs_binary_decode(encoded.items, encoded.count, run->trace, &decoded, error);

@@ -63,6 +63,7 @@ static vs_status dispatch(vs_cli *cli, char **arguments)
         return vs_cli_help(cli);
     VS_TRY(vs_cli_read_shared(cli));
     vs_progress_install(cli);
+    VS_TRY(vs_cli_make_batch(cli));
     return cli->command->run(cli);
 }
 

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/arith.h"
-#include "base/policy_text.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "model/policy_name.h"
 
 static bool is_same_file(const char *path, const struct stat *output)
 {

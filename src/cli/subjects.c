@@ -81,7 +81,7 @@ vs_status vs_cli_replay_plan(const vs_cli *cli, const vs_plan *plan, vs_run_list
         return vs_fail_no_memory(error);
     VS_TRY(vs_plan_replay(plan, &run, error));
     runs->items[runs->count++] = run;
-    run->workload = vs_workload_name(cli, run->trace);
+    run->workload = vs_cli_workload(cli, run->trace);
     return run->workload ? VS_OK : vs_fail_no_memory(error);
 }
 

@@ -8,6 +8,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "device/cuda/card.h"
+#include "model/workload.h"
 #include "replay/pool.h"
 #include "store/database.h"
 #include "trace/binary.h"
@@ -44,14 +45,10 @@ typedef struct batch {
     vs_run_list *runs;
 } batch;
 
-char *vs_workload_name(const vs_cli *cli, const char *path)
+char *vs_cli_workload(const vs_cli *cli, const char *path)
 {
     const char *name = vs_cli_value(cli, &vs_flag_name);
-    if (name || vs_equal(path, "-"))
-        return strdup(name ? name : "stdin");
-    name = vs_base_name(path);
-    name += strspn(name, ".");
-    return strndup(name, strcspn(name, "."));
+    return name ? strdup(name) : vs_workload_name(path);
 }
 
 /* Working on one trace */
@@ -108,8 +105,8 @@ static bool repeats_first(const batch *shared, const vs_run *run, size_t first_o
 {
     for (size_t i = first_of_job; i < shared->runs->count; i++) {
         const vs_run *earlier = shared->runs->items[i];
-        if (earlier->gpu == run->gpu && earlier->digest == run->digest &&
-            vs_equal(earlier->allocator, run->allocator))
+        if (earlier->spec.gpu == run->spec.gpu && earlier->digest == run->digest &&
+            vs_equal(earlier->spec.allocator, run->spec.allocator))
             return true;
     }
     return false;
@@ -125,7 +122,7 @@ static void deliver_run(batch *shared, const job *work, outcome *result, size_t 
         return;
     if (run) {
         const char *label = vs_cli_value(cli, &vs_flag_label);
-        run->workload = vs_workload_name(cli, work->path);
+        run->workload = vs_cli_workload(cli, work->path);
         run->label = strdup(label ? label : "");
         if (!run->workload || !run->label || !VS_PUSH(shared->runs, run))
             result->status = vs_fail_no_memory(&result->error);

@@ -18,6 +18,6 @@ typedef struct vs_suite {
 vs_status vs_suite_run(vs_cli *cli, const vs_suite *suite, vs_run_list *runs);
 
 /* --name, or the file's name up to its first dot. NULL if the host is out of memory. */
-char *vs_workload_name(const vs_cli *cli, const char *path);
+char *vs_cli_workload(const vs_cli *cli, const char *path);
 
 #endif

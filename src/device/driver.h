@@ -11,16 +11,6 @@
 
 #include "base/spans.h"
 
-typedef enum vs_call_kind {
-    VS_CALL_ALLOCATE,
-    VS_CALL_FREE,
-    VS_CALL_MAP,
-    VS_CALL_UNMAP,
-    VS_CALL_RESERVE,
-    VS_CALL_RELEASE,
-    VS_CALL_WAIT
-} vs_call_kind;
-
 /* One driver call: its arguments on the way in, its results on the way out. */
 typedef struct vs_call {
     vs_call_kind kind;

@@ -51,6 +51,14 @@ json_t *vs_profile_json(const vs_profile *profile)
                      (json_int_t)profile->granularity, "costs", costs);
 }
 
+char *vs_profile_text(const vs_profile *profile)
+{
+    json_t *json = vs_profile_json(profile);
+    char *text = json ? json_dumps(json, JSON_INDENT(2)) : NULL;
+    json_decref(json);
+    return text;
+}
+
 static vs_status read_number(const json_t *object, const char *key, uint64_t *number,
                              vs_error *error)
 {
@@ -95,6 +103,14 @@ static vs_status read_profile(const json_t *root, vs_profile *profile, vs_error 
     if (profile->total_memory <= profile->context_overhead)
         return vs_fail(error, VS_BAD_INPUT, "`total_memory` must be above `context_overhead`");
     return read_costs(json_object_get(root, "costs"), profile, error);
+}
+
+vs_status vs_profile_parse(const char *text, vs_profile *profile, vs_error *error)
+{
+    json_t *root = json_loads(text, 0, NULL);
+    vs_status status = read_profile(root, profile, error);
+    json_decref(root);
+    return status;
 }
 
 vs_status vs_profile_load(const char *path, vs_profile *profile, vs_error *error)

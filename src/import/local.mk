@@ -1,8 +1,6 @@
 libinternal_la_SOURCES += \
 	src/import/csv.c \
 	src/import/csv.h \
-	src/import/driver_calls.c \
-	src/import/driver_calls.h \
 	src/import/flat_log.c \
 	src/import/flat_log.h \
 	src/import/format.h \

@@ -1,10 +1,10 @@
 /* Opening a trace: unwraps the input, and picks a reader by what the file starts with. */
 #include "base/arith.h"
 #include "base/text.h"
-#include "import/driver_calls.h"
 #include "import/format.h"
 #include "import/wrong_file.h"
 #include "trace/binary.h"
+#include "trace/driver_calls.h"
 #include "trace/load.h"
 #include "trace/text.h"
 

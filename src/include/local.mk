@@ -1,5 +1,6 @@
 include_HEADERS = src/include/vramsim.h
 pkginclude_HEADERS = \
+	src/include/vramsim/batch.h \
 	src/include/vramsim/compare.h \
 	src/include/vramsim/details.h \
 	src/include/vramsim/device.h \
@@ -10,6 +11,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
 	src/include/vramsim/policy.h \
+	src/include/vramsim/profile.h \
 	src/include/vramsim/replay.h \
 	src/include/vramsim/site.h \
 	src/include/vramsim/store.h \

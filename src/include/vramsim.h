@@ -13,6 +13,7 @@
 #ifndef VRAMSIM_H
 #define VRAMSIM_H
 
+#include <vramsim/batch.h>
 #include <vramsim/compare.h>
 #include <vramsim/details.h>
 #include <vramsim/device.h>
@@ -23,6 +24,7 @@
 #include <vramsim/gate.h>
 #include <vramsim/history.h>
 #include <vramsim/policy.h>
+#include <vramsim/profile.h>
 #include <vramsim/replay.h>
 #include <vramsim/store.h>
 #include <vramsim/trace.h>

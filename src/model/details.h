@@ -7,8 +7,8 @@
 
 #include "base/arith.h"
 #include "base/array.h"
-#include "base/measured.h"
 #include "base/text.h"
+#include "model/measured.h"
 
 /* The most runs on one plot: no more colours can be told apart. */
 #define VS_MOST_DETAILED_RUNS 8
@@ -47,8 +47,8 @@ struct vs_details {
 /* A run that was never stored has no hash. */
 static inline bool vs_same_trace(const vs_run *a, const vs_run *b)
 {
-    return vs_equal(a->trace_hash, b->trace_hash) &&
-           (*a->trace_hash || vs_equal(a->trace, b->trace));
+    return vs_equal(a->spec.trace_hash, b->spec.trace_hash) &&
+           (*a->spec.trace_hash || vs_equal(a->trace, b->trace));
 }
 
 /* The group's run that simulates this one from a GPU, or NULL. */
@@ -56,8 +56,8 @@ static inline const vs_run *vs_simulation_of(const vs_run_group *group, const vs
 {
     VS_EACH (other, &group->runs) {
         if (!vs_is_measured(*other) && vs_equal((*other)->policy, run->policy) &&
-            vs_same_trace(*other, run) && (*other)->capacity == run->capacity &&
-            (*other)->limit == run->limit)
+            vs_same_trace(*other, run) && (*other)->spec.capacity == run->spec.capacity &&
+            (*other)->spec.limit == run->spec.limit)
             return *other;
     }
     return NULL;

@@ -2,8 +2,8 @@
 
 #include "base/arith.h"
 #include "base/number.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/run.h"
 
 static bool is_exact(const vs_plan *plan, const vs_pass_result *result)
 {

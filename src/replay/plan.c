@@ -12,11 +12,6 @@ vs_status vs_device_check(const char *device, vs_error *error)
     return vs_fail(error, VS_BAD_INPUT, "there is no device '%s'; use sim, cuda or cuda:N", device);
 }
 
-static bool is_recorded(const char *policy)
-{
-    return !policy || vs_equal(policy, VS_RECORDED);
-}
-
 static vs_status open_choice(const char *policy, const vs_conditions *conditions,
                              const char *default_version, vs_choice **choice, vs_error *error)
 {
@@ -32,8 +27,9 @@ static vs_status open_choice(const char *policy, const vs_conditions *conditions
 vs_status vs_policy_check(const char *policy, const vs_conditions *conditions, vs_error *error)
 {
     vs_choice *choice = NULL;
-    vs_status status =
-        is_recorded(policy) ? VS_OK : open_choice(policy, conditions, NULL, &choice, error);
+    vs_status status = vs_policy_is_recorded(policy)
+                           ? VS_OK
+                           : open_choice(policy, conditions, NULL, &choice, error);
     vs_choice_close(choice);
     return status;
 }
@@ -41,7 +37,7 @@ vs_status vs_policy_check(const char *policy, const vs_conditions *conditions, v
 vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
                        vs_error *error)
 {
-    *plan = (vs_plan){.recorded = is_recorded(options->policy)};
+    *plan = (vs_plan){.recorded = vs_policy_is_recorded(options->policy)};
     const vs_conditions *conditions = &options->conditions;
     if (options->gpu_index >= trace->gpus.count)
         return vs_fail(error, VS_BAD_INPUT, "the trace has no GPU at index %zu",

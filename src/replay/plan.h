@@ -6,9 +6,8 @@
 #ifndef VS_REPLAY_PLAN_H
 #define VS_REPLAY_PLAN_H
 
+#include "model/policy_name.h"
 #include "replay/pass.h"
-
-#define VS_RECORDED "recorded"
 
 typedef struct vs_plan {
     vs_pass pass;

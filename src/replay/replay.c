@@ -57,21 +57,28 @@ static vs_status try_other_orders(const vs_plan *plan, vs_run *run, vs_error *er
     return VS_OK;
 }
 
-static bool name_run(vs_run *run, const vs_plan *plan)
+static bool describe_run(vs_run *run, const vs_plan *plan)
 {
     const vs_pass *pass = &plan->pass;
+    run->spec = (vs_run_spec){
+        .edits = pass->trace->edits,
+        .gpu = pass->gpu->number,
+        .allocator = strdup(plan->choice->name),
+        .recorded_start = plan->recorded && (pass->adopt || pass->gpu->initial_segments.count == 0),
+        .device = strdup(pass->device ? pass->device : "sim"),
+        .profile = pass->profile,
+        .capacity = pass->capacity,
+        .limit = pass->limit,
+        .limit_inferred = !plan->given_room && (pass->capacity || pass->limit),
+        .total_memory = pass->total_memory,
+        .model_version = VS_MODEL_VERSION,
+    };
+    memcpy(run->spec.binary_hash, plan->choice->binary_hash, sizeof run->spec.binary_hash);
     run->trace = strdup(pass->trace->name ? pass->trace->name : "");
-    run->gpu = pass->gpu->number;
     run->policy = strdup(vs_plan_name(plan));
-    run->allocator = strdup(plan->choice->name);
-    memcpy(run->binary_hash, plan->choice->binary_hash, sizeof run->binary_hash);
-    run->device = strdup(pass->device ? pass->device : "sim");
-    run->capacity = pass->capacity;
-    run->limit = pass->limit;
-    run->total_memory = pass->total_memory;
-    run->model_version = VS_MODEL_VERSION;
+    run->coverage = vs_gpu_coverage(pass->trace, pass->gpu);
     run->events = pass->gpu->events.count;
-    return run->trace && run->policy && run->allocator && run->device;
+    return run->trace && run->policy && run->spec.allocator && run->spec.device;
 }
 
 /* The run takes over the samples and the measurements. */
@@ -100,8 +107,8 @@ static vs_status fill_run(const vs_plan *plan, vs_pass_result *result, vs_run *r
     VS_TRY(look_at_peak(plan, result, error));
     take_result(run, result);
     VS_TRY(try_other_orders(plan, run, error));
-    return name_run(run, plan) && vs_run_assess(run, plan, result) ? VS_OK
-                                                                   : vs_fail_no_memory(error);
+    return describe_run(run, plan) && vs_run_assess(run, plan, result) ? VS_OK
+                                                                       : vs_fail_no_memory(error);
 }
 
 vs_status vs_plan_replay(const vs_plan *plan, vs_run **run, vs_error *error)

@@ -1,6 +1,6 @@
 #include <inttypes.h>
 
-#include "base/run.h"
+#include "model/run.h"
 #include "report/views.h"
 
 static void put_check(vs_document *document, const vs_check *check)

@@ -1,4 +1,4 @@
-#include "base/measured.h"
+#include "model/measured.h"
 #include "report/views.h"
 
 vs_short_text vs_duration_text(uint64_t nanoseconds)

@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
-#include "base/measured.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/measured.h"
+#include "model/run.h"
 #include "report/views.h"
 
 static void put_identity(vs_document *document, json_t *item, const vs_run *run)
@@ -11,12 +11,12 @@ static void put_identity(vs_document *document, json_t *item, const vs_run *run)
     vs_put_text(document, item, "label", run->label ? run->label : "");
     vs_put_text(document, item, "workload", run->workload);
     vs_put_text(document, item, "trace", run->trace);
-    vs_put_number(document, item, "gpu", (uint64_t)run->gpu);
+    vs_put_number(document, item, "gpu", (uint64_t)run->spec.gpu);
     vs_put_text(document, item, "policy", run->policy);
-    vs_put_text(document, item, "allocator", run->allocator);
-    vs_put_text(document, item, "device", run->device);
-    vs_put_optional(document, item, "capacity", run->capacity);
-    vs_put_optional(document, item, "limit", run->limit);
+    vs_put_text(document, item, "allocator", run->spec.allocator);
+    vs_put_text(document, item, "device", run->spec.device);
+    vs_put_optional(document, item, "capacity", run->spec.capacity);
+    vs_put_optional(document, item, "limit", run->spec.limit);
 }
 
 static void put_outcome(vs_document *document, json_t *item, const vs_run *run)
@@ -67,9 +67,10 @@ json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const
     (void)snprintf(digest, sizeof digest, "%016" PRIx64, run->digest);
     vs_put_text(document, item, "digest", digest);
     vs_put_number(document, item, "events", run->events);
-    vs_put_text(document, item, "trace_hash", *run->trace_hash ? run->trace_hash : NULL);
-    vs_put_text(document, item, "binary_hash", *run->binary_hash ? run->binary_hash : NULL);
-    vs_put_number(document, item, "model_version", (uint64_t)run->model_version);
+    vs_put_text(document, item, "trace_hash", *run->spec.trace_hash ? run->spec.trace_hash : NULL);
+    vs_put_text(document, item, "binary_hash",
+                *run->spec.binary_hash ? run->spec.binary_hash : NULL);
+    vs_put_number(document, item, "model_version", (uint64_t)run->spec.model_version);
     vs_put_text(document, item, "created", run->created);
     return item;
 }
@@ -77,8 +78,8 @@ json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const
 void vs_cell_policy(vs_document *document, const vs_run *run)
 {
     vs_cell(document, "%s", run->policy);
-    if (!vs_equal(run->policy, run->allocator))
-        vs_say_more(document, " (%s)", run->allocator);
+    if (!vs_equal(run->policy, run->spec.allocator))
+        vs_say_more(document, " (%s)", run->spec.allocator);
 }
 
 /* Replays */
@@ -197,14 +198,14 @@ static void say_heading(vs_document *document, vs_run *const *runs, size_t count
     bool same_room = true;
     for (size_t i = 1; i < count; i++)
         same_room &= vs_same_room(runs[i], first);
-    vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s event%s", first->trace, first->gpu,
+    vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s event%s", first->trace, first->spec.gpu,
            VS_COUNT(first->events), vs_plural(first->events));
     if (vs_is_measured(first))
-        vs_say_more(document, " on %s", first->device);
-    if (same_room && first->capacity)
-        vs_say_more(document, ", capacity %s", VS_SIZE(first->capacity));
-    if (same_room && first->limit)
-        vs_say_more(document, ", limit %s", VS_SIZE(first->limit));
+        vs_say_more(document, " on %s", first->spec.device);
+    if (same_room && first->spec.capacity)
+        vs_say_more(document, ", capacity %s", VS_SIZE(first->spec.capacity));
+    if (same_room && first->spec.limit)
+        vs_say_more(document, ", limit %s", VS_SIZE(first->spec.limit));
 }
 
 static void view_group(vs_document *document, vs_run *const *runs, size_t count)
@@ -224,7 +225,7 @@ void vs_view_replay(vs_document *document, const vs_run_list *runs)
 {
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         const vs_run *leader = runs->items[first];
-        while (end < runs->count && runs->items[end]->gpu == leader->gpu &&
+        while (end < runs->count && runs->items[end]->spec.gpu == leader->spec.gpu &&
                vs_equal(runs->items[end]->trace, leader->trace))
             end++;
         view_group(document, runs->items + first, end - first);
@@ -247,9 +248,9 @@ void vs_view_stored(vs_document *document, const vs_run_list *runs)
         vs_cell(document, "%" PRId64, run->id);
         vs_cell(document, "%s", run->label);
         vs_cell(document, "%s", run->workload);
-        vs_cell(document, "%d", run->gpu);
+        vs_cell(document, "%d", run->spec.gpu);
         vs_cell_policy(document, run);
-        vs_cell(document, "%s", run->device);
+        vs_cell(document, "%s", run->spec.device);
         vs_cell_size(document, run->metrics.peak_reserved);
         vs_cell(document, "%s", vs_percent_text(vs_fragmentation(&run->metrics)).text);
         vs_cell_count(document, run->metrics.syncs);
@@ -265,7 +266,7 @@ void vs_view_run(vs_document *document, const vs_run *run)
     say_heading(document, alone, 1);
     vs_say(document, VS_PART_TEXT,
            "Run %" PRId64 " of workload %s, label '%s', stored %s. Policy %s, %s.", run->id,
-           run->workload, run->label, run->created, run->allocator,
+           run->workload, run->label, run->created, run->spec.allocator,
            vs_fidelity_name(run->fidelity));
     vs_table(document, "Metric|>Value|>Exactly");
     const vs_metric_field *field;

@@ -4,8 +4,8 @@
 #include <jansson.h>
 
 #include "base/arith.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/run.h"
 
 typedef enum column_type {
     TEXT, /* char * */
@@ -30,18 +30,18 @@ typedef struct column {
 static const column COLUMNS[] = {
     {"label", TEXT, AT(label)},
     {"workload", TEXT, AT(workload)},
-    {"trace_hash", HASH, AT(trace_hash)},
-    {"gpu", INT, AT(gpu)},
+    {"trace_hash", HASH, AT(spec.trace_hash)},
+    {"gpu", INT, AT(spec.gpu)},
     {"policy", TEXT, AT(policy)},
-    {"binary_hash", HASH, AT(binary_hash)},
-    {"device", TEXT, AT(device)},
-    {"capacity", UINT64, AT(capacity)},
-    {"memory_limit", UINT64, AT(limit)},
-    {"total_memory", UINT64, AT(total_memory)},
-    {"model_version", INT, AT(model_version)},
+    {"binary_hash", HASH, AT(spec.binary_hash)},
+    {"device", TEXT, AT(spec.device)},
+    {"capacity", UINT64, AT(spec.capacity)},
+    {"memory_limit", UINT64, AT(spec.limit)},
+    {"total_memory", UINT64, AT(spec.total_memory)},
+    {"model_version", INT, AT(spec.model_version)},
     {"created", TEXT, AT(created)},
     {"trace", TEXT, AT(trace)},
-    {"allocator", TEXT, AT(allocator)},
+    {"allocator", TEXT, AT(spec.allocator)},
     {"fidelity", FIDELITY, AT(fidelity)},
     {"notes", NOTES, AT(notes)},
     {"digest", DIGEST, AT(digest)},

@@ -38,7 +38,7 @@ vs_status vs_store_delete(vs_store *store, const vs_run_filter *filter, size_t *
 
 static vs_status insert_with_trace(vs_store *store, vs_store *source, vs_run *run, vs_error *error)
 {
-    VS_TRY(vs_store_copy_trace(store, source, run->trace_hash, error));
+    VS_TRY(vs_store_copy_trace(store, source, run->spec.trace_hash, error));
     return vs_store_insert(store, run, true, error);
 }
 

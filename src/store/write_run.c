@@ -81,8 +81,8 @@ static bool file_run(vs_run *run, const vs_filing *filing)
     time_t seconds = time(NULL);
     if (gmtime_r(&seconds, &parts))
         (void)strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    if (filing->trace_hash != run->trace_hash)
-        vs_copy_text(run->trace_hash, sizeof run->trace_hash, filing->trace_hash);
+    if (filing->trace_hash != run->spec.trace_hash)
+        vs_copy_text(run->spec.trace_hash, sizeof run->spec.trace_hash, filing->trace_hash);
     return vs_replace_text(&run->label, filing->label ? filing->label : "") &&
            vs_replace_text(&run->workload, filing->workload) && vs_replace_text(&run->created, now);
 }

@@ -152,6 +152,7 @@ static vs_status copy_text(editor *editing)
 static vs_status copy_trace(editor *editing)
 {
     editing->copy->flags = editing->source->flags | (editing->edits ? VS_TRACE_EDITED : 0);
+    editing->copy->edits = editing->source->edits | editing->edits;
     VS_TRY(copy_text(editing));
     VS_EACH (source, &editing->source->gpus) {
         vs_gpu *gpu;

@@ -5,6 +5,9 @@ libinternal_la_SOURCES += \
 	src/trace/binary_read.c \
 	src/trace/binary_write.c \
 	src/trace/build.c \
+	src/trace/coverage.c \
+	src/trace/driver_calls.c \
+	src/trace/driver_calls.h \
 	src/trace/edit.c \
 	src/trace/finish.c \
 	src/trace/lines.c \

@@ -69,6 +69,7 @@ vs_gpu_info vs_trace_describe_gpu(const vs_trace *trace, size_t index)
         .name = vs_stacks_string(&trace->stacks, gpu->name),
         .complete = vs_gpu_is_complete(gpu),
         .ended_in_oom = gpu->final_failure != VS_NONE,
+        .coverage = vs_gpu_coverage(trace, gpu),
         .events = gpu->events.count,
         .allocations = gpu->allocations.count - gpu->initial_blocks.count - gpu->failure_count,
         .failures = gpu->failure_count,

@@ -168,7 +168,8 @@ enum {
 };
 
 struct vs_trace {
-    char *name; /* that it was read under; not part of its content */
+    char *name;     /* that it was read under; not part of its content */
+    unsigned edits; /* the what-ifs made since then; not part of its content either */
     uint32_t flags;
     uint32_t properties[VS_PROPERTY_COUNT];
     VS_ARRAY(uint32_t) notes; /* strings */
@@ -207,6 +208,9 @@ static inline bool vs_gpu_is_complete(const vs_gpu *gpu)
 /* "linux", "windows", "rocm" or "ascend"; "" stands for VS_PLATFORM_UNKNOWN. */
 const char *vs_platform_name(vs_platform platform);
 vs_platform vs_platform_named(const char *name);
+
+/* VS_COVERAGE_ flags. */
+unsigned vs_gpu_coverage(const vs_trace *trace, const vs_gpu *gpu);
 
 /* Building. A reader makes a trace, adds to it in order, and finishes it. */
 

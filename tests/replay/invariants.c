@@ -48,7 +48,7 @@ static void expect_consistent(const vs_run *run)
     EXPECT(metrics->peak_allocated <= metrics->peak_active);
     EXPECT(metrics->peak_active <= metrics->peak_reserved);
     EXPECT(metrics->final_allocated <= metrics->final_reserved);
-    EXPECT(run->capacity == 0 || metrics->peak_device_used <= run->capacity);
+    EXPECT(run->spec.capacity == 0 || metrics->peak_device_used <= run->spec.capacity);
 
     vs_sample peak = {0};
     for (size_t i = 0; i < run->sample_count; i++) {

@@ -3,9 +3,9 @@
 #include <sched.h>
 
 #include "base/arith.h"
-#include "base/measured.h"
 #include "base/text.h"
 #include "bench.h"
+#include "model/measured.h"
 #include "replay/plan.h"
 #include "support/tap.h"
 

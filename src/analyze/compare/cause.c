@@ -5,8 +5,8 @@
  */
 #include "analyze/compare/inquest.h"
 #include "analyze/compare/judge.h"
-#include "base/measured.h"
 #include "base/text.h"
+#include "model/measured.h"
 
 enum {
     NAMED_FROM_ONE_PART_IN = 10
@@ -45,17 +45,19 @@ static bool is_recorded(const vs_run *run)
 static bool may_share_room(const vs_run *roomy, const vs_run *tight)
 {
     uint64_t used = roomy->metrics.peak_device_used;
-    return is_recorded(roomy) && is_recorded(tight) && !roomy->capacity && !roomy->limit &&
-           (!tight->capacity || used <= tight->capacity) && (!tight->limit || used <= tight->limit);
+    return is_recorded(roomy) && is_recorded(tight) && !roomy->spec.capacity &&
+           !roomy->spec.limit && (!tight->spec.capacity || used <= tight->spec.capacity) &&
+           (!tight->spec.limit || used <= tight->spec.limit);
 }
 
 static bool share_allocator(const vs_run *base, const vs_run *next)
 {
-    bool same_room = (base->capacity == next->capacity && base->limit == next->limit) ||
-                     may_share_room(base, next) || may_share_room(next, base);
-    return same_room && base->total_memory == next->total_memory &&
-           vs_equal(base->allocator, next->allocator) &&
-           vs_equal(base->binary_hash, next->binary_hash);
+    bool same_room =
+        (base->spec.capacity == next->spec.capacity && base->spec.limit == next->spec.limit) ||
+        may_share_room(base, next) || may_share_room(next, base);
+    return same_room && base->spec.total_memory == next->spec.total_memory &&
+           vs_equal(base->spec.allocator, next->spec.allocator) &&
+           vs_equal(base->spec.binary_hash, next->spec.binary_hash);
 }
 
 static bool same_allocation(const vs_allocation *first, const vs_allocation *second)
@@ -95,8 +97,9 @@ static bool share_requests(const vs_gpu *base, const vs_gpu *next)
 static vs_status compare_requests(square *sides)
 {
     vs_inquest *inquest = sides->inquest;
-    sides->same_trace = *sides->base->trace_hash && sides->base->gpu == sides->next->gpu &&
-                        vs_equal(sides->base->trace_hash, sides->next->trace_hash);
+    sides->same_trace = *sides->base->spec.trace_hash &&
+                        sides->base->spec.gpu == sides->next->spec.gpu &&
+                        vs_equal(sides->base->spec.trace_hash, sides->next->spec.trace_hash);
     sides->same_requests = sides->same_trace;
     if (sides->same_trace)
         return VS_OK;
@@ -142,7 +145,7 @@ static vs_status own_corner(square *sides, vs_pair_side side, vs_run_outcome *co
     const vs_run *run = sides->inquest->pair->runs[side];
     if (is_recorded(run))
         VS_TRY(vs_inquest_borrow(sides->inquest, side));
-    if (run->model_version != VS_MODEL_VERSION || vs_is_measured(run) ||
+    if (run->spec.model_version != VS_MODEL_VERSION || vs_is_measured(run) ||
         starts_from_layout(sides, side))
         return replay_corner(sides, side, side, corner);
     *corner = vs_outcome_under(run, VS_ORDER_MODEL);

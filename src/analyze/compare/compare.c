@@ -2,7 +2,7 @@
 #include "analyze/compare/inquest.h"
 #include "analyze/compare/judge.h"
 #include "analyze/compare/pairing.h"
-#include "base/run.h"
+#include "model/run.h"
 #include "program/sites.h"
 #include "replay/pool.h"
 
@@ -19,7 +19,7 @@ static vs_status examine(const hearing *shared, size_t index, vs_inquest *inques
     if (shared->guessed[index])
         VS_TRY(vs_inquest_note(inquest, "Several runs could have been paired here, and the latest "
                                         "was taken; --name tells them apart."));
-    if (pair->runs[VS_BASE]->model_version != pair->runs[VS_NEW]->model_version)
+    if (pair->runs[VS_BASE]->spec.model_version != pair->runs[VS_NEW]->spec.model_version)
         VS_TRY(vs_inquest_note(inquest, "The runs come from different versions of the model, which "
                                         "may itself be the cause; replay the older trace again."));
     return vs_find_cause(inquest);

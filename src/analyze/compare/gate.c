@@ -3,8 +3,8 @@
 
 #include "analyze/compare/judge.h"
 #include "base/number.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/run.h"
 
 static const vs_quantity DERIVED[] = {
     {"fragmentation", VS_UNIT_SHARE},

@@ -1,7 +1,7 @@
 #include "analyze/compare/inquest.h"
 
-#include "base/run.h"
 #include "base/text.h"
+#include "model/run.h"
 
 static void give_back(const vs_inquest *inquest, vs_pair_side side, const vs_trace *trace)
 {
@@ -21,7 +21,7 @@ vs_status vs_inquest_borrow(vs_inquest *inquest, vs_pair_side side)
         return vs_fail(inquest->error, VS_BAD_INPUT, "the trace %s is not at hand", run->trace);
     VS_TRY(source->open(source->context, run, &trace, inquest->error));
     for (size_t i = 0; i < trace->gpus.count; i++) {
-        if (trace->gpus.items[i]->number == run->gpu) {
+        if (trace->gpus.items[i]->number == run->spec.gpu) {
             inquest->traces[side] = trace;
             inquest->gpu_indexes[side] = i;
             return VS_OK;
@@ -29,7 +29,7 @@ vs_status vs_inquest_borrow(vs_inquest *inquest, vs_pair_side side)
     }
     give_back(inquest, side, trace);
     return vs_fail(inquest->error, VS_BAD_INPUT, "the trace %s has no GPU %d", run->trace,
-                   run->gpu);
+                   run->spec.gpu);
 }
 
 void vs_inquest_close(vs_inquest *inquest)
@@ -46,11 +46,12 @@ vs_status vs_inquest_plan(const vs_inquest *inquest, vs_pair_side requests, vs_p
     const vs_run *run = inquest->pair->runs[allocator];
     *plan = (vs_plan){0};
     if (!inquest->options->sources[allocator].loads_outside_code)
-        VS_TRY(vs_choice_check_bundled(run->allocator, inquest->error));
+        VS_TRY(vs_choice_check_bundled(run->spec.allocator, inquest->error));
     vs_replay_options options = {
-        .policy = run->allocator,
+        .policy = run->spec.allocator,
         .gpu_index = inquest->gpu_indexes[requests],
-        .conditions = {run->capacity, run->limit, run->total_memory, inquest->options->plugin_path},
+        .conditions = {run->spec.capacity, run->spec.limit, run->spec.total_memory,
+                       inquest->options->plugin_path},
     };
     return vs_plan_open(inquest->traces[requests], &options, plan, inquest->error);
 }

@@ -1,7 +1,7 @@
 #include "analyze/compare/judge.h"
 
 #include "base/array.h"
-#include "base/run.h"
+#include "model/run.h"
 
 /* A change in peak reserved beyond this is a regression or an improvement. */
 #define NOTABLE_SHARE (VS_WHOLE / 100)

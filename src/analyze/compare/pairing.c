@@ -4,8 +4,8 @@
 
 #include "base/arith.h"
 #include "base/intern.h"
-#include "base/policy_text.h"
 #include "base/text.h"
+#include "model/policy_name.h"
 
 /* What a run is known by. Each is a small number, equal where the runs are alike in it. */
 typedef enum trait {
@@ -63,13 +63,13 @@ static void add_entry(matcher *matching, const vs_pairing *pairing, vs_pair_side
     uint32_t *traits = added.traits;
     traits[WORKLOAD] =
         number_for(matching, "%s", run->workload && !pairing->one_workload ? run->workload : "");
-    traits[GPU] = (uint32_t)run->gpu;
+    traits[GPU] = (uint32_t)run->spec.gpu;
     traits[FAMILY] =
-        number_for(matching, "%s %.*s%s", run->device, (int)vs_policy_name_length(policy), policy,
-                   vs_policy_settings(policy));
-    traits[POLICY] = number_for(matching, "%s %s", run->device, policy);
-    traits[ROOM] = number_for(matching, "%ju %ju %ju", (uintmax_t)run->capacity,
-                              (uintmax_t)run->limit, (uintmax_t)run->total_memory);
+        number_for(matching, "%s %.*s%s", run->spec.device, (int)vs_policy_name_length(policy),
+                   policy, vs_policy_settings(policy));
+    traits[POLICY] = number_for(matching, "%s %s", run->spec.device, policy);
+    traits[ROOM] = number_for(matching, "%ju %ju %ju", (uintmax_t)run->spec.capacity,
+                              (uintmax_t)run->spec.limit, (uintmax_t)run->spec.total_memory);
     traits[PATH] = number_for(matching, "%s", run->trace);
     traits[FOLDER_AND_FILE] = number_for(matching, "%s", vs_folder_and_name(run->trace));
     traits[FILE_NAME] = number_for(matching, "%s", vs_base_name(run->trace));
@@ -125,7 +125,7 @@ static void keep_latest_recording(entry *group, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         group[i].partner->superseded =
-            !vs_equal(group[i].run->trace_hash, group[count - 1].run->trace_hash);
+            !vs_equal(group[i].run->spec.trace_hash, group[count - 1].run->spec.trace_hash);
 }
 
 static void keep_latest_run(entry *group, size_t count)

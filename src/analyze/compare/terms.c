@@ -1,10 +1,10 @@
 /* Equal terms for `recorded` and another policy on one trace: how they start, and their room. */
 #include "analyze/compare/inquest.h"
 #include "analyze/compare/judge.h"
-#include "base/measured.h"
 #include "base/number.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/measured.h"
+#include "model/run.h"
 
 /* Sets `side` to that of `recorded`, or to VS_SIDE_COUNT if the pair is of any other kind. */
 static vs_status find_recorded_side(vs_inquest *inquest, vs_pair_side *side)
@@ -13,12 +13,12 @@ static vs_status find_recorded_side(vs_inquest *inquest, vs_pair_side *side)
     const vs_run *next = inquest->pair->runs[VS_NEW];
     bool base_is_recorded = vs_equal(base->policy, VS_RECORDED);
     *side = VS_SIDE_COUNT;
-    if (base_is_recorded == vs_equal(next->policy, VS_RECORDED) || base->gpu != next->gpu)
+    if (base_is_recorded == vs_equal(next->policy, VS_RECORDED) || base->spec.gpu != next->spec.gpu)
         return VS_OK;
     VS_TRY(vs_inquest_borrow(inquest, VS_BASE));
     VS_TRY(vs_inquest_borrow(inquest, VS_NEW));
     if (inquest->traces[VS_BASE] == inquest->traces[VS_NEW] ||
-        (*base->trace_hash && vs_equal(base->trace_hash, next->trace_hash)))
+        (*base->spec.trace_hash && vs_equal(base->spec.trace_hash, next->spec.trace_hash)))
         *side = base_is_recorded ? VS_BASE : VS_NEW;
     return VS_OK;
 }
@@ -90,7 +90,7 @@ static vs_status try_ends_of_range(const vs_comparison *comparison, const vs_inq
     const uint64_t ends[] = {gpu->facts[VS_FACT_CAPACITY_LOW], gpu->facts[VS_FACT_CAPACITY_HIGH]};
     if (!inquest->options->in_recorded_room || !vs_room_is_inferred(gpu) || ends[0] >= ends[1])
         return VS_OK;
-    const char *flag = pair->runs[recorded]->limit ? "limit" : "capacity";
+    const char *flag = pair->runs[recorded]->spec.limit ? "limit" : "capacity";
     for (size_t i = 0; i < VS_COUNT_OF(ends); i++) {
         vs_trend verdict;
         VS_TRY(try_room(comparison, inquest, recorded, ends[i], &verdict));

@@ -13,8 +13,8 @@ const char *vs_plot_name(vs_plot plot)
 static bool add_runs(vs_details *details, vs_interner *seen, const vs_run_list *runs)
 {
     VS_EACH (run, runs) {
-        char *key =
-            vs_format("%d %s", (*run)->gpu, (*run)->workload ? (*run)->workload : (*run)->trace);
+        char *key = vs_format("%d %s", (*run)->spec.gpu,
+                              (*run)->workload ? (*run)->workload : (*run)->trace);
         uint32_t number = key ? vs_intern(seen, key, strlen(key)) : VS_NONE;
         free(key);
         if (number == VS_NONE ||

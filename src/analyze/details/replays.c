@@ -1,6 +1,6 @@
 /* A second replay of a run gives its details, which are shown only if it is the same run. */
 #include "analyze/details/groups.h"
-#include "base/run.h"
+#include "model/run.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
 
@@ -28,7 +28,7 @@ static bool is_among(const vs_run *run, const vs_run *const *chosen, size_t coun
 {
     for (size_t i = 0; i < count; i++) {
         if (chosen[i] == run || (or_its_like && chosen[i]->digest == run->digest &&
-                                 vs_equal(chosen[i]->device, run->device)))
+                                 vs_equal(chosen[i]->spec.device, run->spec.device)))
             return true;
     }
     return false;
@@ -71,7 +71,7 @@ static vs_status explain(const shared_trace *shared, vs_run_detail *detail,
                          vs_conditions conditions, vs_error *error)
 {
     const vs_run *run = detail->run;
-    conditions.total_memory = run->total_memory;
+    conditions.total_memory = run->spec.total_memory;
     conditions.plugin_path = shared->options->plugin_path;
     /* A simulation is sampled like the measured run that it is drawn beside. */
     uint32_t samples = vs_is_measured(run) ? 0 : (uint32_t)shared->samples;
@@ -82,7 +82,7 @@ static vs_status explain(const shared_trace *shared, vs_run_detail *detail,
     };
     size_t gpu_count = vs_trace_describe(shared->trace).gpu_count;
     size_t *index = &options.replay.gpu_index;
-    while (*index < gpu_count && vs_trace_describe_gpu(shared->trace, *index).gpu != run->gpu)
+    while (*index < gpu_count && vs_trace_describe_gpu(shared->trace, *index).gpu != run->spec.gpu)
         ++*index;
     vs_explanation_free(detail->explanation);
     return vs_explain(shared->trace, &options, &detail->explanation, error);
@@ -94,9 +94,9 @@ static vs_conditions conditions_of(const vs_run *run)
     vs_measurement card =
         vs_measured_in(run->measurements, run->measurement_count, VS_MEASURED_CAPACITY);
     bool filled_card = card.number && (run->oom || run->metrics.retries) &&
-                       (!run->capacity || card.number < run->capacity);
-    return (vs_conditions){.capacity = filled_card ? card.number : run->capacity,
-                           .limit = run->limit};
+                       (!run->spec.capacity || card.number < run->spec.capacity);
+    return (vs_conditions){.capacity = filled_card ? card.number : run->spec.capacity,
+                           .limit = run->spec.limit};
 }
 
 /* The capacity or limit of a `recorded` run may have been inferred, and then `explain` has more to
@@ -108,7 +108,7 @@ static vs_status explain_as_stored(const shared_trace *shared, vs_run_detail *de
     if (vs_equal(detail->run->policy, VS_RECORDED)) {
         VS_TRY(explain(shared, detail, (vs_conditions){0}, error));
         const vs_run *again = detail->explanation->run;
-        if (again->capacity == stored.capacity && again->limit == stored.limit)
+        if (again->spec.capacity == stored.capacity && again->spec.limit == stored.limit)
             return VS_OK;
     } else if (!shared->loads_outside_code) {
         VS_TRY(vs_choice_check_bundled(detail->run->policy, error));

@@ -1,7 +1,7 @@
 #include "analyze/details/groups.h"
 
-#include "base/policy_text.h"
 #include "base/text.h"
+#include "model/policy_name.h"
 #include "replay/choice.h"
 
 enum {
@@ -34,8 +34,9 @@ static bool differ_in_release(const vs_run *a, const vs_run *b)
     size_t name = vs_policy_name_length(a->policy);
     return a->policy[name] == '@' && strncmp(a->policy, b->policy, name + 1) == 0 &&
            vs_equal(vs_policy_settings(a->policy), vs_policy_settings(b->policy)) &&
-           vs_equal(a->trace_hash, b->trace_hash) && vs_equal(a->device, b->device) &&
-           a->capacity == b->capacity && a->limit == b->limit;
+           vs_equal(a->spec.trace_hash, b->spec.trace_hash) &&
+           vs_equal(a->spec.device, b->spec.device) && a->spec.capacity == b->spec.capacity &&
+           a->spec.limit == b->spec.limit;
 }
 
 static int compare_releases(const void *a, const void *b)

@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "analyze/fit/setup.h"
-#include "base/run.h"
+#include "model/run.h"
 #include "program/demand.h"
 
 static vs_status answer_question(const vs_capacity_search *search, vs_fit_answer *answer,

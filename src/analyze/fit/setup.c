@@ -1,8 +1,8 @@
 #include "analyze/fit/setup.h"
 
 #include "base/arith.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/run.h"
 #include "replay/fidelity.h"
 
 vs_status vs_setup_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,

@@ -1,6 +1,6 @@
 #include "analyze/tune/state.h"
-#include "base/run.h"
 #include "base/text.h"
+#include "model/run.h"
 #include "program/demand.h"
 
 static vs_status accepts(const char *release, const vs_choice *choice, bool *accepted,

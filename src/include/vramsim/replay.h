@@ -3,6 +3,7 @@
 #define VRAMSIM_REPLAY_H
 
 #include <vramsim/policy.h>
+#include <vramsim/profile.h>
 #include <vramsim/trace.h>
 
 /* Rises whenever a change to a bundled policy or to the simulated device alters a result. */
@@ -98,24 +99,34 @@ typedef struct vs_measurement {
     uint64_t number;
 } vs_measurement;
 
+/* All that decides the result of a replay. */
+typedef struct vs_run_spec {
+    char trace_hash[VS_HASH_TEXT]; /* with the edits made; "" in a run that was not stored */
+    unsigned edits;                /* VS_EDIT_ flags */
+    int gpu;
+    char *allocator;                /* the canonical policy, or what `recorded` stood for */
+    char binary_hash[VS_HASH_TEXT]; /* of a plugin or an allocator binary; otherwise "" */
+    bool recorded_start;            /* `recorded`, with any cache that the recording starts with */
+    char *device;
+    vs_profile profile; /* all zero if unknown, as in a run from a database of version 1 */
+    uint64_t capacity;  /* those in force; 0 is none */
+    uint64_t limit;
+    bool limit_inferred;   /* those two come from the recording, not from the caller */
+    uint64_t total_memory; /* 0 unless the caller gave it */
+    int model_version;
+} vs_run_spec;
+
 typedef struct vs_run {
     /* Set by the store; 0 and NULL in a run that was not stored. */
     int64_t id;
     char *label;
-    char *workload;
     char *created; /* UTC, as 2026-01-31T12:00:00Z */
-    char trace_hash[VS_HASH_TEXT];
 
-    char *trace; /* the name that the trace was read under */
-    int gpu;
-    char *policy;                   /* canonical */
-    char *allocator;                /* what `recorded` stood for; otherwise the same as `policy` */
-    char binary_hash[VS_HASH_TEXT]; /* of a plugin or an allocator binary; otherwise "" */
-    char *device;
-    uint64_t capacity; /* those in force, given or inferred; 0 is none */
-    uint64_t limit;
-    uint64_t total_memory; /* 0 unless the user gave it */
-    int model_version;
+    char *workload; /* NULL unless it comes from a batch */
+    char *trace;    /* the name that the trace was read under */
+    char *policy;   /* "recorded", or the same as the spec's allocator */
+    vs_run_spec spec;
+    unsigned coverage; /* of the trace: VS_COVERAGE_ flags */
 
     bool oom;
     uint64_t oom_event;
@@ -141,12 +152,14 @@ VS_API void vs_run_free(vs_run *run);
 /* The lowest and highest peak reserved over the address orders. */
 VS_API void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high);
 
-/* The machine that a trace is replayed on. */
+/* The machine that a trace is replayed on. With neither a capacity nor a limit, every policy gets
+ * those that the recording ran under. */
 typedef struct vs_conditions {
-    uint64_t capacity;       /* beyond this the driver refuses; 0 is unlimited */
-    uint64_t limit;          /* PyTorch's memory fraction in bytes; 0 is none */
-    uint64_t total_memory;   /* the size of the card; 0 takes it from the trace or the profile */
+    uint64_t capacity;       /* beyond this the driver refuses */
+    uint64_t limit;          /* PyTorch's memory fraction in bytes */
+    uint64_t total_memory;   /* the size of the card, which with its context bounds the capacity */
     const char *plugin_path; /* folders, separated by ':', searched for NAME.so; may be NULL */
+    bool as_given;           /* infer and bound nothing: a capacity or limit of 0 is then none */
 } vs_conditions;
 
 typedef struct vs_replay_options {

@@ -23,12 +23,24 @@ typedef struct vs_trace_info {
     const char *other_settings; /* options that were in force too, and that a replay does not use */
 } vs_trace_info;
 
+/* What a recording of one GPU lacks. */
+enum {
+    VS_COVERAGE_WHOLE = 0,
+    VS_COVERAGE_MID_RUN = 1,     /* its start: it does not begin with an empty allocator */
+    VS_COVERAGE_CUT_SHORT = 2,   /* its end: the last request ran out of memory */
+    VS_COVERAGE_NO_HISTORY = 4,  /* any request: it is empty, or only a state */
+    VS_COVERAGE_BELOW_CACHE = 8, /* the tensors: it holds the driver calls of a caching allocator */
+    VS_COVERAGE_REST_IS_KNOWN = 16 /* cut short, but a completed step shows what would follow. Only
+                                      an analysis of the steps sets this */
+};
+
 /* What the recording shows of one GPU. No figure here is simulated. */
 typedef struct vs_gpu_info {
     int gpu;           /* its number in the recorded process */
     const char *name;  /* "" if unknown */
     bool complete;     /* starts from an empty allocator */
     bool ended_in_oom; /* its last request failed */
+    unsigned coverage; /* VS_COVERAGE_ flags */
     uint64_t events;
     uint64_t allocations; /* that succeeded within the trace */
     uint64_t failures;

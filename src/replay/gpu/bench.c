@@ -1,8 +1,8 @@
 #include "replay/gpu/bench.h"
 
 #include "base/arith.h"
-#include "base/measured.h"
 #include "base/text.h"
+#include "model/measured.h"
 
 static vs_bench *bench_of(vs_backend *backend)
 {

@@ -1,8 +1,8 @@
 #include "replay/gpu/side_by_side.h"
 
 #include "base/arith.h"
-#include "base/measured.h"
 #include "base/text.h"
+#include "model/measured.h"
 #include "replay/gpu/bench.h"
 
 static vs_measurement measured(const vs_pass_result *result, const char *name)

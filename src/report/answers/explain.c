@@ -180,7 +180,7 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
                VS_SIZE(vs_rough_context(explanation->usual_context)));
     if (run->events > 0 || run->fidelity != VS_FIDELITY_EXACT) {
         vs_say_trust(document, run->fidelity);
-        vs_say_more(document, "%s.", run->allocator);
+        vs_say_more(document, "%s.", run->spec.allocator);
     }
     for (size_t i = 0; i < run->note_count; i++)
         vs_say(document, VS_PART_BULLET, "%s", run->notes[i]);

@@ -83,10 +83,10 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
     if (!advice->conf)
         return;
     vs_say_export(document, advice->conf);
-    if (explanation->run->limit && strstr(advice->conf, "garbage_collection_threshold"))
+    if (explanation->run->spec.limit && strstr(advice->conf, "garbage_collection_threshold"))
         vs_say_collection_needs_limit(document, explanation->advice_room_is_limit
                                                     ? explanation->advice_room
-                                                    : explanation->run->limit);
+                                                    : explanation->run->spec.limit);
 }
 
 void vs_say_advice(vs_document *document, const vs_explanation *explanation)
@@ -101,6 +101,6 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation)
     vs_say(document, VS_PART_TEXT, "No advice: of %s change%s replayed, none %s.", VS_COUNT(tried),
            vs_plural(tried),
            failed ? "is shown to avoid the error" : "saves much memory or many syncs");
-    if (failed && vs_starts_with(explanation->run->allocator, "torch@"))
+    if (failed && vs_starts_with(explanation->run->spec.allocator, "torch@"))
         vs_say_more(document, " `vramsim tune` also tries combinations.");
 }

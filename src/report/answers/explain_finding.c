@@ -59,10 +59,11 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
     vs_say(document, VS_PART_FINDING, "%s", "");
     say_moment(document, explanation);
     if (explanation->reserved == 0)
-        vs_say_more(document, ", the allocator holds nothing on GPU %d.", explanation->run->gpu);
+        vs_say_more(document, ", the allocator holds nothing on GPU %d.",
+                    explanation->run->spec.gpu);
     else
         vs_say_more(document, ", GPU %d has %s reserved, of which live tensors hold %s (%s).",
-                    explanation->run->gpu, VS_SIZE(explanation->reserved), VS_SIZE(live),
+                    explanation->run->spec.gpu, VS_SIZE(explanation->reserved), VS_SIZE(live),
                     vs_share_text(live, explanation->reserved).text);
     say_largest_waste(document, explanation);
     say_alarm(document, &explanation->growth);
@@ -92,7 +93,7 @@ static void say_granted(vs_document *document, const vs_explanation *explanation
 {
     vs_say(document, VS_PART_FINDING,
            "GPU %d ran out of memory in the recording, but the request would be granted in ",
-           explanation->run->gpu);
+           explanation->run->spec.gpu);
     say_room(document, &explanation->failure);
     vs_say_more(document, ".");
 }
@@ -114,7 +115,7 @@ static void say_headline(vs_document *document, const vs_explanation *explanatio
     };
     const vs_failure *failure = &explanation->failure;
     bool happened = explanation->run->fidelity == VS_FIDELITY_EXACT || failure->was_recorded;
-    vs_say(document, VS_PART_FINDING, "GPU %d %s out of memory%s %s%s.", explanation->run->gpu,
+    vs_say(document, VS_PART_FINDING, "GPU %d %s out of memory%s %s%s.", explanation->run->spec.gpu,
            happened ? "ran" : "would run", failure->certain ? "" : ", most likely",
            reasons[explanation->diagnosis], keepers[failure->keeper]);
 }

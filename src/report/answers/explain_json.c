@@ -108,9 +108,9 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
 {
     const vs_run *run = explanation->run;
     json_t *item = vs_put(document, document->list, NULL, json_object());
-    vs_put_number(document, item, "gpu", (uint64_t)run->gpu);
+    vs_put_number(document, item, "gpu", (uint64_t)run->spec.gpu);
     vs_put_text(document, item, "policy", run->policy);
-    vs_put_text(document, item, "allocator", run->allocator);
+    vs_put_text(document, item, "allocator", run->spec.allocator);
     vs_put_text(document, item, "at", vs_moment_name(explanation->at));
     vs_put(document, item, "event",
            explanation->has_event ? json_integer((json_int_t)explanation->event) : json_null());

@@ -43,7 +43,7 @@ static void say_sides(vs_document *document, const vs_pair *pair)
         vs_say(document, VS_PART_BULLET, "%s: ", side == VS_BASE ? "Base" : "New");
         if (run->id)
             vs_say_more(document, "label '%s', ", run->label);
-        vs_say_more(document, "%s, GPU %d, ", run->trace, run->gpu);
+        vs_say_more(document, "%s, GPU %d, ", run->trace, run->spec.gpu);
         vs_say_allocator(document, run);
     }
 }
@@ -147,7 +147,7 @@ static void add_unpaired_row(const vs_comparison_view *view, const vs_unpaired *
     vs_cell(document, "%s", lone->side == VS_BASE ? "base" : "new");
     vs_cell(document, "%s", run->workload ? run->workload : "");
     vs_cell(document, "%s", run->trace);
-    vs_cell(document, "%d", run->gpu);
+    vs_cell(document, "%d", run->spec.gpu);
     vs_cell(document, "%s", "");
     vs_say_allocator(document, run);
     vs_cell(document, "%s", run->oom ? "OOM" : VS_SIZE(run->metrics.peak_reserved));

@@ -172,7 +172,7 @@ static void say_room_dependence(const vs_comparison_view *view)
         const vs_run *run = comparison->pairs[i].runs[VS_NEW];
         if (!comparison->pairs[i].depends_on_room)
             continue;
-        const char *flag = run->limit ? "limit" : "capacity";
+        const char *flag = run->spec.limit ? "limit" : "capacity";
         vs_say(view->document, VS_PART_TEXT, "The verdict%s",
                comparison->pair_count > 1 ? " of " : "");
         if (comparison->pair_count > 1)
@@ -180,7 +180,7 @@ static void say_room_dependence(const vs_comparison_view *view)
         vs_say_more(view->document,
                     " depends on the %s, which the recording shows only as a range. It is given "
                     "here for %s; --%s settles it.",
-                    flag, VS_SIZE(run->limit ? run->limit : run->capacity), flag);
+                    flag, VS_SIZE(run->spec.limit ? run->spec.limit : run->spec.capacity), flag);
     }
 }
 

@@ -249,7 +249,7 @@ static void put_point(const history_view *view, size_t series, size_t step)
     vs_put_text(document, item, "step", view->history->steps[step].name);
     vs_put_text(document, item, "workload", run->workload);
     vs_put_text(document, item, "trace", run->trace);
-    vs_put_number(document, item, "gpu", (uint64_t)run->gpu);
+    vs_put_number(document, item, "gpu", (uint64_t)run->spec.gpu);
     vs_put_text(document, item, "policy", run->policy);
     vs_put_text(document, item, "status", run->oom ? "oom" : "ok");
     vs_put_value(document, item, "value", &view->history->quantity, point->value);

@@ -1,7 +1,7 @@
 #include "base/arith.h"
 #include "base/intern.h"
-#include "base/measured.h"
 #include "base/text.h"
+#include "model/measured.h"
 #include "report/changes/changes.h"
 
 /* In the order that they are tried. A file's name or path stands in for the workload. */
@@ -15,16 +15,16 @@ enum {
 
 static void append_room(vs_buffer *out, const vs_run *run)
 {
-    if (run->capacity)
-        vs_buffer_printf(out, ", capacity %s", VS_SIZE(run->capacity));
-    if (run->limit)
-        vs_buffer_printf(out, ", limit %s", VS_SIZE(run->limit));
+    if (run->spec.capacity)
+        vs_buffer_printf(out, ", capacity %s", VS_SIZE(run->spec.capacity));
+    if (run->spec.limit)
+        vs_buffer_printf(out, ", limit %s", VS_SIZE(run->spec.limit));
 }
 
 static void append_device(vs_buffer *out, const vs_run *run)
 {
     if (vs_is_measured(run))
-        vs_buffer_printf(out, " on %s", run->device);
+        vs_buffer_printf(out, " on %s", run->spec.device);
 }
 
 static void append_name(vs_buffer *out, vs_naming naming, const vs_run *run)
@@ -36,7 +36,7 @@ static void append_name(vs_buffer *out, vs_naming naming, const vs_run *run)
         vs_buffer_printf(out, "%s, ", workload);
     vs_buffer_puts(out, by_file ? file : workload);
     if (naming & WITH_GPU)
-        vs_buffer_printf(out, ", GPU %d", run->gpu);
+        vs_buffer_printf(out, ", GPU %d", run->spec.gpu);
     if (naming & WITH_POLICY) {
         vs_buffer_printf(out, " under %s", run->policy);
         append_device(out, run);
@@ -92,8 +92,8 @@ void vs_say_allocator(vs_document *document, const vs_run *run)
 {
     vs_buffer text = {0};
     vs_buffer_puts(&text, run->policy);
-    if (!vs_equal(run->policy, run->allocator))
-        vs_buffer_printf(&text, " (%s)", run->allocator);
+    if (!vs_equal(run->policy, run->spec.allocator))
+        vs_buffer_printf(&text, " (%s)", run->spec.allocator);
     append_device(&text, run);
     append_room(&text, run);
     say_built(document, &text);

@@ -1,7 +1,7 @@
 /* The sentence that a group opens with, and the few that support it. */
 #include "base/arith.h"
-#include "base/policy_text.h"
-#include "base/run.h"
+#include "model/policy_name.h"
+#include "model/run.h"
 #include "report/page/sections.h"
 
 enum {
@@ -32,10 +32,11 @@ static void say_name(sentences *text, const vs_run *run)
 /* The settings of a run that changes nothing else about `base`; otherwise NULL. */
 static const char *settings_of(const vs_run *run, const vs_run *base)
 {
-    size_t length = vs_policy_release_length(base->allocator);
-    bool only_settings = strncmp(run->policy, base->allocator, length) == 0 &&
-                         run->policy[length] == ',' && vs_equal(run->device, base->device) &&
-                         !vs_equal(run->allocator, base->allocator);
+    size_t length = vs_policy_release_length(base->spec.allocator);
+    bool only_settings = strncmp(run->policy, base->spec.allocator, length) == 0 &&
+                         run->policy[length] == ',' &&
+                         vs_equal(run->spec.device, base->spec.device) &&
+                         !vs_equal(run->spec.allocator, base->spec.allocator);
     return only_settings ? run->policy + length + 1 : NULL;
 }
 
@@ -104,7 +105,7 @@ static void say_lone_run(sentences *text, const vs_run *run)
            vs_workload_of(run), VS_SIZE(peak(run)), VS_SIZE(run->metrics.peak_requested));
     vs_say(&text->words, VS_PART_TEXT, "The other %s, or %s, is what %s adds.",
            VS_SIZE(vs_overhead_of(run)), vs_percent_text(vs_fragmentation(&run->metrics)).text,
-           run->allocator);
+           run->spec.allocator);
 }
 
 static void say_prediction(sentences *text, const vs_run *run, const vs_run *simulated)
@@ -220,8 +221,8 @@ static const vs_run *find_fair_base(const vs_run_group *group, const vs_run *bas
 {
     VS_EACH (item, &group->runs) {
         const vs_run *run = *item;
-        if (!vs_start_alike(run, base) && vs_equal(run->allocator, base->allocator) &&
-            vs_equal(run->device, base->device) && vs_same_room(run, base) && !run->oom)
+        if (!vs_start_alike(run, base) && vs_equal(run->spec.allocator, base->spec.allocator) &&
+            vs_equal(run->spec.device, base->spec.device) && vs_same_room(run, base) && !run->oom)
             return run;
     }
     return base;

@@ -1,6 +1,6 @@
 /* One quantity over a series of labels or releases: a line for each policy of the group. */
 #include "base/arith.h"
-#include "base/policy_text.h"
+#include "model/policy_name.h"
 #include "report/page/axis.h"
 #include "report/page/sections.h"
 
@@ -26,7 +26,7 @@ typedef struct chart {
 bool vs_group_has_series(const vs_run_group *group, const vs_history_series *series)
 {
     const vs_run *run = group->runs.items[0];
-    return series->first->gpu == run->gpu &&
+    return series->first->spec.gpu == run->spec.gpu &&
            vs_equal(vs_workload_of(series->first), vs_workload_of(run));
 }
 
@@ -142,7 +142,7 @@ static void put_series_name(const chart *drawing, json_t *item, const vs_history
     vs_buffer_append(&name, policy, same_policy ? strlen(policy) : bare);
     vs_buffer_puts(&name, same_policy ? "" : vs_policy_settings(policy));
     if (vs_is_measured(series->first))
-        vs_buffer_printf(&name, " on %s", series->first->device);
+        vs_buffer_printf(&name, " on %s", series->first->spec.device);
     bool files_differ = false;
     for (size_t i = 0; i < drawing->series_count; i++)
         files_differ |= !vs_equal(drawing->series[i]->first->trace, series->first->trace);

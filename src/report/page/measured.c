@@ -1,5 +1,5 @@
 /* Runs on a GPU, beside their simulations. */
-#include "base/measured.h"
+#include "model/measured.h"
 #include "report/page/sections.h"
 
 /* A figure that both the simulator and a GPU give. */

@@ -21,7 +21,7 @@ static bool differ_in(const vs_run *a, const vs_run *b, trait which)
     case TRAIT_POLICY:
         return !vs_equal(a->policy, b->policy);
     case TRAIT_DEVICE:
-        return !vs_equal(a->device, b->device);
+        return !vs_equal(a->spec.device, b->spec.device);
     case TRAIT_TRACE:
         return !vs_equal(vs_base_name(a->trace), vs_base_name(b->trace));
     case TRAIT_ROOM:
@@ -55,11 +55,12 @@ unsigned vs_telling_traits(const vs_run_group *group)
 
 void vs_append_room(vs_buffer *out, const vs_run *run)
 {
-    if (run->capacity)
-        vs_buffer_printf(out, "capacity %s%s", VS_SIZE(run->capacity), run->limit ? ", " : "");
-    if (run->limit)
-        vs_buffer_printf(out, "limit %s", VS_SIZE(run->limit));
-    if (!run->capacity && !run->limit)
+    if (run->spec.capacity)
+        vs_buffer_printf(out, "capacity %s%s", VS_SIZE(run->spec.capacity),
+                         run->spec.limit ? ", " : "");
+    if (run->spec.limit)
+        vs_buffer_printf(out, "limit %s", VS_SIZE(run->spec.limit));
+    if (!run->spec.capacity && !run->spec.limit)
         vs_buffer_puts(out, "unlimited memory");
 }
 
@@ -72,7 +73,7 @@ static void append_trait(vs_buffer *out, const vs_run *run, trait which)
     else if (which == TRAIT_POLICY)
         vs_buffer_puts(out, run->policy);
     else if (which == TRAIT_DEVICE)
-        vs_buffer_puts(out, vs_is_measured(run) ? run->device : "simulated");
+        vs_buffer_puts(out, vs_is_measured(run) ? run->spec.device : "simulated");
     else if (which == TRAIT_TRACE)
         vs_buffer_puts(out, vs_base_name(run->trace));
     else if (which == TRAIT_ROOM)
@@ -103,8 +104,8 @@ static void put_aside(const vs_section_context *context, json_t *item, const vs_
     VS_EACH (other, &context->group->runs)
         rooms_differ |= !vs_same_room(run, *other);
     vs_buffer aside = {0};
-    if (!(context->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->allocator))
-        vs_buffer_puts(&aside, run->allocator);
+    if (!(context->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->spec.allocator))
+        vs_buffer_puts(&aside, run->spec.allocator);
     if (rooms_differ && !(context->traits & 1U << TRAIT_ROOM)) {
         vs_buffer_puts(&aside, aside.count ? " · " : "");
         vs_append_room(&aside, run);

@@ -29,7 +29,7 @@ static bool has_several_gpus(const vs_details *all)
 {
     bool several = false;
     VS_EACH (group, &all->groups)
-        several |= group->runs.items[0]->gpu != all->groups.items[0].runs.items[0]->gpu;
+        several |= group->runs.items[0]->spec.gpu != all->groups.items[0].runs.items[0]->spec.gpu;
     return several;
 }
 
@@ -54,7 +54,7 @@ static void say_overall(vs_document *words, const vs_details *all)
                VS_COUNT(all->groups.count), vs_groups_noun(all), failing == 1 ? "s" : "");
     vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_workload_of(worst));
     if (has_several_gpus(all))
-        vs_say_more(words, " on GPU %d", worst->gpu);
+        vs_say_more(words, " on GPU %d", worst->spec.gpu);
     vs_say_more(words, " loses the most to its allocator: %s of the %s that it reserves.",
                 VS_SIZE(vs_overhead_of(worst)), VS_SIZE(worst->metrics.peak_reserved));
 }

@@ -30,10 +30,10 @@ static void append_facts(vs_buffer *out, const vs_run_group *group)
         vs_buffer_printf(out, " → %s", vs_workload_of(group->pair->runs[VS_NEW]));
     if (same_label && *vs_label_of(first))
         vs_buffer_printf(out, " · %s", vs_label_of(first));
-    vs_buffer_printf(out, " · GPU %d", first->gpu);
+    vs_buffer_printf(out, " · GPU %d", first->spec.gpu);
     if (same_events)
         vs_buffer_printf(out, " · %s event%s", VS_COUNT(first->events), vs_plural(first->events));
-    if (same_room && (first->capacity || first->limit)) {
+    if (same_room && (first->spec.capacity || first->spec.limit)) {
         vs_buffer_puts(out, " · ");
         vs_append_room(out, first);
     }
@@ -176,7 +176,7 @@ static void put_frame(const vs_section_context *context, vs_plot plot, const vs_
         plot == VS_PLOT_HISTORY ? json_string_value(json_object_get(values, "quantity")) : "";
     if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN) {
         ending = subject->explanation->at == VS_AT_OOM ? " at the failure" : " at the peak";
-        vs_buffer_printf(&facts, " · %s", subject->run->allocator);
+        vs_buffer_printf(&facts, " · %s", subject->run->spec.allocator);
     }
     if (plot == VS_PLOT_MAP || plot == VS_PLOT_BREAKDOWN)
         vs_put_grade(document, document->json, &(const vs_run *){subject->explanation->run}, 1);

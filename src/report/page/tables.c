@@ -110,8 +110,8 @@ static void put_group_row(vs_document *document, json_t *row, const vs_run_group
 {
     const vs_run *subject = vs_subject_of(group);
     vs_put_text(document, row, "name", vs_workload_of(subject));
-    vs_put_format(document, row, "aside", "GPU %d · %s%s%s", subject->gpu, vs_label_of(subject),
-                  *vs_label_of(subject) ? " · " : "", subject->policy);
+    vs_put_format(document, row, "aside", "GPU %d · %s%s%s", subject->spec.gpu,
+                  vs_label_of(subject), *vs_label_of(subject) ? " · " : "", subject->policy);
     put_gauge(document, row, subject, highest);
     put_change(document, row, vs_origin_of(group), subject);
     vs_put_count(document, row, "run_count", group->runs.count);
@@ -125,7 +125,7 @@ static void put_unpaired(vs_document *document, json_t *parent, const vs_compari
         json_t *item = vs_put_object(document, list, NULL);
         vs_put_rules(document, item, "broken_rules", comparison, lone->broken_rules);
         vs_put_format(document, item, "text", "%s, GPU %d, %s: %s the %s side",
-                      vs_workload_of(lone->run), lone->run->gpu, lone->run->policy,
+                      vs_workload_of(lone->run), lone->run->spec.gpu, lone->run->policy,
                       lone->superseded ? "superseded by a later run on" : "only on",
                       lone->side == VS_BASE ? "base" : "new");
     }

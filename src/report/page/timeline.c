@@ -275,8 +275,9 @@ static uint64_t put_lanes(const plot *drawing, json_t *item)
  * showing it would flatten the plot. */
 static uint64_t ceiling_of(const vs_run *run)
 {
-    bool limit_binds = run->limit && (!run->capacity || run->limit < run->capacity);
-    uint64_t ceiling = limit_binds ? run->limit : run->capacity;
+    bool limit_binds =
+        run->spec.limit && (!run->spec.capacity || run->spec.limit < run->spec.capacity);
+    uint64_t ceiling = limit_binds ? run->spec.limit : run->spec.capacity;
     return run->oom || ceiling / 2 <= run->metrics.peak_reserved ? ceiling : 0;
 }
 
@@ -285,7 +286,8 @@ static void put_ceiling_label(const plot *drawing, json_t *item, const vs_run *r
 {
     uint64_t size = ceiling_of(run);
     vs_buffer label = {0};
-    vs_buffer_printf(&label, "%s %s", size == run->limit ? "limit" : "capacity", VS_SIZE(size));
+    vs_buffer_printf(&label, "%s %s", size == run->spec.limit ? "limit" : "capacity",
+                     VS_SIZE(size));
     bool binds_all = true;
     for (size_t i = 0; i < drawing->line_count; i++)
         binds_all &= vs_same_room(drawing->lines[i].detail->run, run);

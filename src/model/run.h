@@ -1,15 +1,10 @@
 /* Helpers for the code that fills in a vs_run: the replay, the analyses and the store. */
-#ifndef VS_BASE_RUN_H
-#define VS_BASE_RUN_H
+#ifndef VS_MODEL_RUN_H
+#define VS_MODEL_RUN_H
 
 #include <vramsim/replay.h>
 
-/* Lists of notes, as runs, pairs, fits and candidates have them. */
-
-/* Takes over `note`. False if that is NULL, or the host is out of memory. */
-bool vs_notes_append(char ***notes, size_t *count, char *note);
-bool vs_notes_contain(char *const *notes, size_t count, const char *note);
-void vs_notes_free(char **notes, size_t count);
+#include "model/notes.h"
 
 /* Gives `run` the trace, label and workload of `original`. False if the host is out of memory. */
 bool vs_run_file_like(vs_run *run, const vs_run *original);

@@ -1,5 +1,5 @@
 /* The run as plain data: its fields, its notes and its release. */
-#include "base/run.h"
+#include "model/run.h"
 
 #include <vramsim/store.h>
 
@@ -91,34 +91,6 @@ void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high)
     }
 }
 
-bool vs_notes_append(char ***notes, size_t *count, char *note)
-{
-    char **grown = note ? reallocarray(*notes, *count + 1, sizeof *grown) : NULL;
-    if (!grown) {
-        free(note);
-        return false;
-    }
-    grown[(*count)++] = note;
-    *notes = grown;
-    return true;
-}
-
-bool vs_notes_contain(char *const *notes, size_t count, const char *note)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (vs_equal(notes[i], note))
-            return true;
-    }
-    return false;
-}
-
-void vs_notes_free(char **notes, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        free(notes[i]);
-    free(notes);
-}
-
 bool vs_run_add_note(vs_run *run, const char *format, ...)
 {
     vs_buffer text = {0};
@@ -131,7 +103,8 @@ bool vs_run_add_note(vs_run *run, const char *format, ...)
 
 bool vs_run_file_like(vs_run *run, const vs_run *original)
 {
-    memcpy(run->trace_hash, original->trace_hash, sizeof run->trace_hash);
+    memcpy(run->spec.trace_hash, original->spec.trace_hash, sizeof run->spec.trace_hash);
+    run->spec.edits = original->spec.edits;
     return vs_replace_text(&run->trace, original->trace) &&
            (!original->label || vs_replace_text(&run->label, original->label)) &&
            (!original->workload || vs_replace_text(&run->workload, original->workload));
@@ -149,8 +122,8 @@ void vs_run_free(vs_run *run)
     free(run->created);
     free(run->trace);
     free(run->policy);
-    free(run->allocator);
-    free(run->device);
+    free(run->spec.allocator);
+    free(run->spec.device);
     free(run);
 }
 

@@ -1,4 +1,4 @@
-#include "import/driver_calls.h"
+#include "trace/driver_calls.h"
 
 #include "base/arith.h"
 #include "base/text.h"
@@ -72,10 +72,24 @@ static const char *caching_allocator_note(const tally *t)
     return NULL;
 }
 
+static bool has_plain_calls(const vs_trace *trace)
+{
+    return trace->flags & VS_TRACE_DRIVER_CALLS &&
+           !vs_equal(vs_trace_property(trace, VS_PROPERTY_ALLOCATOR), "cuda-async");
+}
+
+bool vs_calls_come_from_cache(const vs_trace *trace, const vs_gpu *gpu)
+{
+    if (!has_plain_calls(trace))
+        return false;
+    tally t = count_calls(gpu);
+    return caching_allocator_note(&t) != NULL;
+}
+
 vs_status vs_review_driver_calls(vs_trace *trace, vs_error *error)
 {
     const char *allocator = vs_trace_property(trace, VS_PROPERTY_ALLOCATOR);
-    if (!(trace->flags & VS_TRACE_DRIVER_CALLS) || vs_equal(allocator, "cuda-async"))
+    if (!has_plain_calls(trace))
         return VS_OK;
     bool holds_what_is_live = vs_equal(allocator, "cuda-malloc");
     VS_EACH (gpu, &trace->gpus) {

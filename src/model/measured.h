@@ -1,6 +1,6 @@
 /* The names of what a run on a real GPU measures. They are stored, and appear in JSON. */
-#ifndef VS_BASE_MEASURED_H
-#define VS_BASE_MEASURED_H
+#ifndef VS_MODEL_MEASURED_H
+#define VS_MODEL_MEASURED_H
 
 #include <string.h>
 
@@ -37,7 +37,7 @@ static inline vs_measurement vs_measurement_of(const vs_run *run, const char *na
 /* Whether the run was on a real GPU. */
 static inline bool vs_is_measured(const vs_run *run)
 {
-    return strcmp(run->device, "sim") != 0;
+    return strcmp(run->spec.device, "sim") != 0;
 }
 
 #endif

@@ -1,0 +1,61 @@
+/* The one loop over the inputs of a batch, their GPUs and its policies. */
+#ifndef VS_BATCH_BATCH_H
+#define VS_BATCH_BATCH_H
+
+#include <vramsim/batch.h>
+
+#include "base/buffer.h"
+
+/* One GPU of one input under one policy. */
+typedef struct vs_batch_item {
+    size_t input; /* indexes of the batch's lists */
+    size_t policy;
+    const char *name;          /* of the input */
+    size_t gpu_count;          /* of its trace, selected or not */
+    vs_replay_options options; /* with no policies in the batch, its policy is NULL */
+
+    /* Only for `run`. */
+    const vs_trace *trace; /* with the batch's edits */
+    vs_workers workers;    /* the item's share of the threads */
+
+    /* Only for `collect`, in a task that `encodes`: the trace as a database keeps it. */
+    const vs_buffer *encoded;
+    const char *hash;
+} vs_batch_item;
+
+typedef struct vs_batch_task {
+    /* Called for each item, on any thread. It may leave `*result` NULL. */
+    vs_status (*run)(void *context, const vs_batch_item *item, void **result, vs_error *error);
+
+    /* Called for each result that is not NULL: one at a time, and in the order of the inputs, then
+     * their GPUs, then the policies. It takes over the result, whatever its status. */
+    vs_status (*collect)(void *context, const vs_batch_item *item, void *result, vs_error *error);
+
+    /* Frees a result that is not collected, since the batch has failed. */
+    void (*discard)(void *result);
+
+    void *context;
+    bool encodes;
+} vs_batch_task;
+
+/* Checks the policies, and then runs the task on every item. Only a few traces are in memory at a
+ * time. A failure's message is given the name of its input. */
+vs_status vs_batch_run(const vs_batch *batch, const vs_batch_task *task, vs_error *error);
+
+/* Checks the device and each policy, so that a mistake is found before a large trace is read. */
+vs_status vs_batch_check(const vs_batch *batch, vs_error *error);
+
+/* Passes a failure to the batch's `on_failure` and gives VS_OK, or else gives `status`. */
+vs_status vs_batch_tolerate(const vs_batch *batch, vs_status status, const vs_error *error);
+
+/* The path, the label, or the name that the trace was read under. */
+const char *vs_input_name(const vs_input *input);
+
+bool vs_batch_selects(const vs_batch *batch, const vs_trace *trace, size_t gpu_index);
+
+/* The trace of an input, with the batch's edits, and with a GPU that the batch selects. Free
+ * `*owned` afterwards; it is NULL if the trace is the caller's own. */
+vs_status vs_batch_open(const vs_batch *batch, const vs_input *input, const vs_trace **trace,
+                        vs_trace **owned, vs_error *error);
+
+#endif

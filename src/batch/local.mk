@@ -1,0 +1,4 @@
+libinternal_la_SOURCES += \
+	src/batch/batch.c \
+	src/batch/batch.h \
+	src/batch/input.c

@@ -1,0 +1,34 @@
+/* A batch: the inputs, GPUs and policies that a command works on. */
+#ifndef VRAMSIM_BATCH_H
+#define VRAMSIM_BATCH_H
+
+#include <vramsim/replay.h>
+#include <vramsim/workers.h>
+
+/* Set one. */
+typedef struct vs_input {
+    const char *path;      /* of a trace file; "-" is standard input */
+    const char *label;     /* of runs in the batch's database */
+    const vs_trace *trace; /* it must outlive the result */
+} vs_input;
+
+typedef struct vs_batch {
+    const vs_input *inputs;
+    size_t input_count;
+    const char *const *policies; /* with none, each command has its own default */
+    size_t policy_count;
+    bool has_gpu; /* otherwise every GPU of each input */
+    int gpu;
+    unsigned edits;           /* VS_EDIT_ flags */
+    vs_replay_options replay; /* all but the policy and the GPU */
+    const char *workload;     /* NULL takes it from the name of each file */
+    const char *database;     /* its path; NULL is none */
+    vs_workers workers;
+
+    /* If set, an input or a policy that fails is passed to this, and the rest go on; the calls
+     * never overlap. Otherwise the first failure ends the batch. */
+    void (*on_failure)(void *context, const vs_error *error);
+    void *context;
+} vs_batch;
+
+#endif

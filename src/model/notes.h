@@ -1,0 +1,13 @@
+/* Lists of sentences, as runs, pairs, fits and candidates have them. */
+#ifndef VS_MODEL_NOTES_H
+#define VS_MODEL_NOTES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Takes over `note`. False if that is NULL, or the host is out of memory. */
+bool vs_notes_append(char ***notes, size_t *count, char *note);
+bool vs_notes_contain(char *const *notes, size_t count, const char *note);
+void vs_notes_free(char **notes, size_t count);
+
+#endif
