@@ -1,6 +1,7 @@
 /* Best fit with coalescing: the allocator of TensorFlow, XLA and JAX.
  *
- * One pool serves every stream. It grows by regions that double in size, up to a fixed limit.
+ * One pool serves every stream: those frameworks run their kernels on one, so here each stream
+ * waits for the others. It grows by regions that double in size, up to a fixed limit.
  */
 #include <stdlib.h>
 
@@ -36,6 +37,7 @@ typedef struct bfc {
     uint64_t next_region;
     uint64_t max_padding; /* a rest of this size is split off, however large the request */
     bool collects_garbage;
+    bool has_streams;
     vs_free_set free;
 } bfc;
 
@@ -71,6 +73,7 @@ static vs_status create(const vs_policy_config *config, void **state)
         vs_round_up(preallocates ? self->limit : vs_min(self->limit, FIRST_REGION), ALIGNMENT);
     self->max_padding = fraction > 0 ? (uint64_t)(fraction * (double)nominal) : DEFAULT_MAX_PADDING;
     self->collects_garbage = config->values[GARBAGE_COLLECTION].flag;
+    self->has_streams = config->stream_count > 1;
     *state = self;
     return VS_OK;
 }
@@ -124,6 +127,8 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
 {
     bfc *self = state;
     uint64_t size = vs_round_up(request->size, ALIGNMENT);
+    if (self->has_streams)
+        VS_TRY(vs_device_order(self->regions.device, request->stream));
     vs_block *block = vs_free_set_best_fit(&self->free, size);
     if (!block)
         VS_TRY(extend_or_collect(self, size, &block));

@@ -189,8 +189,11 @@ static vs_status reserve_addresses(async_pool *self)
 static vs_status choose(async_pool *self, vs_stream stream, uint64_t size, vs_block **block)
 {
     *block = vs_free_set_best_fit(&self->held[stream], size);
-    if (!*block)
-        *block = find_backed(self, size);
+    if (*block)
+        return VS_OK;
+    if (self->stream_count > 1)
+        VS_TRY(vs_device_order(self->backing.device, stream));
+    *block = find_backed(self, size);
     if (!*block)
         *block = find_in_any_stream(self, size);
     if (*block)

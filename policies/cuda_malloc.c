@@ -32,7 +32,7 @@ static vs_status free_block(void *state, vs_handle block, vs_stream stream)
 const vs_policy vs_cuda_malloc_policy = {
     .abi = VS_POLICY_ABI,
     .size = sizeof(vs_policy),
-    .flags = VS_POLICY_IGNORES_ADDRESSES | VS_POLICY_COUNTS_PAGES,
+    .flags = VS_POLICY_IGNORES_ADDRESSES,
     .name = "cuda-malloc",
     .summary = "no caching: one driver call per allocation and per free",
     .checked_against = "the real driver's own figure of used memory, on an H200",

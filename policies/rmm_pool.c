@@ -162,8 +162,10 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
     uint64_t size = vs_round_up(request->size, ALIGNMENT);
     vs_free_set *list = &self->lists[request->stream];
     vs_block *block = vs_free_set_best_fit(list, size);
-    if (!block)
+    if (!block) {
+        VS_TRY(vs_device_order(self->regions.device, request->stream));
         block = borrow(self, &list, size);
+    }
     if (!block)
         VS_TRY(expand(self, list, size, &block));
     return vs_regions_take(&self->regions, list, block, size, placement);

@@ -5,6 +5,10 @@
  *
  * Free blocks are kept in lists by size class: the power of two, then one of 16 steps within it.
  * Bitmaps say which lists hold anything, so allocating and freeing take constant time.
+ *
+ * The GPU runs behind the program, so a freed block is safe only for the stream that had it; and a
+ * graph needs the memory of its pool for as long as it lives. So each stream has an arena of its
+ * own in each pool, and memory passes between arenas only through the driver.
  */
 #include <stdlib.h>
 
@@ -22,11 +26,22 @@ typedef struct block {
     uint64_t address;
     uint64_t size;
     bool is_free;
+    struct arena *arena;
     struct block *below; /* neighbours in the region */
     struct block *above;
     struct block *previous; /* in its size class, or among the live blocks */
     struct block *next;
 } block;
+
+typedef struct arena {
+    vs_stream stream;
+    vs_pool pool;
+    bool may_release; /* in the default pool, or in one that was abandoned */
+    uint64_t used_levels;
+    uint32_t used_steps[LEVELS];
+    block *lists[LEVELS][STEPS];
+    struct arena *next;
+} arena;
 
 typedef struct tlsf {
     vs_device *device;
@@ -34,9 +49,7 @@ typedef struct tlsf {
     uint64_t region_size;
     bool flushes_when_full;
     uint64_t retries;
-    uint64_t used_levels;
-    uint32_t used_steps[LEVELS];
-    block *lists[LEVELS][STEPS];
+    arena *arenas;
     block *live;
 } tlsf;
 
@@ -98,38 +111,40 @@ static void detach(block **list, block *item)
         item->next->previous = item->previous;
 }
 
-static void insert_free(tlsf *self, block *item)
+static void insert_free(block *item)
 {
+    arena *home = item->arena;
     size_class at = class_of(item->size);
     item->is_free = true;
-    push(&self->lists[at.level][at.step], item);
-    self->used_steps[at.level] |= 1U << at.step;
-    self->used_levels |= UINT64_C(1) << at.level;
+    push(&home->lists[at.level][at.step], item);
+    home->used_steps[at.level] |= 1U << at.step;
+    home->used_levels |= UINT64_C(1) << at.level;
 }
 
-static void remove_free(tlsf *self, block *item)
+static void remove_free(block *item)
 {
+    arena *home = item->arena;
     size_class at = class_of(item->size);
     item->is_free = false;
-    detach(&self->lists[at.level][at.step], item);
-    if (!self->lists[at.level][at.step])
-        self->used_steps[at.level] &= ~(1U << at.step);
-    if (!self->used_steps[at.level])
-        self->used_levels &= ~(UINT64_C(1) << at.level);
+    detach(&home->lists[at.level][at.step], item);
+    if (!home->lists[at.level][at.step])
+        home->used_steps[at.level] &= ~(1U << at.step);
+    if (!home->used_steps[at.level])
+        home->used_levels &= ~(UINT64_C(1) << at.level);
 }
 
-static block *find_free(const tlsf *self, uint64_t size)
+static block *find_free(const arena *home, uint64_t size)
 {
     size_class at = class_of(class_boundary(size));
-    uint32_t steps = self->used_steps[at.level] & (~0U << at.step);
+    uint32_t steps = home->used_steps[at.level] & (~0U << at.step);
     if (!steps) {
-        uint64_t levels = self->used_levels & (~UINT64_C(1) << at.level);
+        uint64_t levels = home->used_levels & (~UINT64_C(1) << at.level);
         if (!levels)
             return NULL;
         at.level = (unsigned)__builtin_ctzll(levels);
-        steps = self->used_steps[at.level];
+        steps = home->used_steps[at.level];
     }
-    return self->lists[at.level][__builtin_ctz(steps)];
+    return home->lists[at.level][__builtin_ctz(steps)];
 }
 
 /* Splitting and merging */
@@ -139,12 +154,13 @@ static vs_status split(tlsf *self, block *item, uint64_t size)
     block *rest = malloc(sizeof *rest);
     if (!rest)
         return vs_fail_no_memory(self->error);
-    *rest = (block){item->address + size, item->size - size, .below = item, .above = item->above};
+    *rest = (block){item->address + size, item->size - size, .arena = item->arena, .below = item,
+                    .above = item->above};
     if (rest->above)
         rest->above->below = rest;
     item->above = rest;
     item->size = size;
-    insert_free(self, rest);
+    insert_free(rest);
     return VS_OK;
 }
 
@@ -161,7 +177,7 @@ static void merge(block *low)
 
 /* The driver */
 
-static vs_status add_region(tlsf *self, uint64_t size)
+static vs_status add_region(tlsf *self, arena *home, uint64_t size)
 {
     size = class_boundary(size);
     size = round_up(size > self->region_size ? size : self->region_size, 2 * VS_MIB);
@@ -170,8 +186,8 @@ static vs_status add_region(tlsf *self, uint64_t size)
     block *whole = malloc(sizeof *whole);
     if (!whole)
         return vs_fail_no_memory(self->error);
-    *whole = (block){.address = address, .size = size};
-    insert_free(self, whole);
+    *whole = (block){.address = address, .size = size, .arena = home};
+    insert_free(whole);
     return VS_OK;
 }
 
@@ -182,7 +198,7 @@ static vs_status release_idle_regions(tlsf *self, block *list)
         if (item->below || item->above)
             continue;
         VS_TRY(self->device->free(self->device, item->address));
-        remove_free(self, item);
+        remove_free(item);
         free(item);
     }
     return VS_OK;
@@ -193,34 +209,63 @@ static vs_status release_idle_regions(tlsf *self, block *list)
 static vs_status flush(void *state, vs_pool pool)
 {
     tlsf *self = state;
-    (void)pool;
-    for (unsigned level = 0; level < LEVELS; level++) {
-        for (unsigned step = 0; step < STEPS; step++)
-            VS_TRY(release_idle_regions(self, self->lists[level][step]));
+    for (arena *home = self->arenas; home; home = home->next) {
+        if (!home->may_release || (pool != 0 && home->pool != pool))
+            continue;
+        for (unsigned i = 0; i < LEVELS * STEPS; i++)
+            VS_TRY(release_idle_regions(self, home->lists[i / STEPS][i % STEPS]));
     }
     return VS_OK;
 }
 
-static vs_status grow(tlsf *self, uint64_t size)
+static vs_status change_pool(void *state, vs_pool pool, vs_pool_change change)
 {
-    vs_status status = add_region(self, size);
+    const tlsf *self = state;
+    for (arena *home = self->arenas; home; home = home->next) {
+        if (home->pool == pool && change != VS_POOL_LEAVE)
+            home->may_release = change == VS_POOL_ABANDON;
+    }
+    return VS_OK;
+}
+
+/* NULL if the host is out of memory. */
+static arena *arena_for(tlsf *self, const vs_request *request)
+{
+    for (arena *home = self->arenas; home; home = home->next) {
+        if (home->stream == request->stream && home->pool == request->pool)
+            return home;
+    }
+    arena *added = malloc(sizeof *added);
+    if (added) {
+        *added = (arena){request->stream, request->pool, request->pool == 0, .next = self->arenas};
+        self->arenas = added;
+    }
+    return added;
+}
+
+static vs_status grow(tlsf *self, arena *home, uint64_t size)
+{
+    vs_status status = add_region(self, home, size);
     if (status != VS_DEVICE_FULL || !self->flushes_when_full)
         return status;
     self->retries++;
     VS_TRY(flush(self, 0));
-    return add_region(self, size);
+    return add_region(self, home, size);
 }
 
 static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)
 {
     tlsf *self = state;
+    arena *home = arena_for(self, request);
+    if (!home)
+        return vs_fail_no_memory(self->error);
     uint64_t size = round_up(request->size, ALIGNMENT);
-    block *item = find_free(self, size);
+    block *item = find_free(home, size);
     while (!item) {
-        VS_TRY(grow(self, size));
-        item = find_free(self, size);
+        VS_TRY(grow(self, home, size));
+        item = find_free(home, size);
     }
-    remove_free(self, item);
+    remove_free(item);
     push(&self->live, item);
     if (item->size > size)
         VS_TRY(split(self, item, size));
@@ -235,15 +280,15 @@ static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
     (void)stream;
     detach(&self->live, item);
     if (item->above && item->above->is_free) {
-        remove_free(self, item->above);
+        remove_free(item->above);
         merge(item);
     }
     if (item->below && item->below->is_free) {
         item = item->below;
-        remove_free(self, item);
+        remove_free(item);
         merge(item);
     }
-    insert_free(self, item);
+    insert_free(item);
     return VS_OK;
 }
 
@@ -279,9 +324,11 @@ static void destroy(void *state)
 {
     tlsf *self = state;
     free_records(self->live);
-    for (unsigned level = 0; level < LEVELS; level++) {
-        for (unsigned step = 0; step < STEPS; step++)
-            free_records(self->lists[level][step]);
+    for (arena *home = self->arenas, *next = NULL; home; home = next) {
+        next = home->next;
+        for (unsigned i = 0; i < LEVELS * STEPS; i++)
+            free_records(home->lists[i / STEPS][i % STEPS]);
+        free(home);
     }
     free(self);
 }
@@ -297,5 +344,6 @@ VS_PLUGIN = {
     .allocate = allocate,
     .free = free_block,
     .flush = flush,
+    .change_pool = change_pool,
     .counters = read_counters,
 };

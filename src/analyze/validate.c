@@ -20,9 +20,9 @@ static bool describe(const vs_plan *plan, const vs_pass_result *result, vs_check
         .lacks_ages = vs_pass_lacks_ages(pass),
         .inferred_room = plan->inferred_room,
         .recorded_peak = gpu->facts[VS_FACT_PEAK_RESERVED],
-        .replayed_peak = vs_pass_totals(pass, result).peak,
+        .replayed_peak = result->peak_held,
         .recorded_final = gpu->facts[VS_FACT_FINAL_RESERVED],
-        .replayed_final = vs_pass_totals(pass, result).final,
+        .replayed_final = result->final_held,
     };
     if (!check->policy || !check->allocator)
         return false;

@@ -44,6 +44,7 @@ static void hold(vs_driver_counts *counts, const vs_call *call)
 {
     counts->held += call->size;
     counts->used += call->pages;
+    counts->peak_held = vs_max(counts->peak_held, counts->held);
     counts->peak_used = vs_max(counts->peak_used, counts->used);
 }
 
@@ -172,8 +173,15 @@ static vs_status device_unmap(vs_device *device, uint64_t address, uint64_t size
 
 static vs_status device_wait(vs_device *device, const vs_event_id *events, size_t count)
 {
-    vs_call call = {.kind = VS_CALL_WAIT, .events = events, .event_count = count};
-    return forward(driver_of(device), &call);
+    vs_driver *driver = driver_of(device);
+    if (count == 1 && *events & VS_ORDER_BIT) {
+        const vs_observer *observer = &driver->observer;
+        vs_call call = {
+            .kind = VS_CALL_WAIT, .is_ordering = true, .stream = *events & ~VS_ORDER_BIT};
+        return observer->notify ? observer->notify(observer->context, &call) : VS_OK;
+    }
+    return forward(driver,
+                   &(vs_call){.kind = VS_CALL_WAIT, .events = events, .event_count = count});
 }
 
 static uint64_t device_available(vs_device *device)

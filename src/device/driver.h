@@ -19,6 +19,8 @@ typedef struct vs_call {
     uint64_t page_size;        /* MAP */
     const vs_event_id *events; /* WAIT */
     size_t event_count;
+    bool is_ordering; /* a WAIT of `stream`, not of the host; no backend hears of it */
+    vs_stream stream;
     uint64_t pages;       /* result: the bytes of whole pages that the call took or gave back */
     uint64_t nanoseconds; /* result: what it cost, even if it was refused */
 } vs_call;
@@ -48,6 +50,7 @@ struct vs_backend {
 typedef struct vs_driver_counts {
     uint64_t held; /* bytes asked for and not given back */
     uint64_t used; /* the same in whole pages */
+    uint64_t peak_held;
     uint64_t peak_used;
     uint64_t least_refused; /* no refused call would have left less in use; 0 if there was none */
     uint64_t allocs;        /* allocations and maps */

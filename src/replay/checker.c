@@ -2,107 +2,196 @@
 
 #include <inttypes.h>
 
-enum {
-    BLOCKS_PER_AUDIT = 4096
-};
+#define BLOCK_FORMAT "the block of %" PRIu64 " bytes at 0x%" PRIx64
+#define POOL_FORMAT "private pool (%" PRIu64 ", %" PRIu64 ")"
+#define STREAM_FORMAT "stream %#" PRIx64
 
-static vs_status breach(vs_checker *checker, vs_span block, const char *what)
+/* A block, or what later blocks have left of a freed one. */
+typedef struct use {
+    vs_node node; /* key: address */
+    uint64_t size;
+    uint64_t freed_at;
+    vs_block_state state;
+    vs_stream stream;      /* that asked for it */
+    vs_stream last_stream; /* that freed it, or that its pending free waits for */
+    vs_pool pool;
+} use;
+
+bool vs_checker_init(vs_checker *checker)
 {
-    return vs_fail(checker->error, VS_POLICY_FAULT,
-                   "the block of %" PRIu64 " bytes at 0x%" PRIx64 " %s", block.size, block.address,
-                   what);
-}
-
-vs_status vs_checker_occupy(vs_checker *checker, vs_span block, uint64_t requested)
-{
-    if (block.size < requested)
-        return breach(checker, block, "is smaller than its request");
-    if (!vs_driver_holds(checker->driver, block))
-        return breach(checker, block, "lies outside the memory that the policy holds");
-    if (vs_spans_overlap(&checker->occupied, block))
-        return breach(checker, block, "overlaps one that is live or whose free is pending");
-    return vs_spans_add(&checker->occupied, block) ? VS_OK : vs_fail_no_memory(checker->error);
-}
-
-vs_status vs_checker_vacate(vs_checker *checker, vs_span block)
-{
-    return vs_spans_remove(&checker->occupied, block) ? VS_OK : vs_fail_no_memory(checker->error);
-}
-
-vs_status vs_checker_call(vs_checker *checker, const vs_call *call)
-{
-    vs_span released = {call->address, call->size};
-    if ((call->kind == VS_CALL_FREE || call->kind == VS_CALL_UNMAP) &&
-        vs_spans_overlap(&checker->occupied, released))
-        return breach(checker, released, "went back to the driver while part of it was in use");
-    return VS_OK;
-}
-
-typedef struct audit {
-    uint64_t segment_bytes;
-    uint64_t bytes_by_state[VS_BLOCK_PENDING + 1];
-    size_t block_count;
-    vs_span untiled; /* what the blocks so far have left of the current segment */
-    bool misfit;
-} audit;
-
-static void audit_segment(void *context, const vs_segment_info *segment)
-{
-    audit *sums = context;
-    sums->misfit |= sums->untiled.size != 0;
-    sums->untiled = (vs_span){segment->address, segment->size};
-    sums->segment_bytes += segment->size;
-}
-
-static void audit_block(void *context, const vs_block_info *block)
-{
-    audit *sums = context;
-    sums->misfit |= block->address != sums->untiled.address || block->size == 0 ||
-                    block->size > sums->untiled.size || block->releasable > block->size ||
-                    block->state > VS_BLOCK_PENDING;
-    if (sums->misfit)
-        return;
-    sums->untiled = (vs_span){block->address + block->size, sums->untiled.size - block->size};
-    sums->bytes_by_state[block->state] += block->size;
-    sums->block_count++;
-}
-
-static vs_status disagreement(vs_checker *checker, const char *what, uint64_t walked,
-                              uint64_t counted)
-{
-    return vs_fail(checker->error, VS_POLICY_FAULT,
-                   "the policy's %s add up to %" PRIu64 " bytes, but should to %" PRIu64, what,
-                   walked, counted);
-}
-
-vs_status vs_checker_audit(vs_checker *checker, const vs_policy *policy, void *state,
-                           vs_books books)
-{
-    if (!policy->walk || checker->audits_to_skip-- > 0)
-        return VS_OK;
-    audit sums = {0};
-    policy->walk(state, &(vs_walker){&sums, audit_segment, audit_block});
-    checker->audits_to_skip = sums.block_count / BLOCKS_PER_AUDIT;
-
-    if (sums.misfit || sums.untiled.size != 0)
-        return vs_fail(checker->error, VS_POLICY_FAULT,
-                       "the policy's blocks do not tile its segments");
-    if (sums.segment_bytes != checker->driver->counts.held)
-        return disagreement(checker, "segments", sums.segment_bytes, checker->driver->counts.held);
-
-    /* A policy may notice late that a free has completed. One that is not told of pending frees
-     * still takes those blocks for live. */
-    uint64_t live = books.live + (policy->defer_free ? 0 : books.pending);
-    uint64_t pending = policy->defer_free ? books.pending : 0;
-    if (sums.bytes_by_state[VS_BLOCK_LIVE] != live)
-        return disagreement(checker, "live blocks", sums.bytes_by_state[VS_BLOCK_LIVE], live);
-    if (sums.bytes_by_state[VS_BLOCK_PENDING] < pending)
-        return disagreement(checker, "pending blocks", sums.bytes_by_state[VS_BLOCK_PENDING],
-                            pending);
-    return VS_OK;
+    checker->records.record_size = sizeof(use);
+    checker->streams = vs_zeroed(checker->gpu->streams.count, sizeof *checker->streams);
+    checker->abandoned = vs_zeroed(checker->gpu->pools.count, sizeof *checker->abandoned);
+    return checker->streams && checker->abandoned;
 }
 
 void vs_checker_clear(vs_checker *checker)
 {
-    vs_spans_clear(&checker->occupied);
+    vs_slab_clear(&checker->records);
+    free(checker->streams);
+    free(checker->abandoned);
+}
+
+/* The record of uses */
+
+static use *use_of(vs_node *node)
+{
+    return node ? VS_OWNER(node, use, node) : NULL;
+}
+
+/* The lowest use that overlaps `span`, or NULL. */
+static use *first_use_in(const vs_checker *checker, vs_span span)
+{
+    use *found = use_of(vs_tree_at_most(&checker->uses, span.address));
+    if (!found || found->node.key + found->size <= span.address)
+        found = use_of(found ? vs_tree_next(&found->node) : vs_tree_first(&checker->uses));
+    return found && found->node.key < vs_span_end(span) ? found : NULL;
+}
+
+static vs_status add_use(vs_checker *checker, use like, vs_span span)
+{
+    if (span.size == 0)
+        return VS_OK;
+    use *added = vs_slab_take(&checker->records);
+    if (!added)
+        return vs_fail_no_memory(checker->error);
+    *added = like;
+    added->node = (vs_node){.key = span.address};
+    added->size = span.size;
+    vs_tree_insert(&checker->uses, &added->node);
+    return VS_OK;
+}
+
+/* Forgets the part of `old` that lies in `span`. */
+static vs_status cut_use(vs_checker *checker, use *old, vs_span span)
+{
+    use kept = *old;
+    vs_tree_remove(&checker->uses, &old->node);
+    vs_slab_give(&checker->records, old);
+    VS_TRY(add_use(checker, kept, vs_span_between(kept.node.key, span.address)));
+    return add_use(checker, kept, vs_span_between(vs_span_end(span), kept.node.key + kept.size));
+}
+
+/* The rules */
+
+static vs_status breach(vs_checker *checker, vs_span block, const char *what)
+{
+    return vs_fail(checker->error, VS_POLICY_FAULT, BLOCK_FORMAT " %s", block.size, block.address,
+                   what);
+}
+
+static vs_status stream_breach(vs_checker *checker, vs_span block, vs_stream taker, const use *old)
+{
+    const uint64_t *handles = checker->gpu->streams.items;
+    return vs_fail(checker->error, VS_POLICY_FAULT,
+                   BLOCK_FORMAT " went to " STREAM_FORMAT " while " STREAM_FORMAT
+                                " may still use that memory: %s",
+                   block.size, block.address, handles[taker], handles[old->last_stream],
+                   old->state == VS_BLOCK_PENDING ? "its free is pending"
+                                                  : "nothing has waited since it was freed there");
+}
+
+static vs_status pool_breach(vs_checker *checker, vs_span block, vs_pool pool, const char *what)
+{
+    const uint64_t *id = checker->gpu->pools.items[pool].id;
+    return vs_fail(checker->error, VS_POLICY_FAULT,
+                   BLOCK_FORMAT " %s, but has memory of " POOL_FORMAT
+                                ", which a CUDA graph may use for as long as that pool lives",
+                   block.size, block.address, what, id[0], id[1]);
+}
+
+static bool is_kept_by_pool(const vs_checker *checker, const use *freed)
+{
+    return checker->guards_pools && freed->pool != 0 &&
+           !(checker->gpu->pools.items[freed->pool].flags & VS_POOL_USE_ON_OOM) &&
+           freed->freed_at > checker->abandoned[freed->pool];
+}
+
+static bool is_safe_for(const vs_checker *checker, const use *freed, vs_stream taker)
+{
+    return taker == freed->stream || taker == freed->last_stream ||
+           freed->freed_at <= checker->all_finished ||
+           freed->freed_at <= checker->streams[freed->last_stream].finished ||
+           freed->freed_at <= checker->streams[taker].ordered;
+}
+
+static vs_status check_reuse(vs_checker *checker, vs_span block, const vs_allocation *request,
+                             const use *old)
+{
+    if (old->state == VS_BLOCK_LIVE)
+        return breach(checker, block, "overlaps one that is live");
+    if (old->state == VS_BLOCK_PENDING)
+        return stream_breach(checker, block, request->stream, old);
+    if (old->pool != request->pool && is_kept_by_pool(checker, old))
+        return pool_breach(checker, block, old->pool, "went to another pool");
+    return is_safe_for(checker, old, request->stream)
+               ? VS_OK
+               : stream_breach(checker, block, request->stream, old);
+}
+
+vs_status vs_checker_occupy(vs_checker *checker, vs_span block, const vs_allocation *request)
+{
+    if (block.size < request->size)
+        return breach(checker, block, "is smaller than its request");
+    if (!vs_driver_holds(checker->driver, block))
+        return breach(checker, block, "lies outside the memory that the policy holds");
+    for (use *old; (old = first_use_in(checker, block));) {
+        VS_TRY(check_reuse(checker, block, request, old));
+        VS_TRY(cut_use(checker, old, block));
+    }
+    use live = {.state = VS_BLOCK_LIVE, .stream = request->stream, .pool = request->pool};
+    return add_use(checker, live, block);
+}
+
+void vs_checker_defer(vs_checker *checker, uint64_t address, vs_stream user)
+{
+    use *block = VS_OWNER(vs_tree_find(&checker->uses, address), use, node);
+    block->state = VS_BLOCK_PENDING;
+    block->last_stream = user;
+    block->freed_at = ++checker->now;
+}
+
+void vs_checker_vacate(vs_checker *checker, uint64_t address, vs_stream freed_on)
+{
+    use *block = VS_OWNER(vs_tree_find(&checker->uses, address), use, node);
+    if (block->state == VS_BLOCK_LIVE)
+        block->freed_at = ++checker->now;
+    block->state = VS_BLOCK_FREE;
+    block->last_stream = freed_on;
+}
+
+static vs_status check_release(vs_checker *checker, vs_span released)
+{
+    for (use *old; (old = first_use_in(checker, released));) {
+        if (old->state != VS_BLOCK_FREE)
+            return breach(checker, released, "went back to the driver while part of it was in use");
+        if (is_kept_by_pool(checker, old))
+            return pool_breach(checker, released, old->pool, "went back to the driver");
+        VS_TRY(cut_use(checker, old, released));
+    }
+    return VS_OK;
+}
+
+vs_status vs_checker_call(vs_checker *checker, const vs_call *call)
+{
+    bool releases = call->kind == VS_CALL_FREE || call->kind == VS_CALL_UNMAP;
+    bool waits_for_all = call->is_ordering ? call->stream == VS_ALL_STREAMS
+                                           : call->kind == VS_CALL_WAIT && call->event_count == 0;
+    if (releases || waits_for_all)
+        checker->all_finished = checker->now;
+    else if (call->is_ordering && call->stream < checker->gpu->streams.count)
+        checker->streams[call->stream].ordered = checker->now;
+    return releases ? check_release(checker, (vs_span){call->address, call->size}) : VS_OK;
+}
+
+void vs_checker_event(vs_checker *checker, const vs_event *event)
+{
+    if (event->kind == VS_EVENT_SYNCHRONIZE && event->stream == VS_ALL_STREAMS)
+        checker->all_finished = checker->now;
+    else if (event->kind == VS_EVENT_SYNCHRONIZE)
+        checker->streams[event->stream].finished = checker->now;
+    else if (event->kind == VS_EVENT_POOL_ABANDON)
+        checker->abandoned[event->subject] = UINT64_MAX;
+    else if (event->kind == VS_EVENT_POOL_ENTER && checker->abandoned[event->subject] == UINT64_MAX)
+        checker->abandoned[event->subject] = checker->now;
 }

@@ -67,7 +67,7 @@ static vs_status keep_layout(vs_engine *engine)
     }
     vs_sort(occupants, count, sizeof *occupants, compare_occupants);
     bool taken = vs_layout_take(&engine->result->layout, engine->policy, engine->state,
-                                &engine->driver, occupants, count);
+                                &engine->driver, !engine->pass->unrounded, occupants, count);
     free(occupants);
     return taken ? VS_OK : vs_fail_no_memory(engine->error);
 }
@@ -80,7 +80,12 @@ static vs_status sum_up(vs_engine *engine)
     result->events_done = engine->event == VS_NONE ? 0 : engine->event + 1;
     vs_engine_read_counters(engine);
     close_sample(engine, 0);
-    result->final_pending = engine->pending;
+    if (!*result->caveat && engine->pass->merges_pools)
+        vs_copy_text(result->caveat, sizeof result->caveat,
+                     "This allocator has no private pools, so it reuses memory that a CUDA graph "
+                     "would still need; a safe run takes more.");
+    result->peak_held = counts->peak_held;
+    result->final_held = counts->held;
     result->digest = engine->digest;
     result->least_refused = counts->least_refused;
     result->match.allocations = engine->pass->gpu->addressed_count;
@@ -164,23 +169,25 @@ static bool make_room(vs_engine *engine)
             return false;
         result->placements.count = result->placements.capacity = gpu->allocations.count;
     }
-    return engine->slots != NULL;
+    return engine->slots && (!engine->checked || vs_checker_init(&engine->checker));
 }
 
 vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backend *backend,
                          vs_pass_result *result, vs_error *error)
 {
+    bool checked = pass->check || pass->is_outside_code;
     vs_engine engine = {
         .policy = policy,
         .allocations = pass->gpu->allocations.items,
         .event = VS_NONE,
-        .watched = pass->check || pass->keep & VS_KEEP_PLACEMENTS,
+        .checked = checked,
+        .watched = checked || pass->keep & VS_KEEP_PLACEMENTS,
         .pass = pass,
         .result = result,
         .error = error,
     };
     vs_driver_init(&engine.driver, backend, (vs_observer){&engine, vs_engine_observe}, error);
-    engine.checker = (vs_checker){.driver = &engine.driver, .error = error};
+    engine.checker = (vs_checker){&engine.driver, pass->gpu, error, pass->guards_pools};
     vs_error_set(error, VS_POLICY_FAULT, "the policy failed and did not say why");
 
     vs_status status = make_room(&engine) ? create_and_replay(&engine) : vs_fail_no_memory(error);

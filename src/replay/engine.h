@@ -24,7 +24,8 @@ typedef struct vs_engine {
     vs_slot *slots;
     const vs_allocation *allocations;
     uint32_t event; /* the one being replayed, or VS_NONE before the first */
-    bool watched;   /* placements are checked or kept */
+    bool checked;
+    bool watched; /* placements are checked or kept */
     bool reached_device;
 
     uint64_t allocated;
@@ -49,7 +50,7 @@ static inline vs_span vs_slot_span(const vs_slot *slot)
 static inline uint64_t vs_engine_reserved(const vs_engine *engine)
 {
     const vs_driver_counts *counts = &engine->driver.counts;
-    return engine->policy->flags & VS_POLICY_COUNTS_PAGES ? counts->used : counts->held;
+    return engine->pass->unrounded ? counts->held : counts->used;
 }
 
 /* events.c */

@@ -21,19 +21,18 @@ void vs_engine_note_reserved(vs_engine *engine)
 }
 
 /* Takes a block off the books, before the policy may reuse it. */
-static inline vs_status retire(vs_engine *engine, vs_slot *slot)
+static inline void retire(vs_engine *engine, vs_slot *slot, vs_stream stream)
 {
     engine->requested -= engine->allocations[slot->allocation].size;
     slot->state = VS_SLOT_EMPTY;
-    if (VS_UNLIKELY(engine->watched) && engine->pass->check)
-        return vs_checker_vacate(&engine->checker, vs_slot_span(slot));
-    return VS_OK;
+    if (VS_UNLIKELY(engine->checked))
+        vs_checker_vacate(&engine->checker, slot->placement.address, stream);
 }
 
-static vs_status retire_pending(vs_engine *engine, vs_slot *slot)
+static void retire_pending(vs_engine *engine, vs_slot *slot)
 {
     engine->pending -= slot->placement.size;
-    return retire(engine, slot);
+    retire(engine, slot, engine->allocations[slot->allocation].stream);
 }
 
 /* The driver's side */
@@ -45,7 +44,7 @@ static vs_status complete_early(vs_engine *engine, const vs_call *wait)
         if (event >= engine->pass->gpu->slot_count || engine->slots[event].state != VS_SLOT_PENDING)
             return vs_fail(engine->error, VS_POLICY_FAULT,
                            "the policy waited for event %u, which is not pending", event);
-        VS_TRY(retire_pending(engine, &engine->slots[event]));
+        retire_pending(engine, &engine->slots[event]);
     }
     return VS_OK;
 }
@@ -53,6 +52,10 @@ static vs_status complete_early(vs_engine *engine, const vs_call *wait)
 vs_status vs_engine_observe(void *context, const vs_call *call)
 {
     vs_engine *engine = context;
+    if (engine->checked)
+        VS_TRY(vs_checker_call(&engine->checker, call));
+    if (call->is_ordering)
+        return VS_OK;
     engine->reached_device = true;
     if (call->kind == VS_CALL_WAIT)
         return complete_early(engine, call);
@@ -60,7 +63,7 @@ vs_status vs_engine_observe(void *context, const vs_call *call)
     vs_logged_call logged = {call->address, call->size, engine->event, call->kind};
     if (engine->pass->keep & VS_KEEP_CALLS && !VS_PUSH(&engine->result->calls, logged))
         return vs_fail_no_memory(engine->error);
-    return engine->pass->check ? vs_checker_call(&engine->checker, call) : VS_OK;
+    return VS_OK;
 }
 
 void vs_engine_read_counters(vs_engine *engine)
@@ -83,10 +86,10 @@ static vs_status watch_placement(vs_engine *engine, const vs_slot *slot)
 {
     if (engine->pass->keep & VS_KEEP_PLACEMENTS)
         engine->result->placements.items[slot->allocation] = vs_slot_span(slot);
-    if (!engine->pass->check)
+    if (!engine->checked)
         return VS_OK;
     return vs_checker_occupy(&engine->checker, vs_slot_span(slot),
-                             engine->allocations[slot->allocation].size);
+                             &engine->allocations[slot->allocation]);
 }
 
 static inline vs_status book(vs_engine *engine, vs_slot *slot, uint32_t allocation)
@@ -160,7 +163,7 @@ static inline vs_status allocate(vs_engine *engine, const vs_event *event)
 static inline vs_status free_now(vs_engine *engine, vs_slot *slot, vs_stream stream)
 {
     engine->allocated -= slot->placement.size;
-    VS_TRY(retire(engine, slot));
+    retire(engine, slot, stream);
     return engine->policy->free(engine->state, slot->placement.handle, stream);
 }
 
@@ -171,6 +174,8 @@ vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream us
     engine->allocated -= slot->placement.size;
     engine->pending += slot->placement.size;
     slot->state = VS_SLOT_PENDING;
+    if (engine->checked)
+        vs_checker_defer(&engine->checker, slot->placement.address, user);
     if (backend->record_event)
         VS_TRY(backend->record_event(backend, index, user));
     if (!engine->policy->defer_free)
@@ -186,7 +191,7 @@ static vs_status complete_free(vs_engine *engine, uint32_t index)
         return VS_OK; /* a flush waited for it already */
     if (backend->complete_event)
         VS_TRY(backend->complete_event(backend, index));
-    VS_TRY(retire_pending(engine, slot));
+    retire_pending(engine, slot);
     if (engine->policy->complete_free)
         return engine->policy->complete_free(engine->state, slot->placement.handle);
     return engine->policy->free(engine->state, slot->placement.handle,
@@ -219,6 +224,8 @@ static vs_status change_pool(vs_engine *engine, vs_pool pool, vs_pool_change cha
 static vs_status replay_rare_event(vs_engine *engine, const vs_event *event)
 {
     const vs_policy *policy = engine->policy;
+    if (engine->checked)
+        vs_checker_event(&engine->checker, event);
     switch ((vs_event_kind)event->kind) {
     case VS_EVENT_FREE_REQUESTED:
         return vs_engine_request_free(engine, event->slot, event->stream);
@@ -245,7 +252,8 @@ static vs_status replay_rare_event(vs_engine *engine, const vs_event *event)
 static vs_status check_books(vs_engine *engine)
 {
     vs_books books = {engine->allocated, engine->pending};
-    VS_TRY(engine->driver.fault);
+    if (engine->driver.fault != VS_OK || !engine->pass->check)
+        return engine->driver.fault;
     return vs_checker_audit(&engine->checker, engine->policy, engine->state, books);
 }
 
@@ -266,7 +274,7 @@ vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end)
 {
     const vs_gpu *gpu = engine->pass->gpu;
     const vs_event *events = gpu->events.items;
-    bool checking = engine->pass->check;
+    bool checking = engine->checked;
     size_t prefetch_until = gpu->slot_count > SLOTS_IN_CACHE
                                 ? vs_subtract_saturating(gpu->events.count, 2 * LOOKAHEAD)
                                 : 0;

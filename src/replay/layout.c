@@ -70,12 +70,13 @@ static void add_region(collector *collecting, vs_span region, uint32_t flags, bo
         add_block(collecting, &(vs_block_info){at, end - at, releasable, VS_BLOCK_FREE});
 }
 
-static void piece_together(collector *collecting, const vs_policy *policy, const vs_driver *driver)
+static void piece_together(collector *collecting, const vs_policy *policy, const vs_driver *driver,
+                           bool in_pages)
 {
     uint64_t covered = 0;
     for (vs_node *node = vs_tree_first(&driver->allocations); node; node = vs_tree_next(node)) {
         vs_span region = {node->key, node->tie};
-        if (policy->flags & VS_POLICY_COUNTS_PAGES)
+        if (in_pages)
             region = (vs_span){vs_round_down(node->key, VS_PAGE_SIZE),
                                vs_round_up(node->tie, VS_PAGE_SIZE)};
         if (region.address >= covered)
@@ -95,13 +96,14 @@ static int compare_segments(const void *a, const void *b)
 }
 
 bool vs_layout_take(vs_layout *layout, const vs_policy *policy, void *state,
-                    const vs_driver *driver, const vs_occupant *occupants, size_t occupant_count)
+                    const vs_driver *driver, bool in_pages, const vs_occupant *occupants,
+                    size_t occupant_count)
 {
     collector collecting = {layout, occupants, occupant_count};
     if (policy->walk)
         policy->walk(state, &(vs_walker){&collecting, add_segment, add_block});
     else
-        piece_together(&collecting, policy, driver);
+        piece_together(&collecting, policy, driver, in_pages);
     VS_SORT(&layout->segments, compare_segments);
     return !layout->failed;
 }

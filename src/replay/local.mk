@@ -1,4 +1,5 @@
 libinternal_la_SOURCES += \
+	src/replay/audit.c \
 	src/replay/checker.c \
 	src/replay/checker.h \
 	src/replay/choice.c \

@@ -4,6 +4,8 @@
 #include "base/arith.h"
 #include "base/text.h"
 
+#define FIRST_TORCH_WITH_POOLS "1.9"
+
 bool vs_pass_is_simulated(const vs_pass *pass)
 {
     return !pass->device || vs_equal(pass->device, "sim");
@@ -125,11 +127,27 @@ vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error
     return status;
 }
 
+/* A model must place blocks as its allocator does. So one whose allocator has no private pools gets
+ * a caveat instead of the checker's rule for them. PyTorch itself breaks that rule under
+ * max_split_size_mb: short of memory, it releases oversize segments of the pool that is in use. */
+static vs_pass with_checks(vs_pass pass)
+{
+    const vs_choice *choice = pass.choice;
+    bool has_pools = choice->table.change_pool &&
+                     vs_compare_versions(choice->version, FIRST_TORCH_WITH_POOLS) >= 0;
+    pass.is_outside_code = choice->runner || choice->library;
+    pass.merges_pools = !pass.is_outside_code && !has_pools && pass.gpu->pools.count > 1;
+    pass.guards_pools =
+        !pass.merges_pools && (choice->library || !strstr(choice->settings, "max_split_size_mb:"));
+    return pass;
+}
+
 vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *error)
 {
     *result = (vs_pass_result){0};
     const vs_runner *runner = pass->choice->runner;
-    return runner ? runner->run(pass, result, error) : vs_pass_run_here(pass, result, error);
+    vs_pass ready = with_checks(*pass);
+    return runner ? runner->run(&ready, result, error) : vs_pass_run_here(&ready, result, error);
 }
 
 void vs_pass_result_clear(vs_pass_result *result)

@@ -36,12 +36,18 @@ typedef struct vs_pass {
     const vs_script *script; /* addresses for VS_ORDER_MODEL to hand out; NULL is the trace's own */
     bool adopt;              /* start from the recorded layout, not only from its live blocks */
     bool room_varies;        /* at the inferred capacity, refuse whatever the recorded driver did */
-    bool check;
+    bool check;              /* every invariant, at every event */
+    bool unrounded;          /* reserved bytes are those asked of the driver, not its whole pages */
     bool touch;
     bool stops_early;
     uint64_t stop_after; /* with `stops_early`, the number of events to replay */
     unsigned keep;
     uint32_t most_samples; /* as in vs_replay_options */
+
+    /* Set by vs_pass_run. */
+    bool is_outside_code; /* checked even without `check`, in all but its walk */
+    bool merges_pools;    /* a bundled model of an allocator without private pools: see pass.c */
+    bool guards_pools;    /* whether the checker applies its rule for private pools */
 } vs_pass;
 
 /* A driver call that the policy made. Waits are left out. */
@@ -60,7 +66,8 @@ typedef struct vs_pass_result {
     uint64_t events_done;
     uint64_t peak_event;    /* events replayed when reserved bytes first peaked */
     uint64_t least_refused; /* as in vs_driver_counts */
-    uint64_t final_pending; /* bytes whose frees still waited at the end */
+    uint64_t peak_held;     /* bytes asked of the driver, as an allocator counts them itself */
+    uint64_t final_held;
     uint64_t digest;
     vs_match match;
     char caveat[200]; /* from the policy; "" if none */

@@ -77,18 +77,6 @@ const char *vs_plan_name(const vs_plan *plan)
     return plan->recorded ? VS_RECORDED : plan->choice->name;
 }
 
-vs_reserved_totals vs_pass_totals(const vs_pass *pass, const vs_pass_result *result)
-{
-    const vs_metrics *metrics = &result->metrics;
-    const char *recorded = vs_trace_property(pass->trace, VS_PROPERTY_ALLOCATOR);
-    bool requests_are_calls =
-        pass->trace->flags & VS_TRACE_DRIVER_CALLS || vs_equal(recorded, "cuda-malloc");
-    bool lacks_pages = requests_are_calls && pass->choice->table.flags & VS_POLICY_COUNTS_PAGES;
-    return lacks_pages ? (vs_reserved_totals){metrics->peak_active,
-                                              metrics->final_allocated + result->final_pending}
-                       : (vs_reserved_totals){metrics->peak_reserved, metrics->final_reserved};
-}
-
 bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
 {
     const vs_gpu *gpu = pass->gpu;
@@ -97,9 +85,8 @@ bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
         gpu->addressed_count > 0 || (pass->adopt && gpu->initial_segments.count > 0);
     uint64_t final_reserved = gpu->facts[VS_FACT_FINAL_RESERVED];
     uint64_t peak_reserved = gpu->facts[VS_FACT_PEAK_RESERVED];
-    vs_reserved_totals totals = vs_pass_totals(pass, result);
-    bool same_totals =
-        peak_reserved == 0 || (totals.final == final_reserved && totals.peak == peak_reserved);
+    bool same_totals = peak_reserved == 0 ||
+                       (result->final_held == final_reserved && result->peak_held == peak_reserved);
     return has_evidence && result->match.matched == requests && !result->match.has_mismatch &&
            result->oom == (gpu->final_failure != VS_NONE) && same_totals;
 }

@@ -53,12 +53,4 @@ bool vs_pass_lacks_ages(const vs_pass *pass);
 /* replay.c: carries a plan out. */
 vs_status vs_plan_replay(const vs_plan *plan, vs_run **run, vs_error *error);
 
-typedef struct vs_reserved_totals {
-    uint64_t peak;
-    uint64_t final;
-} vs_reserved_totals;
-
-/* Reserved bytes as the recording counts them. Driver calls show their sizes, but not the pages. */
-vs_reserved_totals vs_pass_totals(const vs_pass *pass, const vs_pass_result *result);
-
 #endif

@@ -65,7 +65,13 @@ exits "so is one that the driver has never heard of" 1 cudaCallFromTheFuture \
     replay -p "$(sample futuristic)"
 exits "a bad driver call is named" 1 "free an address that is not allocated" \
     replay -p "$(sample direct double)"
-exits "--check sees overlapping blocks" 1 overlap replay -p "$(sample overlapping)" --check
+exits "overlapping blocks are seen" 1 overlap replay -p "$(sample overlapping)"
+
+printf 'alloc a 2MiB\nfree a\nalloc b 2MiB stream=7\n' >streams.trace
+exits "so is a block that changes streams without a wait" 1 "went to stream 0x7 while stream 0 " \
+    vramsim replay streams.trace --no-db -p "$(sample overlapping idle)"
+succeeds "but not after a wait for an event" \
+    vramsim replay streams.trace --no-db -p "$(sample waiting idle)"
 
 vramsim replay small.trace --db kept.db -p "$(sample crashing)" -p "$(sample direct)" -p torch \
     >/dev/null 2>&1

@@ -114,6 +114,20 @@ ALLOCATOR(overlapping_alloc)
     return only ? only : (only = direct_alloc(16 * size, device, stream));
 }
 
+ALLOCATOR(waiting_alloc)
+{
+    CUevent event;
+    cuEventCreate(&event, 0);
+    cuEventRecord(event, NULL);
+    cuStreamWaitEvent(stream, event, 0);
+    return overlapping_alloc(size, device, stream);
+}
+
+RELEASER(idle_free)
+{
+    (void)pointer;
+}
+
 RELEASER(double_free)
 {
     cudaFree(pointer);

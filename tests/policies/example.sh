@@ -47,6 +47,13 @@ awk 'BEGIN {
 }' >mixed.trace
 contains "thousands of mixed requests keep every invariant" "$(outcome mixed.trace -p ./tlsf.so)" ok
 
+printf 'alloc a 8MiB\nfree a\nalloc b 8MiB stream=7\nfree b\nalloc c 8MiB\n' >streams.trace
+is "each stream has regions of its own" "$(outcome streams.trace -p ./tlsf.so)" "ok 128 128 2 0"
+printf 'alloc a 8MiB pool=graph\nfree a\nempty_cache\nalloc b 8MiB\n' >pool.trace
+is "a living pool keeps its regions" "$(outcome pool.trace -p ./tlsf.so)" "ok 128 128 2 0"
+printf 'abandon graph\nempty_cache\n' >>pool.trace
+is "and an abandoned one gives them back" "$(outcome pool.trace -p ./tlsf.so)" "ok 128 64 2 0"
+
 contains "its options give the help text" "$(vramsim policies ./tlsf.so)" "the least to ask"
 
 quoted=$(awk '/^```/ { inside = !inside; next } inside' "$SOURCE_DIR/docs/plugins.md")

@@ -91,11 +91,11 @@ breaks() {
     fi
 }
 
-breaks overlaps "overlaps one that is live" --check
-breaks falls-short "smaller than its request" --check
-breaks overruns "outside the memory that the policy holds" --check
-breaks invents-memory "outside the memory that the policy holds" --check
-breaks frees-live-memory "while part of it was in use" --check
+breaks overlaps "overlaps one that is live"
+breaks falls-short "smaller than its request"
+breaks overruns "outside the memory that the policy holds"
+breaks invents-memory "outside the memory that the policy holds"
+breaks frees-live-memory "while part of it was in use"
 breaks frees-a-stranger "not allocated"
 breaks maps-unreserved "not reserved"
 breaks gives-up "the plugin's own words"
@@ -108,6 +108,6 @@ breaks loses-a-block "live blocks add up to" --check
 
 build mine.so '-DOVERRIDE=.defer_free = free_too_soon, .complete_free = complete_nothing'
 printf 'alloc a 2MiB\nalloc b 2MiB\nfree a pending=7\ncomplete a\n' >small.trace
-exits "a plugin that releases a pending block is caught" 1 "at event 2: " replay -p ./mine.so --check
+exits "a plugin that releases a pending block is caught" 1 "at event 2: " replay -p ./mine.so
 
 finish

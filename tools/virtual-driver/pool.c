@@ -121,6 +121,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool
 {
     (void)stream;
     vs_virtual_enter();
+    vs_virtual_order_streams();
     CUresult result = exists(pool) && size > 0 ? vs_virtual_settle() : CUDA_ERROR_INVALID_VALUE;
     if (result == CUDA_SUCCESS)
         result = vs_virtual_result(allocate(pool, size, address));

@@ -43,6 +43,10 @@ bool vs_virtual_take_synchronize(void); /* whether one was gathered; it is then 
 void vs_virtual_expect_event(vs_event_id event);
 void vs_virtual_complete_event(vs_event_id event);
 
+/* The client waited for a stream or an event, or found it finished. The checker takes that for a
+ * wait on all streams, so that it never blames a safe allocator. */
+void vs_virtual_order_streams(void);
+
 /* runtime.c */
 void vs_virtual_set_runtime_version(int version);
 

@@ -68,6 +68,11 @@ void vs_virtual_complete_event(vs_event_id event)
     (void)vs_virtual_leave(CUDA_SUCCESS);
 }
 
+void vs_virtual_order_streams(void)
+{
+    (void)vs_device_order(vs_virtual.device, VS_ALL_STREAMS);
+}
+
 CUresult cuCtxSynchronize(void)
 {
     vs_virtual_enter();
@@ -95,7 +100,9 @@ CUresult cuStreamDestroy_v2(CUstream stream)
 CUresult cuStreamQuery(CUstream stream)
 {
     (void)stream;
-    return CUDA_SUCCESS;
+    vs_virtual_enter();
+    vs_virtual_order_streams();
+    return vs_virtual_leave(CUDA_SUCCESS);
 }
 
 CUresult cuStreamSynchronize(CUstream stream)
@@ -106,9 +113,8 @@ CUresult cuStreamSynchronize(CUstream stream)
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
 {
-    (void)stream;
     (void)flags;
-    return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+    return event ? cuStreamQuery(stream) : CUDA_ERROR_INVALID_HANDLE;
 }
 
 static cuda_event *find_event(CUevent handle)
@@ -163,8 +169,10 @@ CUresult cuEventQuery(CUevent event)
     const cuda_event *queried = find_event(event);
     if (!queried)
         return vs_virtual_leave(CUDA_ERROR_INVALID_HANDLE);
-    return vs_virtual_leave(queried->awaits == VS_VIRTUAL_NO_EVENT ? CUDA_SUCCESS
-                                                                   : CUDA_ERROR_NOT_READY);
+    if (queried->awaits != VS_VIRTUAL_NO_EVENT)
+        return vs_virtual_leave(CUDA_ERROR_NOT_READY);
+    vs_virtual_order_streams();
+    return vs_virtual_leave(CUDA_SUCCESS);
 }
 
 CUresult cuEventSynchronize(CUevent event)
@@ -176,5 +184,6 @@ CUresult cuEventSynchronize(CUevent event)
     if (awaited->awaits != VS_VIRTUAL_NO_EVENT && !VS_PUSH(&gathered_events, awaited->awaits))
         return vs_virtual_leave(vs_virtual_result(VS_NO_MEMORY));
     finish(awaited);
+    vs_virtual_order_streams();
     return vs_virtual_leave(CUDA_SUCCESS);
 }

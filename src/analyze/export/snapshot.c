@@ -166,7 +166,7 @@ static vs_status simulate(const vs_trace *trace, const vs_replay_options *option
 {
     VS_TRY(vs_plan_open(trace, options, &run->plan, error));
     /* The history lists driver calls at their own sizes, and the segments must agree with it. */
-    run->plan.choice->table.flags &= ~(uint32_t)VS_POLICY_COUNTS_PAGES;
+    run->plan.pass.unrounded = true;
     run->plan.pass.keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS | VS_KEEP_LAYOUT;
     VS_TRY(vs_pass_run(&run->plan.pass, &run->result, error));
     if (run->result.placements.count != run->plan.pass.gpu->allocations.count)

@@ -23,6 +23,8 @@
 /* Streams are numbered densely from 0, the default stream, in the order of their handles. */
 typedef uint32_t vs_stream;
 
+#define VS_ALL_STREAMS UINT32_C(0xffff)
+
 /* An event recorded on the device when the program freed a block that a stream still uses. */
 typedef uint32_t vs_event_id;
 
@@ -51,11 +53,24 @@ struct vs_device {
     vs_status (*map)(vs_device *device, uint64_t address, uint64_t size, uint64_t page_size);
     vs_status (*unmap)(vs_device *device, uint64_t address, uint64_t size);
 
-    /* Blocks the host until the events have completed. One sync, even when `count` is 0. */
+    /* Blocks the host until the events have completed, or with a `count` of 0 until every stream
+     * is idle. It counts as one sync. */
     vs_status (*wait)(vs_device *device, const vs_event_id *events, size_t count);
 
     /* The bytes that the driver could still hand out. */
     uint64_t (*available)(vs_device *device);
 };
+
+/* No event has this bit. It marks the call of `wait` that vs_device_order makes. */
+#define VS_ORDER_BIT (UINT32_C(1) << 31)
+
+/* Makes `stream` wait for the work that other streams have been given so far, as
+ * cudaStreamWaitEvent does, so that it may take what they have freed. The host goes on, so this is
+ * no sync. With VS_ALL_STREAMS, every stream waits. */
+static inline vs_status vs_device_order(vs_device *device, vs_stream stream)
+{
+    vs_event_id marked = VS_ORDER_BIT | stream;
+    return device->wait(device, &marked, 1);
+}
 
 #endif

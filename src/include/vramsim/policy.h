@@ -49,7 +49,8 @@ typedef union vs_option_value {
 /* Requests */
 
 /* Pools are numbered densely. Pool 0 is the default one; the others are private pools, as made by
- * CUDA graphs and torch.cuda.MemPool. A policy is free to ignore them. */
+ * CUDA graphs and torch.cuda.MemPool. A graph uses its addresses again at each launch, so until a
+ * pool is abandoned, what was freed in it must go neither to another pool nor to the driver. */
 typedef uint32_t vs_pool;
 
 enum {
@@ -156,8 +157,8 @@ typedef struct vs_release {
 enum {
     VS_POLICY_ESTIMATE = 1,          /* a fitted model: its results are never called exact */
     VS_POLICY_IGNORES_ADDRESSES = 2, /* the driver's choice of addresses cannot change its peak */
-    VS_POLICY_COUNTS_PAGES = 4, /* reserved bytes are the driver's pages, not those asked for */
-    VS_POLICY_CHECKS_LIMIT = 8  /* honours config->limit; for others the device enforces it */
+    VS_POLICY_COUNTS_PAGES = 4,      /* has no effect: every policy pays for whole pages */
+    VS_POLICY_CHECKS_LIMIT = 8       /* honours config->limit; for others the device enforces it */
 };
 
 typedef struct vs_policy {
@@ -174,7 +175,8 @@ typedef struct vs_policy {
     void (*destroy)(void *state);
 
     /* Required. VS_DEVICE_FULL is the program's out-of-memory error; the policy must stay usable
-     * after it. `free` makes the block reusable at once; `stream` is where the program freed it. */
+     * after it. `free` makes the block reusable at once by its own stream and by `stream`, where
+     * the program freed it. Any other must wait first: see `synchronize` and vs_device_order. */
     vs_status (*allocate)(void *state, const vs_request *request, vs_placement *placement);
     vs_status (*free)(void *state, vs_handle block, vs_stream stream);
 
@@ -217,7 +219,5 @@ typedef struct vs_policy {
     vs_status (*canonicalize)(const char *version, const char *settings, char *canonical,
                               size_t capacity, vs_error *error);
 } vs_policy;
-
-#define VS_ALL_STREAMS UINT32_C(0xffff)
 
 #endif

@@ -51,9 +51,9 @@ static vs_status run_on_bench(const vs_pass *asked, vs_bench *bench, vs_pass_res
         bench->backend.properties.total_memory = pass.total_memory;
     bench->policy = bench->pool ? &vs_real_pool_policy : &pass.choice->table;
     vs_policy watcher = vs_watcher_table(bench->policy);
-    VS_TRY(vs_pass_run_on(&pass, &watcher, &bench->backend, result, error));
-    if (bench->at_end.status == VS_OK)
-        return vs_bench_report(bench, result);
+    vs_status status = vs_pass_run_on(&pass, &watcher, &bench->backend, result, error);
+    if (bench->at_end.status == VS_OK || (status != VS_OK && status != VS_POLICY_FAULT))
+        return status == VS_OK ? vs_bench_report(bench, result) : status;
     *error = bench->at_end;
     return error->status;
 }

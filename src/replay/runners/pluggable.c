@@ -23,7 +23,6 @@ static const vs_option options[] = {
 static const vs_policy description = {
     .abi = VS_POLICY_ABI,
     .size = sizeof(vs_policy),
-    .flags = VS_POLICY_COUNTS_PAGES,
     .name = "pluggable",
     .summary = "a library written for PyTorch's CUDAPluggableAllocator, on a virtual driver",
     .checked_against = "nothing to check: it runs the library itself",
