@@ -26,17 +26,21 @@ libinternal_la_SOURCES += \
 	src/import/simulation.h \
 	src/import/snapshot/convert.c \
 	src/import/snapshot/early_blocks.c \
-	src/import/snapshot/evidence.c \
 	src/import/snapshot/extras.c \
 	src/import/snapshot/extras.h \
 	src/import/snapshot/final_state.c \
+	src/import/snapshot/forward_frames.c \
+	src/import/snapshot/infer_settings.c \
 	src/import/snapshot/pools.c \
 	src/import/snapshot/recorder_key.c \
 	src/import/snapshot/recording.h \
+	src/import/snapshot/release_signs.c \
 	src/import/snapshot/releases.c \
 	src/import/snapshot/requests.c \
+	src/import/snapshot/restores.c \
 	src/import/snapshot/settings.c \
 	src/import/snapshot/start.c \
+	src/import/snapshot/trials.c \
 	src/import/snapshot/values.c \
 	src/import/snapshot/values.h \
 	src/import/wrong_file.c \

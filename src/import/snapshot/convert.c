@@ -108,10 +108,13 @@ static vs_status convert_recording(vs_recording *recording, vs_value segments)
     VS_TRY(vs_read_final_state(recording, segments));
     VS_TRY(total_reserved(recording));
     VS_TRY(vs_assign_pools(recording));
+    VS_TRY(vs_mark_restores(recording));
+    VS_TRY(vs_read_release_signs(recording));
     uint64_t reserved = skip_cut_flush(recording);
     skip_cut_free(recording, reserved);
     VS_TRY(add_start(recording));
     VS_TRY(vs_add_requests(recording, reserved));
+    vs_infer_pool_flags(recording);
     return vs_read_extras(recording);
 }
 

@@ -54,19 +54,21 @@ static uint64_t number_or(const vs_snapshot *snapshot, vs_value dict, const char
 }
 
 /* Before 2.1 the request and the stack are in `history`, newest first, if anywhere. */
-static void read_origin(vs_recording *recording, vs_value dict, vs_held_block *block)
+static vs_status read_origin(vs_recording *recording, vs_value dict, vs_held_block *block)
 {
-    const vs_snapshot *snapshot = recording->snapshot;
+    vs_snapshot *snapshot = recording->snapshot;
     vs_value latest = vs_snapshot_item(snapshot, vs_snapshot_get(snapshot, dict, "history"), 0);
     vs_value frames =
         vs_snapshot_get(snapshot, latest.tag == VS_VALUE_DICT ? latest : dict, "frames");
-    block->stack = frames.tag == VS_VALUE_STACK ? (uint32_t)frames.id : VS_EMPTY;
+    block->stack =
+        vs_snapshot_stack(snapshot, frames, vs_snapshot_get(snapshot, dict, "forward_frames"));
     block->requested =
         number_or(snapshot, dict, "requested_size", number_or(snapshot, latest, "real_size", 0));
     if (block->requested == 0 || block->requested > block->size) {
         block->requested = block->size;
         recording->trace->flags |= VS_TRACE_BLOCK_SIZES;
     }
+    return block->stack != VS_NONE ? VS_OK : vs_fail_no_memory(recording->error);
 }
 
 static vs_status read_blocks(vs_recording *recording, vs_value list, const vs_segment_info *segment)
@@ -93,7 +95,7 @@ static vs_status read_blocks(vs_recording *recording, vs_value list, const vs_se
         if (!vs_starts_with(state, "active"))
             continue;
         block.pending = !vs_equal(state, "active_allocated");
-        read_origin(recording, dict, &block);
+        VS_TRY(read_origin(recording, dict, &block));
         /* Only a pickle that shares one list among its segments can have more. */
         if (recording->final_blocks.count >= snapshot->containers.count)
             return vs_fail(recording->error, VS_BAD_INPUT, "its segments repeat their blocks");
@@ -119,8 +121,7 @@ static vs_status read_segment(vs_recording *recording, vs_value dict, size_t ind
     segment.stream = stream;
     segment.pool = pool == VS_UNKNOWN_POOL ? 0 : pool;
 
-    vs_value expandable = vs_snapshot_get(snapshot, dict, "is_expandable");
-    if (expandable.tag == VS_VALUE_BOOL && expandable.integer)
+    if (vs_value_is_true(vs_snapshot_get(snapshot, dict, "is_expandable")))
         segment.flags |= VS_SEGMENT_EXPANDABLE;
     if (vs_equal(vs_snapshot_text(snapshot, vs_snapshot_get(snapshot, dict, "segment_type"), ""),
                  "small"))

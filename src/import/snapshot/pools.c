@@ -60,6 +60,26 @@ vs_status vs_assign_pools(vs_recording *recording)
     return assigned ? VS_OK : vs_fail_no_memory(recording->error);
 }
 
+/* The user's pools are (0, k). Under expandable segments, only one with its own allocator has plain
+ * segments. Otherwise the file shows at most that it is a MemPool: no graph is captured on the
+ * default stream. */
+void vs_infer_pool_flags(vs_recording *recording)
+{
+    vs_gpu *gpu = recording->gpu;
+    for (size_t i = 0; gpu->pools.count > 1 && i < gpu->allocations.count; i++) {
+        const vs_allocation *allocation = &gpu->allocations.items[i];
+        vs_pool_info *pool = &gpu->pools.items[allocation->pool];
+        if (allocation->pool == 0 || pool->id[0] != 0)
+            continue;
+        const vs_segment_info *segment =
+            vs_segment_at(&recording->final_segments, allocation->address);
+        if (recording->settings->expandable && segment && !(segment->flags & VS_SEGMENT_EXPANDABLE))
+            pool->flags = VS_POOL_CUSTOM_ALLOCATOR;
+        else if (!recording->settings->expandable && allocation->stream == 0)
+            pool->flags = VS_POOL_UNKNOWN_ALLOCATOR;
+    }
+}
+
 vs_status vs_translate_owner(vs_recording *recording, uint16_t *stream, uint16_t *pool)
 {
     const vs_gpu *names = &recording->snapshot->names;

@@ -25,6 +25,32 @@ static vs_value find_gpu(const vs_recording *recording, const char *key)
     return (vs_value){0};
 }
 
+bool vs_is_from_recorder(const vs_recording *recording)
+{
+    return find_gpu(recording, "vramsim").tag == VS_VALUE_DICT;
+}
+
+bool vs_recorded_retries(const vs_recording *recording, uint64_t *retries)
+{
+    const vs_snapshot *snapshot = recording->snapshot;
+    vs_value recorded = find_gpu(recording, "vramsim");
+    vs_value stats = vs_snapshot_get(snapshot, recorded, "memory_stats");
+    if (!vs_value_number(vs_snapshot_get(snapshot, stats, "num_alloc_retries"), retries))
+        return false;
+    uint64_t forgotten;
+    if (vs_value_number(vs_snapshot_get(snapshot, recorded, "retries_forgotten"), &forgotten)) {
+        *retries += forgotten;
+        return true;
+    }
+    /* Without that item, the counters must show that no reset came after the first entry. */
+    uint64_t counted = 0;
+    uint64_t requests = 0;
+    (void)vs_value_number(vs_snapshot_get(snapshot, stats, "allocation.all.allocated"), &counted);
+    for (size_t i = 0; i < recording->entry_count; i++)
+        requests += recording->entries[i].action == VS_ACTION_ALLOC;
+    return counted >= requests;
+}
+
 static bool is_request(const vs_entry *entry)
 {
     return entry->action == VS_ACTION_ALLOC || entry->action == VS_ACTION_FREE_REQUESTED ||
@@ -119,6 +145,42 @@ static vs_status read_counters(vs_recording *recording, vs_value stats)
     return VS_OK;
 }
 
+static uint32_t read_pool_flag(const vs_snapshot *snapshot, vs_value pool, const char *key,
+                               uint32_t flag)
+{
+    return vs_value_is_true(vs_snapshot_get(snapshot, pool, key)) ? flag : 0;
+}
+
+/* The program's MemPools. One that no request used is not in the trace. */
+static void read_pools(vs_recording *recording, vs_value list)
+{
+    const vs_snapshot *snapshot = recording->snapshot;
+    vs_gpu *gpu = recording->gpu;
+    for (size_t i = 0; i < vs_snapshot_length(snapshot, list); i++) {
+        vs_value pool = vs_snapshot_item(snapshot, list, i);
+        vs_value pair = vs_snapshot_get(snapshot, pool, "id");
+        uint64_t id[2] = {0};
+        for (size_t part = 0; part < 2; part++)
+            (void)vs_value_number(vs_snapshot_item(snapshot, pair, part), &id[part]);
+        uint32_t number = vs_intern_find(&gpu->pool_ids, id, sizeof id);
+        if (number != VS_NONE && number != 0)
+            gpu->pools.items[number].flags =
+                read_pool_flag(snapshot, pool, "custom_allocator", VS_POOL_CUSTOM_ALLOCATOR) |
+                read_pool_flag(snapshot, pool, "use_on_oom", VS_POOL_USE_ON_OOM) |
+                read_pool_flag(snapshot, pool, "no_split", VS_POOL_NO_SPLIT);
+    }
+}
+
+static vs_status read_platform(vs_recording *recording)
+{
+    const vs_snapshot *snapshot = recording->snapshot;
+    vs_value added = vs_snapshot_get(snapshot, recording->root, "vramsim");
+    const char *name = vs_snapshot_text(snapshot, vs_snapshot_get(snapshot, added, "platform"), "");
+    if (vs_platform_named(name) == VS_PLATFORM_UNKNOWN)
+        return VS_OK;
+    return vs_trace_set(recording->trace, VS_PROPERTY_PLATFORM, name, recording->error);
+}
+
 /* "2.11.0+cu130" is release 2.11. */
 static vs_status read_release(vs_recording *recording)
 {
@@ -151,5 +213,7 @@ vs_status vs_read_extras(vs_recording *recording)
     }
     read_room(snapshot, recorded, recording->gpu->facts);
     VS_TRY(read_counters(recording, vs_snapshot_get(snapshot, recorded, "memory_stats")));
+    read_pools(recording, vs_snapshot_get(snapshot, recorded, "pools"));
+    VS_TRY(read_platform(recording));
     return read_release(recording);
 }

@@ -2,10 +2,13 @@
  *
  *   final_state.c   reads `segments`, the state at the end
  *   pools.c         works out the pool of each entry, where the file does not give it
+ *   restores.c      finds where a graph tree put a pool back to a checkpoint
+ *   release_signs.c sums up what the whole recording says about its releases
  *   start.c         undoes the segment entries, to find the segments at the start
  *   early_blocks.c  finds the blocks that were live at the start, and their sizes
  *   releases.c      tells the program's empty_cache calls from releases under pressure
  *   requests.c      turns the entries into events and observations
+ *   trials.c        on the way, marks cuDNN's trial workspaces as optional
  *
  * Until they reach the trace, streams, pools and stacks keep the snapshot's own numbers.
  */
@@ -24,6 +27,7 @@ typedef struct vs_recorded_settings {
     uint64_t large_segment;
     uint64_t divisions[VS_DIVISION_SLOTS];
     double collection_threshold;
+    bool expandable;
     bool has_fraction;
     bool are_named; /* from 2.3; before, only what the sizes show is known */
     bool is_torch;  /* not so in the snapshot of a simulated run under another policy */
@@ -44,6 +48,13 @@ typedef struct vs_held_block {
 typedef VS_ARRAY(vs_segment_info) vs_segment_list;
 typedef VS_ARRAY(vs_held_block) vs_block_list;
 
+typedef struct vs_release_signs {
+    bool inherits;       /* the program's releases have their segments' stacks, not their own */
+    bool never_released; /* the counters prove that no release was the allocator's own */
+    bool shows_pressure; /* a failure, a counted retry, or a release that was surely forced */
+    bool hides_flushes;  /* the program surely made a release that its stack does not give away */
+} vs_release_signs;
+
 typedef struct vs_recording {
     vs_snapshot *snapshot;
     vs_value root;
@@ -57,7 +68,8 @@ typedef struct vs_recording {
     size_t entry_count;
     unsigned actions_seen; /* a bit per vs_action */
     bool has_stacks;
-    bool has_release_stacks;        /* that are those of the call that released */
+    bool has_release_stacks; /* that are those of the call that released */
+    vs_release_signs signs;
     vs_segment_list final_segments; /* these two ascend by address */
     vs_block_list final_blocks;
 } vs_recording;
@@ -77,15 +89,42 @@ static inline bool vs_recording_saw(const vs_recording *recording, vs_action act
     return recording->actions_seen >> action & 1;
 }
 
+/* Whether entry `index` and the next are a free that completed within its own call. */
+static inline bool vs_is_immediate_free(const vs_recording *recording, size_t index)
+{
+    if (index + 1 >= recording->entry_count)
+        return false;
+    const vs_entry *entry = &recording->entries[index];
+    return entry->action == VS_ACTION_FREE_REQUESTED &&
+           entry[1].action == VS_ACTION_FREE_COMPLETED && entry[1].address == entry->address &&
+           entry[1].stack == entry->stack;
+}
+
+/* Whether the three entries before `index` are a request and its immediate free. */
+static inline bool vs_follows_workspace(const vs_recording *recording, size_t index)
+{
+    if (index < 3 || !vs_is_immediate_free(recording, index - 2))
+        return false;
+    const vs_entry *request = &recording->entries[index - 3];
+    return request->action == VS_ACTION_ALLOC && request->size > 0 &&
+           request->address == request[1].address;
+}
+
 /* settings.c. Also sets the trace's settings, and the releases that the file can come from. */
 vs_status vs_read_settings(vs_snapshot *snapshot, vs_value root, vs_value segments,
                            vs_recorded_settings *settings, vs_trace *trace);
 
-/* evidence.c. What the entries and segments show of the settings. */
+/* infer_settings.c. What the entries and segments show of the settings. */
 
-/* Whether most growth was by pages; `stated` if the file shows no growth and no segment. `mixed` is
- * set if the default pool grew in both ways. */
-bool vs_shows_expandable(const vs_snapshot *snapshot, vs_value segments, bool stated, bool *mixed);
+/* How the default pool grew, on all GPUs. Pinned host memory does not count. */
+typedef struct vs_growth {
+    bool by_pages;
+    bool by_segments;
+    bool mostly_by_pages; /* `stated` if the file cannot tell */
+} vs_growth;
+
+vs_growth vs_shown_growth(const vs_snapshot *snapshot, vs_value traces, vs_value segments,
+                          bool stated);
 
 /* The one value of roundup_power2_divisions that explains every segment's size, or 0. */
 uint64_t vs_shown_divisions(const vs_snapshot *snapshot, const vs_recorded_settings *settings);
@@ -105,11 +144,30 @@ const vs_segment_info *vs_segment_at(const vs_segment_list *segments, uint64_t a
 /* pools.c */
 vs_status vs_assign_pools(vs_recording *recording);
 
+/* Sets the flags of the trace's pools, once it has all its requests. */
+void vs_infer_pool_flags(vs_recording *recording);
+
 /* Gives a stream and a pool their numbers in the trace. */
 vs_status vs_translate_owner(vs_recording *recording, uint16_t *stream, uint16_t *pool);
 
 /* Likewise for an allocation, and its stack. */
 vs_status vs_translate_allocation(vs_recording *recording, vs_allocation *allocation);
+
+/* restores.c. Sets the mode of the entries. */
+vs_status vs_mark_restores(vs_recording *recording);
+
+/* release_signs.c. Sets `signs`, and may_inherit in the entries. */
+vs_status vs_read_release_signs(vs_recording *recording);
+
+/* recorder_key.c. Whether `vramsim record` wrote this GPU's recording. */
+bool vs_is_from_recorder(const vs_recording *recording);
+
+/* The retries that PyTorch counted since the program began; false if they are unknown. */
+bool vs_recorded_retries(const vs_recording *recording, uint64_t *retries);
+
+/* trials.c. The entries from `first` to `last_release` are a flush by the program that the recorder
+ * did not see, and the trace has the events before them. */
+void vs_mark_trial_workspace(vs_recording *recording, size_t first, size_t last_release);
 
 /* start.c. Finds the segments before the first entry, sorted. */
 vs_status vs_find_initial_segments(vs_recording *recording, vs_segment_list *segments);
@@ -125,7 +183,13 @@ typedef struct vs_step {
     size_t own_from; /* releases from here on were the allocator's own; `end` if none were */
     size_t late_from;   /* completions from here on came from the request's flush; likewise */
     uint64_t shortfall; /* under pressure, the room was below this; otherwise 0 */
+    bool is_guess;      /* only the sizes say that the releases were the allocator's own */
+    bool hides_flush;   /* the program surely released, and no stack of its own says so */
 } vs_step;
+
+/* The bytes reserved after the entries from `first` up to `end`. */
+uint64_t vs_reserved_after(const vs_recording *recording, size_t first, size_t end,
+                           uint64_t reserved);
 
 /* `reserved` is the bytes reserved before entry `first`. With `flushed`, the program is known to
  * have called empty_cache there, which left the allocator nothing to release. */

@@ -7,6 +7,8 @@
  *
  * A library can call empty_cache inside an operator, as cuDNN does after timing its algorithms, and
  * then share a Python stack with the request after it. So the sizes must allow for pressure too.
+ * Where both readings remain, the rest of the recording decides: a program that never shows
+ * pressure, and is known to flush in this way, flushed here too. See release_signs.c.
  */
 #include "base/arith.h"
 #include "import/snapshot/recording.h"
@@ -19,10 +21,10 @@ static bool ends_step(const vs_entry *entry)
            entry->action == VS_ACTION_FREE_REQUESTED;
 }
 
-static uint64_t reserved_before(const vs_recording *recording, size_t first, size_t index,
-                                uint64_t reserved)
+uint64_t vs_reserved_after(const vs_recording *recording, size_t first, size_t end,
+                           uint64_t reserved)
 {
-    for (const vs_entry *entry = recording->entries + first; entry < recording->entries + index;
+    for (const vs_entry *entry = recording->entries + first; entry < recording->entries + end;
          entry++) {
         if (vs_entry_grows(entry))
             reserved = vs_add_saturating(reserved, entry->size);
@@ -72,25 +74,62 @@ static size_t find_suspects(const vs_recording *recording, const vs_step *step, 
     return from;
 }
 
-/* Had the request been made before the releases, it would have taken one of those segments rather
- * than run short. That is not sure while some were pending, or if oversize blocks are set apart. */
-static bool cache_could_serve(const vs_recording *recording, const vs_step *step, size_t from)
+static bool shares_cache(const vs_entry *entry, const vs_entry *request)
+{
+    return entry->stream == request->stream && entry->pool == request->pool;
+}
+
+/* Whether the memory that an entry released lay in the request's cache, and was enough. Pages are
+ * of the same reservation if they are near; reservations lie more than a card's size apart. */
+static bool release_could_serve(const vs_recording *recording, const vs_entry *release,
+                                const vs_entry *request, uint64_t rounded)
 {
     const vs_recorded_settings *settings = recording->settings;
+    bool small = rounded <= VS_LARGEST_SMALL;
+    if (!shares_cache(release, request) || release->size < rounded)
+        return false;
+    if (release->action == VS_ACTION_SEGMENT_FREE)
+        return (release->size == SMALL_SEGMENT) == small &&
+               release->size <
+                   (settings->are_named ? settings->max_split : settings->large_segment + 1);
+    uint64_t distance =
+        vs_max(release->address, request->address) - vs_min(release->address, request->address);
+    return request->action == VS_ACTION_ALLOC && settings->max_split == UINT64_MAX &&
+           (release->size % settings->large_segment != 0) == small &&
+           distance < recording->gpu->facts[VS_FACT_PEAK_RESERVED];
+}
+
+/* Whether the block that was freed just before the step was enough. */
+static bool last_free_could_serve(const vs_recording *recording, const vs_step *step,
+                                  const vs_entry *request, uint64_t rounded)
+{
+    const vs_recorded_settings *settings = recording->settings;
+    if (step->first < 2 || !vs_is_immediate_free(recording, step->first - 2) ||
+        !settings->are_named || settings->max_split != UINT64_MAX)
+        return false;
+    const vs_entry *freed = &recording->entries[step->first - 1];
+    uint64_t size = vs_recorded_rounding(settings, freed->size);
+    return shares_cache(freed, request) && size >= rounded &&
+           (size <= VS_LARGEST_SMALL) == (rounded <= VS_LARGEST_SMALL);
+}
+
+/* A retry needs a cache miss first. Had the request been made before the releases, it would have
+ * taken some of that memory rather than run short. That is not sure while some was pending, or if
+ * oversize blocks are set apart. */
+static bool cache_could_serve(const vs_recording *recording, const vs_step *step, size_t from)
+{
     if (step->end == recording->entry_count)
         return false;
     const vs_entry *request = &recording->entries[step->end];
-    uint64_t rounded = vs_recorded_rounding(settings, request->size);
-    uint64_t max_split = settings->are_named ? settings->max_split : settings->large_segment + 1;
-    bool small = rounded <= VS_LARGEST_SMALL;
+    uint64_t rounded = vs_recorded_rounding(recording->settings, request->size);
+    if (last_free_could_serve(recording, step, request, rounded))
+        return true;
     for (size_t i = step->first; i < step->end; i++) {
         const vs_entry *entry = &recording->entries[i];
         if (entry->action == VS_ACTION_FREE_COMPLETED)
             return false;
-        bool same_cache = entry->stream == request->stream && entry->pool == request->pool &&
-                          (entry->size == SMALL_SEGMENT) == small;
-        if (i >= from && entry->action == VS_ACTION_SEGMENT_FREE && same_cache &&
-            entry->size >= rounded && entry->size < max_split)
+        if (i >= from && vs_entry_releases(entry) &&
+            release_could_serve(recording, entry, request, rounded))
             return true;
     }
     return false;
@@ -104,21 +143,59 @@ static bool looks_forced(const vs_recording *recording, uint64_t reserved, uint6
            (threshold > 0 && (double)reserved > threshold * (double)peak);
 }
 
-static size_t find_own_releases(const vs_recording *recording, const vs_step *step,
-                                const vs_entry *cause, uint64_t reserved)
+/* Whether the program's releases from `from` on would have had the stack of the request too. */
+static bool could_share_stack(const vs_recording *recording, const vs_step *step, size_t from,
+                              uint32_t stack)
 {
-    bool mixed = false;
-    size_t from = find_suspects(recording, step, cause->stack, &mixed);
-    bool stacks_decide =
-        recording->has_release_stacks ? !mixed : recording->has_stacks && cause->stack == VS_EMPTY;
-    reserved = reserved_before(recording, step->first, from, reserved);
+    if (!recording->signs.inherits)
+        return vs_follows_workspace(recording, step->first) &&
+               recording->entries[step->first - 3].stack == stack;
+    for (const vs_entry *entry = recording->entries + from; entry < recording->entries + step->end;
+         entry++) {
+        if (vs_entry_releases(entry) && !entry->may_inherit)
+            return false;
+    }
+    return true;
+}
+
+static bool sizes_allow_pressure(const vs_recording *recording, const vs_step *step, size_t from,
+                                 const vs_entry *cause, uint64_t reserved, bool stacks_agree)
+{
+    reserved = vs_reserved_after(recording, step->first, from, reserved);
     uint64_t wanted = demand(recording, step, cause);
+    if (cache_could_serve(recording, step, from))
+        return false;
+    if (!stacks_agree)
+        return looks_forced(recording, reserved, wanted);
     /* Others can take some of the card during a run; more than a quarter needs a failure as proof.
      */
-    bool plausible = cause->action == VS_ACTION_OOM ||
-                     looks_forced(recording, reserved, wanted + (reserved + wanted) / 3);
-    bool own = stacks_decide ? plausible : looks_forced(recording, reserved, wanted);
-    return own && !cache_could_serve(recording, step, from) ? from : step->end;
+    return cause->action == VS_ACTION_OOM ||
+           looks_forced(recording, reserved, wanted + (reserved + wanted) / 3);
+}
+
+/* Sets own_from, is_guess and hides_flush. */
+static void find_own_releases(const vs_recording *recording, vs_step *step, const vs_entry *cause,
+                              uint64_t reserved)
+{
+    const vs_release_signs *signs = &recording->signs;
+    bool mixed = false;
+    size_t from = find_suspects(recording, step, cause->stack, &mixed);
+    if (signs->inherits && mixed) {
+        step->hides_flush = true; /* and it left the allocator nothing to release */
+        return;
+    }
+    if (from == step->end || signs->never_released)
+        return;
+    bool has_stacks =
+        recording->has_release_stacks || (recording->has_stacks && cause->stack == VS_EMPTY);
+    bool in_doubt = has_stacks && could_share_stack(recording, step, from, cause->stack);
+    bool stacks_agree = has_stacks && !mixed && !(in_doubt && signs->inherits);
+    if (!sizes_allow_pressure(recording, step, from, cause, reserved, stacks_agree)) {
+        step->hides_flush = in_doubt;
+    } else if (!in_doubt || signs->shows_pressure || !signs->hides_flushes) {
+        step->own_from = from;
+        step->is_guess = in_doubt || !recording->has_release_stacks;
+    }
 }
 
 /* Completions come from the poll before the lookup, or from a flush after it. Those of a flush must
@@ -148,7 +225,7 @@ static size_t find_late_completions(const vs_recording *recording, const vs_step
 static uint64_t find_shortfall(const vs_recording *recording, const vs_step *step,
                                const vs_entry *cause, uint64_t reserved)
 {
-    reserved = reserved_before(recording, step->first, step->own_from, reserved);
+    reserved = vs_reserved_after(recording, step->first, step->own_from, reserved);
     uint64_t refused = vs_add_saturating(reserved, demand(recording, step, cause));
     double threshold = recording->settings->collection_threshold;
     double collected = threshold > 0 ? (double)reserved / threshold : 0;
@@ -170,7 +247,7 @@ vs_step vs_read_step(const vs_recording *recording, size_t first, uint64_t reser
     bool failed =
         step.end < recording->entry_count && recording->entries[step.end].action == VS_ACTION_OOM;
     if (!flushed)
-        step.own_from = find_own_releases(recording, &step, cause, reserved);
+        find_own_releases(recording, &step, cause, reserved);
     if (failed || step.own_from < step.end) {
         step.late_from = find_late_completions(recording, &step, failed);
         step.shortfall = find_shortfall(recording, &step, cause, reserved);

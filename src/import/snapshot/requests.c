@@ -59,17 +59,15 @@ static vs_status complete_free(converter *converting, const vs_entry *entry)
     return held == VS_NONE ? VS_OK : end_allocation(converting, held);
 }
 
-/* A free that completed within its own call has the same stack on both entries. The stream that a
- * pending one waits for is not recorded, so the block's own stands in. */
+/* The stream that a pending free waits for is not recorded, so the block's own stands in. */
 static vs_status request_free(converter *converting, size_t *index)
 {
     const vs_recording *recording = converting->recording;
     const vs_entry *entry = &recording->entries[*index];
-    const vs_entry *next = *index + 1 < recording->entry_count ? entry + 1 : NULL;
-    bool at_once = next && next->action == VS_ACTION_FREE_COMPLETED &&
-                   next->address == entry->address && next->stack == entry->stack;
+    bool has_next = *index + 1 < recording->entry_count;
+    bool at_once = vs_is_immediate_free(recording, *index);
     *index += at_once;
-    bool assumed = next && !vs_recording_saw(recording, VS_ACTION_FREE_COMPLETED);
+    bool assumed = has_next && !vs_recording_saw(recording, VS_ACTION_FREE_COMPLETED);
     converting->assumed_completions |= assumed;
     if (at_once || assumed)
         return complete_free(converting, entry);
@@ -106,7 +104,9 @@ static vs_status add_request(converter *converting, const vs_entry *entry)
     if (!vs_map_put(&converting->in_use, entry->address,
                     (uint32_t)converting->gpu->allocations.count))
         return vs_fail_no_memory(recording->error);
-    return vs_gpu_add_request(converting->gpu, VS_EVENT_ALLOCATE, allocation, recording->error);
+    VS_TRY(vs_gpu_add_request(converting->gpu, VS_EVENT_ALLOCATE, allocation, recording->error));
+    VS_LAST(&converting->gpu->events).mode = entry->mode;
+    return VS_OK;
 }
 
 /* Segment entries */
@@ -218,16 +218,17 @@ static vs_status add_program_flush(converter *converting, const vs_step *step, s
     VS_TRY(complete_range(converting, step->first, *rest));
     VS_TRY(abandon_pools(converting, step->first, *rest, &only_pool));
     VS_TRY(interject(converting, *rest - 1, &flushed));
-    if (!flushed)
+    if (!flushed) {
+        vs_mark_trial_workspace(converting->recording, step->first, *rest - 1);
         VS_TRY(add_event(converting, VS_EVENT_EMPTY_CACHE, only_pool, 0));
+    }
     VS_TRY(stamp(converting, &entries[*rest - 1]));
     return observe_range(converting, step->first, *rest);
 }
 
 static void note_pressure(converter *converting, const vs_step *step)
 {
-    converting->guessed_pressure |=
-        step->own_from < step->end && !converting->recording->has_release_stacks;
+    converting->guessed_pressure |= step->is_guess && !converting->recording->signs.shows_pressure;
     uint64_t *facts = converting->gpu->facts;
     uint64_t peak = facts[VS_FACT_PEAK_RESERVED];
     uint64_t high = vs_min(vs_max(step->shortfall - 1, peak), VS_SIZE_LIMIT - 1);

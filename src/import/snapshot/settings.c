@@ -1,4 +1,5 @@
 /* What a snapshot says about the allocator that made it: its settings, and its release. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/arith.h"
@@ -27,11 +28,13 @@ uint64_t vs_recorded_segment_size(const vs_recorded_settings *settings, uint64_t
 /* What follows a key in the settings string; "" if it is not there. */
 static const char *value_in_string(const char *text, const char *key)
 {
-    const char *found = strstr(text, key);
-    if (!found)
-        return "";
-    found += strlen(key);
-    return found + strspn(found, ": \t");
+    for (const char *found = text; (found = strstr(found, key));) {
+        found += strlen(key);
+        found += strspn(found, " \t");
+        if (*found == ':')
+            return found + strspn(found, ": \t");
+    }
+    return "";
 }
 
 /* 0 if the key is not there. */
@@ -89,15 +92,14 @@ static void read_divisions(const vs_snapshot *snapshot, vs_value table,
 
 /* The structured values are the state; the string is only the last one that was parsed, but all
  * that a simulated snapshot has. */
-static void read_values(const vs_snapshot *snapshot, vs_value dict, bool expandable,
-                        vs_recorded_settings *settings, vs_buffer *text)
+static void read_values(const vs_snapshot *snapshot, vs_value dict, const char *string,
+                        bool expandable, vs_recorded_settings *settings, vs_buffer *text)
 {
-    const char *string =
-        vs_snapshot_text(snapshot, vs_snapshot_get(snapshot, dict, "PYTORCH_CUDA_ALLOC_CONF"), "");
     uint64_t large_mib = mib_in_string(string, "large_segment_size_mb");
     uint64_t rounding_mib = mib_in_string(string, "max_non_split_rounding_mb");
 
     *settings = (vs_recorded_settings){.large_segment = (large_mib ? large_mib : 20) * VS_MIB,
+                                       .expandable = expandable,
                                        .has_fraction = strstr(string, "memory_fraction") != NULL,
                                        .are_named = dict.tag == VS_VALUE_DICT};
     if (expandable)
@@ -115,6 +117,87 @@ static void read_values(const vs_snapshot *snapshot, vs_value dict, bool expanda
         vs_buffer_printf(text, ",max_split_size_mb:%" PRIu64, settings->max_split / VS_MIB);
     read_divisions(snapshot, vs_snapshot_get(snapshot, dict, "roundup_power2_divisions"), settings,
                    text);
+}
+
+/* The rest of the string */
+
+static bool is_one_of(const char *item, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        if (vs_starts_with(item, *keys) && item[strlen(*keys)] == ':')
+            return true;
+    }
+    return false;
+}
+
+/* Copies the item at the start of `*string` without its spaces, and moves past it. */
+static void take_item(const char **string, vs_buffer *item)
+{
+    bool in_list = false;
+    for (; **string && (in_list || **string != ','); ++*string) {
+        in_list = **string == '[' || (in_list && **string != ']');
+        if (!isspace((unsigned char)**string))
+            vs_buffer_putc(item, **string);
+    }
+    *string += **string == ',';
+}
+
+/* Adds each item that read_values leaves out to `replayed` or to `other`. A memory fraction is not
+ * replayed as such, since the file does not give the size of the card. */
+static void sort_items(const char *string, vs_buffer *replayed, vs_buffer *other)
+{
+    static const char *const have_values[] = {"backend",
+                                              "expandable_segments",
+                                              "garbage_collection_threshold",
+                                              "large_segment_size_mb",
+                                              "max_non_split_rounding_mb",
+                                              "max_split_size_mb",
+                                              "roundup_power2_divisions",
+                                              NULL};
+    static const char *const are_replayed[] = {"expandable_segments_reserve",
+                                               "graph_capture_record_stream_reuse",
+                                               "throw_on_cudamalloc_oom", NULL};
+    while (*string) {
+        vs_buffer item = {0};
+        take_item(&string, &item);
+        const char *text = vs_buffer_text(&item);
+        other->failed |= item.failed;
+        if (*text && !is_one_of(text, have_values))
+            vs_buffer_printf(is_one_of(text, are_replayed) ? replayed : other, ",%s", text);
+        vs_buffer_clear(&item);
+    }
+}
+
+/* Takes over a list in which each item starts with a comma. */
+static vs_status set_list(vs_trace *trace, vs_property property, vs_buffer *list, vs_error *error)
+{
+    vs_status status = list->failed ? vs_fail_no_memory(error)
+                                    : vs_trace_set(trace, property,
+                                                   vs_buffer_text(list) + (list->count > 0), error);
+    vs_buffer_clear(list);
+    return status;
+}
+
+/* The key is named after the variable that the build reads. */
+static vs_status find_string(vs_snapshot *snapshot, vs_value dict, vs_trace *trace,
+                             const char **string)
+{
+    static const struct {
+        const char *key;
+        vs_platform platform;
+    } keys[] = {{"PYTORCH_CUDA_ALLOC_CONF", VS_PLATFORM_UNKNOWN},
+                {"PYTORCH_HIP_ALLOC_CONF", VS_PLATFORM_ROCM},
+                {"PYTORCH_NPU_ALLOC_CONF", VS_PLATFORM_ASCEND}};
+    *string = "";
+    for (size_t i = 0; i < VS_COUNT_OF(keys); i++) {
+        vs_value value = vs_snapshot_get(snapshot, dict, keys[i].key);
+        if (value.tag != VS_VALUE_STRING)
+            continue;
+        *string = vs_snapshot_text(snapshot, value, "");
+        return vs_trace_set(trace, VS_PROPERTY_PLATFORM, vs_platform_name(keys[i].platform),
+                            snapshot->error);
+    }
+    return VS_OK;
 }
 
 /* Releases */
@@ -176,20 +259,24 @@ vs_status vs_read_settings(vs_snapshot *snapshot, vs_value root, vs_value segmen
                            vs_recorded_settings *settings, vs_trace *trace)
 {
     vs_value dict = vs_snapshot_get(snapshot, root, "allocator_settings");
-    vs_value flag = vs_snapshot_get(snapshot, dict, "expandable_segments");
-    bool mixed;
-    bool expandable =
-        vs_shows_expandable(snapshot, segments, flag.tag == VS_VALUE_BOOL && flag.integer, &mixed);
-    if (mixed)
+    const char *string;
+    VS_TRY(find_string(snapshot, dict, trace, &string));
+    bool is_on = vs_value_is_true(vs_snapshot_get(snapshot, dict, "expandable_segments"));
+    vs_growth growth = vs_shown_growth(snapshot, vs_snapshot_get(snapshot, root, "device_traces"),
+                                       segments, is_on);
+    if (growth.by_pages && growth.by_segments)
         VS_TRY(vs_trace_add_note(trace, snapshot->error,
                                  "Expandable segments were switched on or off during the run; a "
                                  "replay keeps one setting throughout."));
-    vs_buffer text = {0};
-    read_values(snapshot, dict, expandable, settings, &text);
-    vs_status status =
-        text.failed ? vs_fail_no_memory(snapshot->error)
-                    : vs_trace_set(trace, VS_PROPERTY_SETTINGS,
-                                   vs_buffer_text(&text) + (text.count > 0), snapshot->error);
-    vs_buffer_clear(&text);
+    bool was_asked_for = vs_starts_with(value_in_string(string, "expandable_segments"), "True");
+    if (was_asked_for && growth.by_segments && !growth.by_pages)
+        trace->flags |= VS_TRACE_EXPANDABLE_IGNORED;
+
+    vs_buffer replayed = {0};
+    vs_buffer other = {0};
+    read_values(snapshot, dict, string, growth.mostly_by_pages, settings, &replayed);
+    sort_items(string, &replayed, &other);
+    vs_status status = set_list(trace, VS_PROPERTY_SETTINGS, &replayed, snapshot->error);
+    VS_TRY(set_list(trace, VS_PROPERTY_OTHER_SETTINGS, &other, snapshot->error));
     return status == VS_OK ? bound_release(snapshot, root, segments, trace) : status;
 }

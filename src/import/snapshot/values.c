@@ -12,6 +12,7 @@ enum word {
     KEY_STREAM,
     KEY_TIME,
     KEY_FRAMES,
+    KEY_FORWARD_FRAMES,
     KEY_POOL,
     KEY_DEVICE_FREE,
     KEY_COMPILE_CONTEXT,
@@ -32,6 +33,7 @@ static const char *const WORDS[] = {
     "stream",
     "time_us",
     "frames",
+    "forward_frames",
     "pool_id",
     "device_free",
     "compile_context",
@@ -82,6 +84,7 @@ void vs_snapshot_clear(vs_snapshot *snapshot)
     free(snapshot->containers.items);
     free(snapshot->entries.items);
     free(snapshot->frames.items);
+    vs_map_clear(&snapshot->frames_by_line);
     vs_gpu_clear(&snapshot->names);
     vs_stacks_clear(&snapshot->stacks);
     *snapshot = (vs_snapshot){0};
@@ -184,8 +187,13 @@ static vs_status extend_stack(vs_snapshot *snapshot, vs_value *list, const vs_va
     if (depth)
         memcpy(frames, vs_interned_bytes(&snapshot->stacks.stacks, old), depth * sizeof *frames);
     for (size_t i = 0; i < count; i++) {
-        frames[depth] = (uint32_t)items[i].id;
-        depth += items[i].tag == VS_VALUE_FRAME;
+        if (items[i].tag == VS_VALUE_FRAME) {
+            frames[depth++] = (uint32_t)items[i].id;
+        } else if (vs_is_traceback_line(snapshot, items[i])) {
+            frames[depth] = vs_traceback_frame(snapshot, items[i]);
+            if (frames[depth++] == VS_NONE)
+                return vs_fail_no_memory(snapshot->error);
+        }
     }
     return become(snapshot, list, VS_VALUE_STACK,
                   vs_stacks_add_stack(&snapshot->stacks, frames, depth));
@@ -197,7 +205,8 @@ vs_status vs_snapshot_append(vs_snapshot *snapshot, vs_value *list, const vs_val
     if (count == 0)
         return VS_OK;
     if (list->tag == VS_VALUE_STACK ||
-        (list->tag == VS_VALUE_EMPTY_LIST && items[0].tag == VS_VALUE_FRAME))
+        (list->tag == VS_VALUE_EMPTY_LIST &&
+         (items[0].tag == VS_VALUE_FRAME || vs_is_traceback_line(snapshot, items[0]))))
         return extend_stack(snapshot, list, items, count);
     if (list->tag == VS_VALUE_EMPTY_LIST && is_small_pair(items, count))
         return become(snapshot, list, VS_VALUE_PAIR, items[0].id << PAIR_BITS | items[1].id);
@@ -256,10 +265,12 @@ static vs_status make_entry(vs_snapshot *snapshot, const fields *dict, vs_value 
     uint64_t handle = 0;
     (void)vs_value_number(field(dict, KEY_TIME), &time);
     (void)vs_value_number(field(dict, KEY_STREAM), &handle);
-    vs_value frames = field(dict, KEY_FRAMES);
     vs_entry entry = {.time_us = time & ((UINT64_C(1) << 56) - 1),
-                      .action = vs_min(action, VS_ACTION_OTHER) & 0xff,
-                      .stack = frames.tag == VS_VALUE_STACK ? (uint32_t)frames.id : VS_EMPTY};
+                      .action = vs_min(action, VS_ACTION_OTHER) & 0x1f,
+                      .stack = vs_snapshot_stack(snapshot, field(dict, KEY_FRAMES),
+                                                 field(dict, KEY_FORWARD_FRAMES))};
+    if (entry.stack == VS_NONE)
+        return vs_fail_no_memory(snapshot->error);
     if (entry.action != VS_ACTION_OTHER)
         VS_TRY(read_extent(snapshot, dict, &entry));
     if (handle != 0)

@@ -68,7 +68,9 @@ typedef struct vs_entry {
     uint64_t address; /* for VS_ACTION_OOM, the driver's free bytes */
     uint64_t size;
     uint64_t time_us : 56; /* 0 if absent */
-    uint64_t action : 8;
+    uint64_t action : 5;
+    uint64_t mode : 2;        /* a vs_request_mode; see restores.c */
+    uint64_t may_inherit : 1; /* of a release; see release_signs.c */
     uint32_t stack;
     uint16_t stream; /* these two are numbered by vs_snapshot.names */
     uint16_t pool;   /* VS_UNKNOWN_POOL if absent */
@@ -87,6 +89,7 @@ typedef struct vs_snapshot {
     VS_ARRAY(vs_entry) entries;
     VS_ARRAY(vs_container) containers;
     VS_ARRAY(uint32_t) frames; /* scratch */
+    vs_map frames_by_line;     /* from a string of a traceback */
     size_t value_count;        /* in all containers */
     uint64_t entry_keys;       /* which of the known keys any entry had; see vs_snapshot_saw */
 } vs_snapshot;
@@ -115,6 +118,11 @@ vs_value vs_snapshot_item(const vs_snapshot *snapshot, vs_value list, size_t ind
 vs_value vs_snapshot_key(const vs_snapshot *snapshot, vs_value dict, size_t index);
 const char *vs_snapshot_text(const vs_snapshot *snapshot, vs_value value, const char *fallback);
 
+static inline bool vs_value_is_true(vs_value value)
+{
+    return value.tag == VS_VALUE_BOOL && value.integer;
+}
+
 /* False unless it is a whole number that is not negative. */
 bool vs_value_number(vs_value value, uint64_t *number);
 
@@ -127,6 +135,14 @@ vs_status vs_snapshot_check_sharing(const vs_snapshot *snapshot, vs_value segmen
 
 /* Whether any trace entry had this key. */
 bool vs_snapshot_saw(const vs_snapshot *snapshot, const char *key);
+
+/* forward_frames.c. Those that give an id give VS_NONE if the host is out of memory. */
+
+bool vs_is_traceback_line(const vs_snapshot *snapshot, vs_value value);
+uint32_t vs_traceback_frame(vs_snapshot *snapshot, vs_value line);
+
+/* The stack of an entry or a block, from the values of these two keys. */
+uint32_t vs_snapshot_stack(vs_snapshot *snapshot, vs_value frames, vs_value forward_frames);
 
 /* Fills in a new, empty trace from the outermost value. Uses up the entries. */
 vs_status vs_snapshot_convert(vs_snapshot *snapshot, vs_value root, vs_trace *trace);

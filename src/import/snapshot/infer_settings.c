@@ -9,13 +9,20 @@ typedef struct growth_tally {
     size_t by_segments;
 } growth_tally;
 
-static growth_tally tally_entries(const vs_snapshot *snapshot)
+static growth_tally tally_entries(const vs_snapshot *snapshot, vs_value traces)
 {
     growth_tally tally = {0};
-    VS_EACH (entry, &snapshot->entries) {
-        tally.by_pages += entry->action == VS_ACTION_SEGMENT_MAP;
-        tally.by_segments += entry->action == VS_ACTION_SEGMENT_ALLOC &&
-                             (entry->pool == 0 || entry->pool == VS_UNKNOWN_POOL);
+    for (size_t gpu = 0; gpu < vs_snapshot_length(snapshot, traces); gpu++) {
+        vs_value list = vs_snapshot_item(snapshot, traces, gpu);
+        for (size_t i = 0, count = vs_snapshot_length(snapshot, list); i < count; i++) {
+            vs_value item = vs_snapshot_item(snapshot, list, i);
+            if (item.tag != VS_VALUE_ENTRY)
+                break;
+            const vs_entry *entry = &snapshot->entries.items[item.id];
+            tally.by_pages += entry->action == VS_ACTION_SEGMENT_MAP;
+            tally.by_segments += entry->action == VS_ACTION_SEGMENT_ALLOC &&
+                                 (entry->pool == 0 || entry->pool == VS_UNKNOWN_POOL);
+        }
     }
     return tally;
 }
@@ -33,8 +40,7 @@ static growth_tally tally_segments(const vs_snapshot *snapshot, vs_value segment
     growth_tally tally = {0};
     for (size_t i = 0; i < vs_snapshot_length(snapshot, segments); i++) {
         vs_value segment = vs_snapshot_item(snapshot, segments, i);
-        vs_value flag = vs_snapshot_get(snapshot, segment, "is_expandable");
-        if (flag.tag == VS_VALUE_BOOL && flag.integer)
+        if (vs_value_is_true(vs_snapshot_get(snapshot, segment, "is_expandable")))
             tally.by_pages++;
         else if (is_private(snapshot, segment))
             *any_private = true;
@@ -44,18 +50,22 @@ static growth_tally tally_segments(const vs_snapshot *snapshot, vs_value segment
     return tally;
 }
 
-bool vs_shows_expandable(const vs_snapshot *snapshot, vs_value segments, bool stated, bool *mixed)
+vs_growth vs_shown_growth(const vs_snapshot *snapshot, vs_value traces, vs_value segments,
+                          bool stated)
 {
     bool any_private = false;
     growth_tally held = tally_segments(snapshot, segments, &any_private);
-    growth_tally grown = tally_entries(snapshot);
+    growth_tally grown = tally_entries(snapshot, traces);
     /* Before 2.12 an entry does not say that it is in a private pool. */
     if (any_private && held.by_segments == 0)
         grown.by_segments = 0;
-    *mixed = grown.by_pages + held.by_pages > 0 && grown.by_segments + held.by_segments > 0;
+    vs_growth growth = {grown.by_pages + held.by_pages > 0,
+                        grown.by_segments + held.by_segments > 0, stated};
     if (grown.by_pages + grown.by_segments > 0)
-        return grown.by_pages >= grown.by_segments;
-    return held.by_pages + held.by_segments > 0 && !*mixed ? held.by_pages > 0 : stated || *mixed;
+        growth.mostly_by_pages = grown.by_pages >= grown.by_segments;
+    else if (growth.by_pages || growth.by_segments)
+        growth.mostly_by_pages = growth.by_pages;
+    return growth;
 }
 
 /* A new segment is for the request that comes right after it. */
