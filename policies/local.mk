@@ -18,6 +18,7 @@ libinternal_la_SOURCES += \
 	policies/torch/pending.c \
 	policies/torch/place.c \
 	policies/torch/release.c \
+	policies/torch/restore.c \
 	policies/torch/settings.c \
 	policies/torch/settings.h \
 	policies/torch/torch.c \

@@ -51,11 +51,12 @@ static void cache_gap(vs_torch *torch, vs_block *gap)
 {
     if (vs_block_is_split(gap) && !vs_torch_is_expandable(gap))
         torch->inactive_split += gap->size;
-    torch->counters.peak_inactive_split = torch->inactive_split;
+    torch->counters.peak_inactive_split =
+        vs_max(torch->counters.peak_inactive_split, torch->inactive_split);
     vs_torch_cache_block(torch, vs_torch_cache_of(gap), gap);
 }
 
-static vs_status carve(vs_torch *torch, vs_block *rest, vs_placement *blocks, size_t count)
+vs_status vs_torch_carve(vs_torch *torch, vs_block *rest, vs_placement *blocks, size_t count)
 {
     for (size_t i = 0; rest && i < count; i++) {
         vs_placement *used = &blocks[i];
@@ -91,5 +92,5 @@ vs_status vs_torch_adopt(void *state, const vs_segment_info *segment, vs_placeme
     if (!whole)
         return vs_torch_no_memory(torch);
     vs_torch_pool_of(torch, whole)->tally++;
-    return carve(torch, whole, blocks, count);
+    return vs_torch_carve(torch, whole, blocks, count);
 }

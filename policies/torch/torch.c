@@ -191,6 +191,7 @@ const vs_policy vs_torch_policy = {
     .counters = counters,
     .walk = walk,
     .adopt = vs_torch_adopt,
+    .restore = vs_torch_restore,
     .release = vs_torch_release,
     .canonicalize = vs_torch_canonicalize,
 };

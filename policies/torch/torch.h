@@ -7,6 +7,7 @@
  *   expandable.c   reservations, maps and unmaps
  *   pending.c      frees that wait on another stream
  *   adopt.c        starting from a recorded layout
+ *   restore.c      putting a graph's outputs back in place
  */
 #ifndef VS_TORCH_TORCH_H
 #define VS_TORCH_TORCH_H
@@ -211,5 +212,13 @@ vs_status vs_torch_wait(vs_torch *torch, vs_pool pool);
 /* adopt.c */
 vs_status vs_torch_adopt(void *state, const vs_segment_info *segment, vs_placement *blocks,
                          size_t count);
+
+/* Cuts `blocks`, by ascending address, out of a free block that is in no set, and caches the rest.
+ */
+vs_status vs_torch_carve(vs_torch *torch, vs_block *rest, vs_placement *blocks, size_t count);
+
+/* restore.c */
+vs_status vs_torch_restore(void *state, const vs_request *request, uint64_t address,
+                           vs_placement *placement);
 
 #endif

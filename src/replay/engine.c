@@ -155,6 +155,12 @@ static vs_status create_and_replay(vs_engine *engine)
     return status;
 }
 
+/* A restored block goes where an earlier one was. */
+static bool keeps_placements(const vs_pass *pass)
+{
+    return pass->keep & VS_KEEP_PLACEMENTS || pass->gpu->origins.count > 0;
+}
+
 static bool make_room(vs_engine *engine)
 {
     vs_pass_result *result = engine->result;
@@ -163,7 +169,7 @@ static bool make_room(vs_engine *engine)
     if (engine->pass->keep & VS_KEEP_SAMPLES &&
         !VS_RESERVE(&result->samples, (size_t)most_samples(engine->pass) + 1))
         return false;
-    if (engine->pass->keep & VS_KEEP_PLACEMENTS) {
+    if (keeps_placements(engine->pass)) {
         result->placements.items = vs_zeroed(gpu->allocations.count, sizeof(vs_span));
         if (!result->placements.items)
             return false;
@@ -181,7 +187,7 @@ vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backen
         .allocations = pass->gpu->allocations.items,
         .event = VS_NONE,
         .checked = checked,
-        .watched = checked || pass->keep & VS_KEEP_PLACEMENTS,
+        .watched = checked || keeps_placements(pass),
         .pass = pass,
         .result = result,
         .error = error,

@@ -72,8 +72,14 @@ vs_status vs_engine_install(vs_engine *engine, uint32_t allocation, uint32_t slo
                             vs_placement placement);
 vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream user);
 
+/* Counts whether a request, whose placing ended with `status`, is at its recorded address. */
+void vs_engine_compare_address(vs_engine *engine, const vs_event *event, vs_status status);
+
 /* Takes account of a change in reserved bytes. */
 void vs_engine_note_reserved(vs_engine *engine);
+
+/* request_modes.c: replays an ALLOCATE event that has a mode. */
+vs_status vs_engine_allocate_by_mode(vs_engine *engine, const vs_event *event);
 
 /* start.c: brings the policy to the state that the trace starts from. On VS_DEVICE_FULL,
  * `failed_size` is what did not fit. */

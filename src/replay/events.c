@@ -84,7 +84,7 @@ void vs_engine_read_counters(vs_engine *engine)
 
 static vs_status watch_placement(vs_engine *engine, const vs_slot *slot)
 {
-    if (engine->pass->keep & VS_KEEP_PLACEMENTS)
+    if (engine->result->placements.items)
         engine->result->placements.items[slot->allocation] = vs_slot_span(slot);
     if (!engine->checked)
         return VS_OK;
@@ -143,18 +143,27 @@ static void note_mismatch(vs_engine *engine, const vs_allocation *allocation, ui
     match->replayed_address = address;
 }
 
-static inline vs_status allocate(vs_engine *engine, const vs_event *event)
+static inline void compare_address(vs_engine *engine, const vs_event *event, vs_status status)
 {
     const vs_allocation *allocation = &engine->allocations[event->subject];
-    vs_slot *slot = &engine->slots[event->slot];
-    vs_status status = place(engine, event->subject, slot);
     vs_match *match = &engine->result->match;
-    uint64_t address = status == VS_OK ? slot->placement.address : 0;
+    uint64_t address = status == VS_OK ? engine->slots[event->slot].placement.address : 0;
     if (allocation->address == 0)
-        return status;
+        return;
     match->matched += address == allocation->address;
     if (VS_UNLIKELY(!match->has_mismatch && address != allocation->address))
         note_mismatch(engine, allocation, address);
+}
+
+void vs_engine_compare_address(vs_engine *engine, const vs_event *event, vs_status status)
+{
+    compare_address(engine, event, status);
+}
+
+static inline vs_status allocate(vs_engine *engine, const vs_event *event)
+{
+    vs_status status = place(engine, event->subject, &engine->slots[event->slot]);
+    compare_address(engine, event, status);
     return status;
 }
 
@@ -211,7 +220,7 @@ static vs_status attempt(vs_engine *engine, const vs_event *event)
     }
     if (status != VS_DEVICE_FULL || engine->event == engine->pass->gpu->final_failure)
         return status;
-    engine->sample.failures++;
+    engine->sample.failures += vs_event_is_needed(event);
     return VS_OK;
 }
 
@@ -227,6 +236,12 @@ static vs_status replay_rare_event(vs_engine *engine, const vs_event *event)
     if (engine->checked)
         vs_checker_event(&engine->checker, event);
     switch ((vs_event_kind)event->kind) {
+    case VS_EVENT_ALLOCATE:
+        return vs_engine_allocate_by_mode(engine, event);
+    case VS_EVENT_FREE:
+        return engine->slots[event->slot].state == VS_SLOT_EMPTY
+                   ? VS_OK
+                   : free_now(engine, &engine->slots[event->slot], event->stream);
     case VS_EVENT_FREE_REQUESTED:
         return vs_engine_request_free(engine, event->slot, event->stream);
     case VS_EVENT_FREE_COMPLETED:
@@ -283,9 +298,9 @@ vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end)
         if (i < prefetch_until)
             prefetch_ahead(engine, event);
         engine->event = i;
-        if (event->kind == VS_EVENT_ALLOCATE)
+        if (event->kind == VS_EVENT_ALLOCATE && event->mode == VS_MODE_ORDINARY)
             VS_TRY(allocate(engine, event));
-        else if (event->kind == VS_EVENT_FREE)
+        else if (event->kind == VS_EVENT_FREE && event->mode == VS_MODE_ORDINARY)
             VS_TRY(free_now(engine, &engine->slots[event->slot], event->stream));
         else
             VS_TRY(replay_rare_event(engine, event));

@@ -23,4 +23,5 @@ libinternal_la_SOURCES += \
 	src/replay/pool.h \
 	src/replay/recorded.c \
 	src/replay/replay.c \
+	src/replay/request_modes.c \
 	src/replay/start.c

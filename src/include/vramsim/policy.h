@@ -218,6 +218,12 @@ typedef struct vs_policy {
      * form. `options` then serves the help text only, and config->values is NULL. */
     vs_status (*canonicalize)(const char *version, const char *settings, char *canonical,
                               size_t capacity, vs_error *error);
+
+    /* Puts a CUDA graph's output back at an address that the policy gave out in the same pool
+     * before, as torch.compile does. VS_DEVICE_FULL if that range is not free. Then, or without
+     * this, the block is asked for with `allocate`. */
+    vs_status (*restore)(void *state, const vs_request *request, uint64_t address,
+                         vs_placement *placement);
 } vs_policy;
 
 #endif

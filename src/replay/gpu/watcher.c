@@ -193,5 +193,6 @@ vs_policy vs_watcher_table(const vs_policy *policy)
     table.counters = policy->counters ? read_counters : NULL;
     table.walk = policy->walk ? walk : NULL;
     table.adopt = NULL;
+    table.restore = NULL;
     return table;
 }
