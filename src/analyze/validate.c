@@ -12,7 +12,7 @@ static bool describe(const vs_plan *plan, const vs_pass_result *result, vs_check
     *check = (vs_check){
         .gpu = gpu->number,
         .policy = strdup(vs_plan_name(plan)),
-        .allocator = strdup(plan->choice->name),
+        .allocator = strdup(plan->policy->name),
         .passed = vs_pass_reproduces(pass, result),
         .match = result->match,
         .capacity = pass->capacity,

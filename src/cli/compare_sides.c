@@ -80,7 +80,7 @@ static vs_status replay_like(vs_cli *cli, const vs_trace *trace, const vs_run_li
             continue;
         vs_status status = vs_equal(options.policy, VS_RECORDED)
                                ? VS_OK
-                               : vs_choice_check_bundled(options.policy, &cli->error);
+                               : vs_policy_check_bundled(options.policy, &cli->error);
         if (status == VS_OK)
             VS_TRY(vs_cli_replay_gpus(cli, trace, options, runs, &cli->error));
         else if (status == VS_BAD_INPUT)

@@ -11,11 +11,11 @@ static vs_status view_named(vs_cli *cli, const char *name, vs_document *document
         vs_view_policy(document, built_in);
         return VS_OK;
     }
-    vs_choice *choice;
-    vs_choice_options options = {.plugin_path = cli->plugin_path};
-    VS_TRY(vs_choice_open(name, &options, &choice, &cli->error));
-    vs_view_policy(document, &choice->table);
-    vs_choice_close(choice);
+    vs_loaded_policy *loaded;
+    vs_load_options options = {.plugin_path = cli->plugin_path};
+    VS_TRY(vs_policy_load(name, &options, &loaded, &cli->error));
+    vs_view_policy(document, &loaded->table);
+    vs_policy_unload(loaded);
     return VS_OK;
 }
 

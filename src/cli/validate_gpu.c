@@ -49,7 +49,7 @@ static void put_check(vs_document *document, const check *done)
     json_t *item = vs_put(document, document->list, NULL, json_object());
     vs_put_number(document, item, "gpu", (uint64_t)pass->gpu->number);
     vs_put_text(document, item, "policy", vs_plan_name(&done->plan));
-    vs_put_text(document, item, "allocator", done->plan.choice->name);
+    vs_put_text(document, item, "allocator", done->plan.policy->name);
     vs_put_text(document, item, "device", pass->device);
     vs_put_text(document, item, "gpu_name", sides->gpu);
     vs_put_text(document, item, "driver_version", sides->driver);

@@ -136,9 +136,9 @@ static vs_status create_and_replay(vs_engine *engine)
     vs_policy_config config = {
         .device = &engine->driver.device,
         .error = engine->error,
-        .values = engine->policy->canonicalize ? NULL : pass->choice->values,
-        .version = pass->choice->version,
-        .settings = pass->choice->settings,
+        .values = engine->policy->canonicalize ? NULL : pass->policy->values,
+        .version = pass->policy->version,
+        .settings = pass->policy->settings,
         .limit = pass->limit,
         .stream_count = (uint32_t)pass->gpu->streams.count,
         .pool_count = (uint32_t)pass->gpu->pools.count,

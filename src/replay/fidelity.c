@@ -9,7 +9,7 @@ static bool is_exact(const vs_plan *plan, const vs_pass_result *result)
 {
     const vs_pass *pass = &plan->pass;
     return vs_pass_reproduces(pass, result) && !(pass->trace->flags & VS_TRACE_EDITED) &&
-           !(plan->choice->table.flags & VS_POLICY_ESTIMATE);
+           !(plan->policy->table.flags & VS_POLICY_ESTIMATE);
 }
 
 static bool missed_the_recording(const vs_plan *plan, const vs_pass_result *result)
@@ -17,7 +17,7 @@ static bool missed_the_recording(const vs_plan *plan, const vs_pass_result *resu
     const vs_pass *pass = &plan->pass;
     return plan->recorded && !plan->given_room && pass->gpu->addressed_count > 0 &&
            vs_pass_is_simulated(pass) && !(pass->trace->flags & VS_TRACE_EDITED) &&
-           !(plan->choice->table.flags & VS_POLICY_ESTIMATE) && !vs_pass_reproduces(pass, result);
+           !(plan->policy->table.flags & VS_POLICY_ESTIMATE) && !vs_pass_reproduces(pass, result);
 }
 
 static bool lacks_something(const vs_plan *plan, const vs_pass_result *result)
@@ -25,7 +25,7 @@ static bool lacks_something(const vs_plan *plan, const vs_pass_result *result)
     const vs_pass *pass = &plan->pass;
     return !vs_gpu_is_complete(pass->gpu) ||
            pass->trace->flags & (VS_TRACE_LOSSY | VS_TRACE_BLOCK_SIZES) ||
-           (plan->choice->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass)) ||
+           (plan->policy->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass)) ||
            *result->caveat || missed_the_recording(plan, result);
 }
 
@@ -58,7 +58,7 @@ static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result
     bool ok = true;
     if (plan->assumed_allocator)
         ok &= vs_run_add_note(run, "The trace does not name its allocator, so `recorded` is %s.",
-                              plan->choice->name);
+                              plan->policy->name);
     if (pass->room_varies)
         ok &= vs_run_add_note(run,
                               "The recording ran short of memory, but no one capacity explains it: "
@@ -97,7 +97,7 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
         ok &= vs_run_add_note(run, VS_NOTE_STARTS_AFRESH);
     if (pass->trace->flags & VS_TRACE_BLOCK_SIZES)
         ok &= vs_run_add_note(run, "The trace holds block sizes, not the sizes requested.");
-    if (plan->choice->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
+    if (plan->policy->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
         ok &= vs_run_add_note(run, "This policy is a model fitted to measurements.");
     if (*result->caveat)
         ok &= vs_run_add_note(run, "%s", result->caveat);
@@ -106,8 +106,8 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
 
 static bool collection_is_idle(const vs_pass *pass)
 {
-    return vs_choice_collects_garbage(pass->choice) && pass->limit == 0 &&
-           !strstr(pass->choice->settings, "memory_fraction");
+    return vs_policy_collects_garbage(pass->policy) && pass->limit == 0 &&
+           !strstr(pass->policy->settings, "memory_fraction");
 }
 
 /* Some policies size a reservation or a pool by the card, even with no capacity to stop them. */

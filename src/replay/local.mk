@@ -2,8 +2,6 @@ libinternal_la_SOURCES += \
 	src/replay/audit.c \
 	src/replay/checker.c \
 	src/replay/checker.h \
-	src/replay/choice.c \
-	src/replay/choice.h \
 	src/replay/engine.c \
 	src/replay/engine.h \
 	src/replay/events.c \
@@ -11,6 +9,8 @@ libinternal_la_SOURCES += \
 	src/replay/fidelity.h \
 	src/replay/layout.c \
 	src/replay/layout.h \
+	src/replay/loaded_policy.c \
+	src/replay/loaded_policy.h \
 	src/replay/options.c \
 	src/replay/options.h \
 	src/replay/pass.c \

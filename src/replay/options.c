@@ -135,11 +135,11 @@ static vs_status settle(const vs_option *option, const char *given, vs_option_va
     return VS_OK;
 }
 
-vs_status vs_options_parse(vs_choice *choice, const char *text, vs_error *error)
+vs_status vs_options_parse(vs_loaded_policy *loaded, const char *text, vs_error *error)
 {
-    const vs_policy *table = &choice->table;
+    const vs_policy *table = &loaded->table;
     const char *given[VS_OPTION_LIMIT] = {0};
-    char *rest = choice->option_text = strdup(text);
+    char *rest = loaded->option_text = strdup(text);
     if (!rest)
         return vs_fail_no_memory(error);
     while (rest) {
@@ -151,11 +151,11 @@ vs_status vs_options_parse(vs_choice *choice, const char *text, vs_error *error)
     vs_buffer canonical = {0};
     vs_status status = VS_OK;
     for (size_t i = 0; status == VS_OK && table->options && table->options[i].name; i++)
-        status = settle(&table->options[i], given[i], &choice->values[i], &canonical, error);
+        status = settle(&table->options[i], given[i], &loaded->values[i], &canonical, error);
     if (status == VS_OK && canonical.failed)
         status = vs_fail_no_memory(error);
     if (status == VS_OK &&
-        !vs_copy_text(choice->settings, sizeof choice->settings, vs_buffer_text(&canonical)))
+        !vs_copy_text(loaded->settings, sizeof loaded->settings, vs_buffer_text(&canonical)))
         status = vs_fail(error, VS_BAD_INPUT, "its options are too long");
     vs_buffer_clear(&canonical);
     return status;

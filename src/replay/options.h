@@ -2,10 +2,10 @@
 #ifndef VS_REPLAY_OPTIONS_H
 #define VS_REPLAY_OPTIONS_H
 
-#include "replay/choice.h"
+#include "replay/loaded_policy.h"
 
-/* Checks "key:value,key:value" against the table of `choice`, and sets its values and settings. */
-vs_status vs_options_parse(vs_choice *choice, const char *text, vs_error *error);
+/* Checks "key:value,key:value" against the table of `loaded`, and sets its values and settings. */
+vs_status vs_options_parse(vs_loaded_policy *loaded, const char *text, vs_error *error);
 
 /* "True or False", "a size" and so on. */
 const char *vs_option_type_name(vs_option_type type);

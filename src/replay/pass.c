@@ -27,7 +27,7 @@ vs_device_properties vs_pass_properties(const vs_pass *pass)
         properties.total_is_assumed = true;
     }
     bool device_enforces_limit =
-        pass->limit && !(pass->choice->table.flags & VS_POLICY_CHECKS_LIMIT);
+        pass->limit && !(pass->policy->table.flags & VS_POLICY_CHECKS_LIMIT);
     if (device_enforces_limit && (pass->capacity == 0 || pass->limit < pass->capacity))
         properties.capacity = pass->limit;
     return properties;
@@ -109,7 +109,7 @@ static vs_status run_simulated(const vs_pass *pass, const vs_script *script, vs_
                             pass->capacity == pass->gpu->facts[VS_FACT_CAPACITY_LOW];
     vs_backend *backend;
     VS_TRY(vs_sim_open(&options, &backend, error));
-    return vs_pass_run_on(pass, &pass->choice->table, backend, result, error);
+    return vs_pass_run_on(pass, &pass->policy->table, backend, result, error);
 }
 
 vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error *error)
@@ -132,20 +132,20 @@ vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error
  * max_split_size_mb: short of memory, it releases oversize segments of the pool that is in use. */
 static vs_pass with_checks(vs_pass pass)
 {
-    const vs_choice *choice = pass.choice;
-    bool has_pools = choice->table.change_pool &&
-                     vs_compare_versions(choice->version, FIRST_TORCH_WITH_POOLS) >= 0;
-    pass.is_outside_code = choice->runner || choice->library;
+    const vs_loaded_policy *loaded = pass.policy;
+    bool has_pools = loaded->table.change_pool &&
+                     vs_compare_versions(loaded->version, FIRST_TORCH_WITH_POOLS) >= 0;
+    pass.is_outside_code = loaded->runner || loaded->library;
     pass.merges_pools = !pass.is_outside_code && !has_pools && pass.gpu->pools.count > 1;
     pass.guards_pools =
-        !pass.merges_pools && (choice->library || !strstr(choice->settings, "max_split_size_mb:"));
+        !pass.merges_pools && (loaded->library || !strstr(loaded->settings, "max_split_size_mb:"));
     return pass;
 }
 
 vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *error)
 {
     *result = (vs_pass_result){0};
-    const vs_runner *runner = pass->choice->runner;
+    const vs_runner *runner = pass->policy->runner;
     vs_pass ready = with_checks(*pass);
     return runner ? runner->run(&ready, result, error) : vs_pass_run_here(&ready, result, error);
 }

@@ -11,8 +11,8 @@
 #include "device/driver.h"
 #include "device/profile.h"
 #include "device/sim.h"
-#include "replay/choice.h"
 #include "replay/layout.h"
+#include "replay/loaded_policy.h"
 #include "trace/trace.h"
 
 /* What a pass keeps besides its metrics. */
@@ -26,7 +26,7 @@ enum {
 typedef struct vs_pass {
     const vs_trace *trace;
     const vs_gpu *gpu;
-    const vs_choice *choice;
+    const vs_loaded_policy *policy;
     uint64_t capacity; /* as in vs_conditions */
     uint64_t limit;
     uint64_t total_memory;
@@ -79,14 +79,14 @@ typedef struct vs_pass_result {
     vs_layout layout;
 } vs_pass_result;
 
-/* Carries out the pass, through the choice's runner if it has one. Clear the result afterwards,
+/* Carries out the pass, through the policy's runner if it has one. Clear the result afterwards,
  * whatever the status. */
 vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *error);
 
-/* Carries out the pass in this process, with the table of the choice. */
+/* Carries out the pass in this process, with the table of the policy. */
 vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error *error);
 
-/* The event loop itself, on a backend that it closes. `policy` stands in for the choice's table. */
+/* The event loop itself, on a backend that it closes. `policy` stands in for the policy's table. */
 vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backend *backend,
                          vs_pass_result *result, vs_error *error);
 

@@ -12,25 +12,26 @@ vs_status vs_device_check(const char *device, vs_error *error)
     return vs_fail(error, VS_BAD_INPUT, "there is no device '%s'; use sim, cuda or cuda:N", device);
 }
 
-static vs_status open_choice(const char *policy, const vs_conditions *conditions,
-                             const char *default_version, vs_choice **choice, vs_error *error)
+static vs_status load_policy(const char *policy, const vs_conditions *conditions,
+                             const char *default_version, vs_loaded_policy **loaded,
+                             vs_error *error)
 {
     if (vs_starts_with(policy, VS_RECORDED ",") || vs_starts_with(policy, VS_RECORDED "@"))
         return vs_fail(error, VS_BAD_INPUT,
                        "policy '%s': `recorded` takes no version or options; to change a setting, "
                        "name the allocator, as in torch,expandable_segments:True",
                        policy);
-    vs_choice_options options = {conditions->plugin_path, default_version, false};
-    return vs_choice_open(policy, &options, choice, error);
+    vs_load_options options = {conditions->plugin_path, default_version, false};
+    return vs_policy_load(policy, &options, loaded, error);
 }
 
 vs_status vs_policy_check(const char *policy, const vs_conditions *conditions, vs_error *error)
 {
-    vs_choice *choice = NULL;
+    vs_loaded_policy *loaded = NULL;
     vs_status status = vs_policy_is_recorded(policy)
                            ? VS_OK
-                           : open_choice(policy, conditions, NULL, &choice, error);
-    vs_choice_close(choice);
+                           : load_policy(policy, conditions, NULL, &loaded, error);
+    vs_policy_unload(loaded);
     return status;
 }
 
@@ -60,21 +61,21 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
     VS_TRY(vs_profile_load(options->profile, &plan->pass.profile, error));
     if (plan->recorded)
         return vs_plan_recorded(plan, error);
-    VS_TRY(open_choice(options->policy, conditions,
-                       vs_trace_property(trace, VS_PROPERTY_NEWEST_VERSION), &plan->choice, error));
-    plan->pass.choice = plan->choice;
+    VS_TRY(load_policy(options->policy, conditions,
+                       vs_trace_property(trace, VS_PROPERTY_NEWEST_VERSION), &plan->policy, error));
+    plan->pass.policy = plan->policy;
     return VS_OK;
 }
 
 void vs_plan_close(vs_plan *plan)
 {
-    vs_choice_close(plan->choice);
+    vs_policy_unload(plan->policy);
     *plan = (vs_plan){0};
 }
 
 const char *vs_plan_name(const vs_plan *plan)
 {
-    return plan->recorded ? VS_RECORDED : plan->choice->name;
+    return plan->recorded ? VS_RECORDED : plan->policy->name;
 }
 
 bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
@@ -93,5 +94,5 @@ bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result)
 
 bool vs_pass_lacks_ages(const vs_pass *pass)
 {
-    return pass->adopt && pass->limit && vs_choice_collects_garbage(pass->choice);
+    return pass->adopt && pass->limit && vs_policy_collects_garbage(pass->policy);
 }

@@ -11,7 +11,7 @@
 
 typedef struct vs_plan {
     vs_pass pass;
-    vs_choice *choice;
+    vs_loaded_policy *policy;
     bool recorded;
     bool given_room;        /* the caller set a capacity or a limit */
     bool inferred_room;     /* the capacity or the limit comes from signs of pressure */
@@ -24,7 +24,7 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
                        vs_error *error);
 void vs_plan_close(vs_plan *plan);
 
-/* "recorded", or the canonical name of the choice. */
+/* "recorded", or the canonical name of the policy. */
 const char *vs_plan_name(const vs_plan *plan);
 
 /* Whether a pass of this GPU did just what the recording shows. */

@@ -100,27 +100,27 @@ static vs_status try_rooms(contest *trials, vs_pass candidate)
     VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_limit : as_capacity, &points));
     VS_TRY(try_pass(trials, facts[VS_FACT_LIMITED] ? as_capacity : as_limit, &points));
 
-    const vs_choice *choice = candidate.choice;
-    if (!vs_choice_collects_garbage(choice) && !strstr(choice->settings, "expandable"))
+    const vs_loaded_policy *loaded = candidate.policy;
+    if (!vs_policy_collects_garbage(loaded) && !strstr(loaded->settings, "expandable"))
         return VS_OK;
     uint64_t lowest = vs_max(VS_MIB, vs_subtract_saturating(low, LIMIT_OVERSHOOT));
     return try_limits(trials, candidate, lowest, vs_max(low, facts[VS_FACT_CAPACITY_HIGH]));
 }
 
-/* Takes over `choice`. */
-static vs_status try_choice(contest *trials, vs_choice *choice)
+/* Takes over `loaded`. */
+static vs_status try_choice(contest *trials, vs_loaded_policy *loaded)
 {
     vs_plan *plan = trials->plan;
     vs_pass candidate = trials->start;
-    candidate.choice = choice;
-    candidate.adopt = choice->table.adopt && candidate.gpu->initial_segments.count > 0 &&
+    candidate.policy = loaded;
+    candidate.adopt = loaded->table.adopt && candidate.gpu->initial_segments.count > 0 &&
                       vs_pass_is_simulated(&candidate);
     uint64_t points;
     vs_status status =
         plan->inferred_room ? try_rooms(trials, candidate) : try_pass(trials, candidate, &points);
-    bool won = plan->pass.choice == choice;
-    vs_choice_close(won ? plan->choice : choice);
-    plan->choice = won ? choice : plan->choice;
+    bool won = plan->pass.policy == loaded;
+    vs_policy_unload(won ? plan->policy : loaded);
+    plan->policy = won ? loaded : plan->policy;
     return status;
 }
 
@@ -134,12 +134,12 @@ static vs_status try_version(contest *trials, const char *allocator, const char 
     char *text = vs_format("%s%s%s%s,%s", allocator, *version ? "@" : "", version, guess, settings);
     if (!text)
         return vs_fail_no_memory(trials->error);
-    vs_choice *choice;
-    vs_choice_options options = {.built_in_only = true};
-    vs_status status = vs_choice_open(text, &options, &choice, trials->error);
+    vs_loaded_policy *loaded;
+    vs_load_options options = {.built_in_only = true};
+    vs_status status = vs_policy_load(text, &options, &loaded, trials->error);
     free(text);
     if (status == VS_OK)
-        return try_choice(trials, choice);
+        return try_choice(trials, loaded);
     return status == VS_BAD_INPUT ? VS_OK : status;
 }
 
@@ -207,7 +207,7 @@ static vs_status settle_collection_limit(contest *trials)
     vs_plan *plan = trials->plan;
     vs_pass top = plan->pass;
     if (!plan->inferred_room || trials->best_score == PERFECT || !top.limit ||
-        !vs_choice_collects_garbage(top.choice))
+        !vs_policy_collects_garbage(top.policy))
         return VS_OK;
     uint64_t points;
     top.limit = vs_max(top.limit, top.gpu->facts[VS_FACT_CAPACITY_HIGH]);
@@ -264,14 +264,14 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
     const vs_policy *table = vs_policy_named(allocator);
     if (table && table->release) {
         VS_TRY(try_releases(&trials, table, false));
-        if (!plan->choice)
+        if (!plan->policy)
             VS_TRY(try_releases(&trials, table, true));
-        if (plan->choice && !plan->given_room && !(pass->trace->flags & VS_TRACE_EDITED))
+        if (plan->policy && !plan->given_room && !(pass->trace->flags & VS_TRACE_EDITED))
             VS_TRY(try_guesses(&trials, table));
     }
-    if (!plan->choice)
+    if (!plan->policy)
         VS_TRY(try_version(&trials, allocator, ""));
-    if (!plan->choice) {
+    if (!plan->policy) {
         vs_error_prefix(error, "cannot model the recorded allocator: ");
         return VS_BAD_INPUT;
     }

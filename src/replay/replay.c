@@ -19,7 +19,7 @@ static void measure_free_blocks(const vs_layout *layout, vs_metrics *metrics)
 static vs_status look_at_peak(const vs_plan *plan, vs_pass_result *main, vs_error *error)
 {
     bool is_simulated = vs_pass_is_simulated(&plan->pass);
-    if (!is_simulated && vs_is_pool_model(plan->choice))
+    if (!is_simulated && vs_is_pool_model(plan->policy))
         return VS_OK; /* the driver's own pool does not show its free blocks */
     vs_script script = {0};
     vs_pass pass = is_simulated ? plan->pass : vs_pass_like_gpu(&plan->pass, main);
@@ -41,7 +41,7 @@ static vs_status look_at_peak(const vs_plan *plan, vs_pass_result *main, vs_erro
 static vs_status try_other_orders(const vs_plan *plan, vs_run *run, vs_error *error)
 {
     vs_pass pass = plan->pass;
-    bool orders_matter = !(plan->choice->table.flags & VS_POLICY_IGNORES_ADDRESSES) &&
+    bool orders_matter = !(plan->policy->table.flags & VS_POLICY_IGNORES_ADDRESSES) &&
                          vs_pass_is_simulated(&plan->pass);
     for (int order = 0; order < VS_ORDER_COUNT; order++) {
         run->orders[order] = (vs_order_outcome){run->metrics.peak_reserved, run->oom};
@@ -63,7 +63,7 @@ static bool describe_run(vs_run *run, const vs_plan *plan)
     run->spec = (vs_run_spec){
         .edits = pass->trace->edits,
         .gpu = pass->gpu->number,
-        .allocator = strdup(plan->choice->name),
+        .allocator = strdup(plan->policy->name),
         .recorded_start = plan->recorded && (pass->adopt || pass->gpu->initial_segments.count == 0),
         .device = strdup(pass->device ? pass->device : "sim"),
         .profile = pass->profile,
@@ -73,7 +73,7 @@ static bool describe_run(vs_run *run, const vs_plan *plan)
         .total_memory = pass->total_memory,
         .model_version = VS_MODEL_VERSION,
     };
-    memcpy(run->spec.binary_hash, plan->choice->binary_hash, sizeof run->spec.binary_hash);
+    memcpy(run->spec.binary_hash, plan->policy->binary_hash, sizeof run->spec.binary_hash);
     run->trace = strdup(pass->trace->name ? pass->trace->name : "");
     run->policy = strdup(vs_plan_name(plan));
     run->coverage = vs_gpu_coverage(pass->trace, pass->gpu);

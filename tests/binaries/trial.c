@@ -10,10 +10,10 @@
 
 static vs_status run_with(const trial *which, vs_pass *pass, const char *policy, outcome *out)
 {
-    vs_choice *choice;
+    vs_loaded_policy *loaded;
     VS_TRY(vs_profile_load(NULL, &pass->profile, &out->error));
-    VS_TRY(vs_choice_open(policy, &(vs_choice_options){0}, &choice, &out->error));
-    pass->choice = choice;
+    VS_TRY(vs_policy_load(policy, &(vs_load_options){0}, &loaded, &out->error));
+    pass->policy = loaded;
     pass->capacity = which->capacity;
     pass->limit = which->limit;
     pass->total_memory = which->total_memory;
@@ -21,7 +21,7 @@ static vs_status run_with(const trial *which, vs_pass *pass, const char *policy,
     pass->stops_early = which->stop_after != 0;
     pass->stop_after = which->stop_after;
     vs_status status = vs_pass_run(pass, &out->result, &out->error);
-    vs_choice_close(choice);
+    vs_policy_unload(loaded);
     return status;
 }
 

@@ -5,7 +5,7 @@
 #include "base/arith.h"
 #include "base/array.h"
 #include "base/reader.h"
-#include "replay/choice.h"
+#include "replay/loaded_policy.h"
 #include "support/tap.h"
 
 enum {
@@ -135,26 +135,26 @@ static uint64_t play(const vs_policy *policy, void *state, const step *next, vs_
 static void check_case(probe_case *probe)
 {
     vs_error error;
-    vs_choice *choice = NULL;
-    REQUIRE_OK(vs_choice_open(probe->policy, &(vs_choice_options){0}, &choice, &error), &error);
+    vs_loaded_policy *loaded = NULL;
+    REQUIRE_OK(vs_policy_load(probe->policy, &(vs_load_options){0}, &loaded, &error), &error);
     echo_device echo = echo_device_of(probe->capacity);
-    vs_policy_config config = {&echo.device, &error,           choice->values,
-                               "",           choice->settings, .stream_count = STREAM_COUNT};
+    vs_policy_config config = {&echo.device, &error,           loaded->values,
+                               "",           loaded->settings, .stream_count = STREAM_COUNT};
     void *state = NULL;
-    REQUIRE_OK(choice->table.create(&config, &state), &error);
+    REQUIRE_OK(loaded->table.create(&config, &state), &error);
     vs_placement *blocks = vs_zeroed(probe->id_count, sizeof *blocks);
     REQUIRE(blocks);
 
     VS_EACH (next, &probe->steps) {
         echo.current = next;
-        if (!EXPECT_EQUAL(play(&choice->table, state, next, blocks), next->address) ||
+        if (!EXPECT_EQUAL(play(&loaded->table, state, next, blocks), next->address) ||
             !EXPECT_EQUAL(echo.held, next->reserved)) {
             tap_comment("in case %s, at step %td", probe->name, next - probe->steps.items);
             break;
         }
     }
-    choice->table.destroy(state);
-    vs_choice_close(choice);
+    loaded->table.destroy(state);
+    vs_policy_unload(loaded);
     free(blocks);
     free(echo.regions.items);
 }

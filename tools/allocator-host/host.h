@@ -26,7 +26,7 @@ static inline void vs_host_cross(void)
     atomic_store_explicit(&vs_host.progress->crossings, count + 1, memory_order_relaxed);
 }
 
-/* load.c: loads the virtual driver over `device`, and then the guest's library. */
+/* load.c: loads the virtual driver over `device`, and then the binary's library. */
 vs_status vs_host_load(vs_device *device, void **library, vs_error *error);
 vs_status vs_host_find(void *library, const char *name, void **symbol, vs_error *error);
 
@@ -52,9 +52,9 @@ uint32_t vs_lanes_next(vs_lanes *lanes);
 vs_status vs_torch_start(vs_device *device, uint32_t lane_count, const vs_bridge **bridge,
                          vs_error *error);
 
-/* The callbacks of each kind of guest. */
-extern const vs_policy vs_torch_guest;
-extern const vs_policy vs_pluggable_guest;
+/* The callbacks of each kind of binary. */
+extern const vs_policy vs_hosted_torch;
+extern const vs_policy vs_hosted_pluggable;
 
 /* torch.c: adds the allocator's own statistics to the result of the pass. */
 vs_status vs_torch_report(vs_pass_result *result, vs_error *error);

@@ -26,7 +26,7 @@ static vs_status load_stand_in(const char *relative, int scope, void **library, 
 /* A bridge brings a runtime library of its own. */
 static vs_status load_driver(void **driver, vs_error *error)
 {
-    size_t count = vs_host.job.guest.kind == VS_GUEST_TORCH ? 3 : VS_COUNT_OF(stand_ins);
+    size_t count = vs_host.job.binary.kind == VS_BINARY_TORCH ? 3 : VS_COUNT_OF(stand_ins);
     VS_TRY(load_stand_in(stand_ins[0], RTLD_GLOBAL, driver, error));
     for (size_t i = 1; i < count; i++) {
         void *alias;
@@ -40,17 +40,17 @@ static vs_status load_driver(void **driver, vs_error *error)
 
 vs_status vs_host_load(vs_device *device, void **library, vs_error *error)
 {
-    const vs_guest *guest = &vs_host.job.guest;
+    const vs_hosted_binary *binary = &vs_host.job.binary;
     void *driver;
     VS_TRY(load_driver(&driver, error));
-    vs_host.driver->attach(device, guest->timed);
+    vs_host.driver->attach(device, binary->timed);
     /* Lazily, so that a call which is not simulated matters only if it is made. */
     vs_host_cross();
-    *library = dlopen(guest->library, RTLD_LAZY);
+    *library = dlopen(binary->library, RTLD_LAZY);
     vs_host_cross();
     if (!*library)
         return vs_fail(error, VS_BAD_INPUT, "cannot load the allocator: %s", dlerror());
-    return vs_redirect_static_runtime(guest->allocator, driver, error);
+    return vs_redirect_static_runtime(binary->allocator, driver, error);
 }
 
 vs_status vs_host_find(void *library, const char *name, void **symbol, vs_error *error)
@@ -58,6 +58,6 @@ vs_status vs_host_find(void *library, const char *name, void **symbol, vs_error 
     *symbol = dlsym(library, name);
     if (!*symbol)
         return vs_fail(error, VS_BAD_INPUT, "%s exports no '%s'; C++ needs extern \"C\" for that",
-                       vs_base_name(vs_host.job.guest.library), name);
+                       vs_base_name(vs_host.job.binary.library), name);
     return VS_OK;
 }

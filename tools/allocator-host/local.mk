@@ -12,7 +12,7 @@ tools_allocator_host_allocator_host_SOURCES = \
 	tools/allocator-host/torch.c \
 	tools/allocator-host/torch_start.c
 tools_allocator_host_allocator_host_LDADD = libinternal.la -lm
-# ASan can pass a guest's C++ exceptions on only if the C++ library was there from the start.
+# ASan can pass a hosted binary's C++ exceptions on only if the C++ library was there from the start.
 if SANITIZED
 tools_allocator_host_allocator_host_LDFLAGS = -Wl,--no-as-needed,-lstdc++
 endif

@@ -23,12 +23,12 @@ static void *map_file(int descriptor, int protection, size_t *size)
 
 static vs_status carry_out(vs_job *job, vs_pass_result *result, vs_error *error)
 {
-    if (job->guest.timed)
+    if (job->binary.timed)
         return vs_torch_time(result, error);
-    bool is_torch = job->guest.kind == VS_GUEST_TORCH;
-    uint32_t flags = job->choice.table.flags;
-    job->choice.table = is_torch ? vs_torch_guest : vs_pluggable_guest;
-    job->choice.table.flags = flags;
+    bool is_torch = job->binary.kind == VS_BINARY_TORCH;
+    uint32_t flags = job->policy.table.flags;
+    job->policy.table = is_torch ? vs_hosted_torch : vs_hosted_pluggable;
+    job->policy.table.flags = flags;
     VS_TRY(vs_pass_run_here(&job->pass, result, error));
     return is_torch ? vs_torch_report(result, error) : VS_OK;
 }

@@ -18,9 +18,9 @@ static void **streams;
 static vs_status find_functions(void *library, vs_error *error)
 {
     void *function;
-    VS_TRY(vs_host_find(library, vs_host.job.guest.allocate_name, &function, error));
+    VS_TRY(vs_host_find(library, vs_host.job.binary.allocate_name, &function, error));
     library_allocate = (allocate_function *)function;
-    VS_TRY(vs_host_find(library, vs_host.job.guest.free_name, &function, error));
+    VS_TRY(vs_host_find(library, vs_host.job.binary.free_name, &function, error));
     library_free = (free_function *)function;
     return VS_OK;
 }
@@ -76,7 +76,7 @@ static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
     return vs_host.driver->settle();
 }
 
-const vs_policy vs_pluggable_guest = {
+const vs_policy vs_hosted_pluggable = {
     .abi = VS_POLICY_ABI,
     .size = sizeof(vs_policy),
     .name = "pluggable",

@@ -101,9 +101,9 @@ static vs_status time_and_cancel(const vs_policy_config *config, void **state)
 
 vs_status vs_torch_time(vs_pass_result *result, vs_error *error)
 {
-    vs_host.job.choice.table = vs_torch_guest;
-    vs_host.job.choice.table.flags = VS_POLICY_CHECKS_LIMIT;
-    vs_host.job.choice.table.create = time_and_cancel;
+    vs_host.job.policy.table = vs_hosted_torch;
+    vs_host.job.policy.table.flags = VS_POLICY_CHECKS_LIMIT;
+    vs_host.job.policy.table.create = time_and_cancel;
     vs_status status = vs_pass_run_here(&vs_host.job.pass, result, error);
     if (status != VS_CANCELLED)
         return status;

@@ -171,7 +171,7 @@ static void counters(void *state, vs_policy_counters *result)
         result->peak_inactive_split = torch.stats.peak_inactive_split;
 }
 
-const vs_policy vs_torch_guest = {
+const vs_policy vs_hosted_torch = {
     .abi = VS_POLICY_ABI,
     .size = sizeof(vs_policy),
     .name = "torch-binary",

@@ -61,7 +61,7 @@ static vs_status start(const vs_bridge *bridge, uint32_t lane_count, uint64_t to
 vs_status vs_torch_start(vs_device *device, uint32_t lane_count, const vs_bridge **bridge,
                          vs_error *error)
 {
-    const char *settings = vs_host.job.guest.settings;
+    const char *settings = vs_host.job.binary.settings;
     void *library;
     void *table;
     uint64_t total = device->properties.total_memory;

@@ -63,11 +63,11 @@ static double time_pass(const vs_trace *trace, const char *policy)
     vs_replay_options options = {.policy = policy ? policy : "cuda-malloc"};
     REQUIRE_OK(vs_plan_open(trace, &options, &plan, &error), &error);
     if (!policy)
-        plan.choice->table = NOTHING;
+        plan.policy->table = NOTHING;
     plan.pass.keep = VS_KEEP_SAMPLES;
     double start = now_seconds();
     REQUIRE_OK(vs_pass_run(&plan.pass, &result, &error), &error);
-    double seconds = plan.choice->runner ? own_loop_seconds(&result) : now_seconds() - start;
+    double seconds = plan.policy->runner ? own_loop_seconds(&result) : now_seconds() - start;
     REQUIRE(seconds > 0 && !result.oom);
     vs_pass_result_clear(&result);
     vs_plan_close(&plan);

@@ -1,7 +1,7 @@
 /* One stream-ordered pool at a time. The `cuda-async` policy does its placing. */
 #include "base/array.h"
 #include "base/map.h"
-#include "replay/choice.h"
+#include "replay/loaded_policy.h"
 #include "state.h"
 
 enum {

@@ -46,7 +46,7 @@ vs_status vs_inquest_plan(const vs_inquest *inquest, vs_pair_side requests, vs_p
     const vs_run *run = inquest->pair->runs[allocator];
     *plan = (vs_plan){0};
     if (!inquest->options->sources[allocator].loads_outside_code)
-        VS_TRY(vs_choice_check_bundled(run->spec.allocator, inquest->error));
+        VS_TRY(vs_policy_check_bundled(run->spec.allocator, inquest->error));
     vs_replay_options options = {
         .policy = run->spec.allocator,
         .gpu_index = inquest->gpu_indexes[requests],

@@ -111,7 +111,7 @@ static vs_status explain_as_stored(const shared_trace *shared, vs_run_detail *de
         if (again->spec.capacity == stored.capacity && again->spec.limit == stored.limit)
             return VS_OK;
     } else if (!shared->loads_outside_code) {
-        VS_TRY(vs_choice_check_bundled(detail->run->policy, error));
+        VS_TRY(vs_policy_check_bundled(detail->run->policy, error));
     }
     return explain(shared, detail, stored, error);
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "model/policy_name.h"
-#include "replay/choice.h"
+#include "replay/loaded_policy.h"
 
 enum {
     FEWEST_STEPS = 2

@@ -81,12 +81,12 @@ static vs_status plan_trials(trials *testing)
     /* A fraction of a card whose size is unknown cannot be confirmed. */
     const char *without =
         vs_pass_properties(&baseline).total_is_assumed ? "per_process_memory_fraction" : NULL;
-    if (vs_is_bundled_torch(baseline.choice))
+    if (vs_is_bundled_torch(baseline.policy))
         VS_TRY(vs_space_open(&testing->space, &baseline, without, state->error));
     bool ok = VS_PUSH(&testing->trials, (trial){.pass = baseline});
     for (size_t i = 1; ok && i < testing->space.sets.count; i++) {
         trial changed = {.set = &testing->space.sets.items[i], .pass = baseline};
-        changed.pass.choice = changed.set->choice;
+        changed.pass.policy = changed.set->policy;
         ok = VS_PUSH(&testing->trials, changed);
     }
     for (unsigned edit = 1; ok && vs_edit_name(edit); edit <<= 1) {
@@ -103,7 +103,7 @@ static vs_status find_min_capacity(const trials *testing, trial *own, uint64_t b
                                    vs_error *error)
 {
     vs_pass pass = own->pass;
-    if (!vs_choice_collects_garbage(pass.choice))
+    if (!vs_policy_collects_garbage(pass.policy))
         pass.limit = 0;
     vs_capacity_search search;
     vs_status status = vs_search_open(&search, &pass, testing->state->explanation->floor, error);
@@ -234,7 +234,7 @@ static bool publish(const trials *testing)
         if (!helps(testing, own))
             continue;
         vs_advice *advice = &explanation->advice[explanation->advice_count++];
-        *advice = (vs_advice){own->set ? strdup(own->set->choice->settings) : NULL, own->edit,
+        *advice = (vs_advice){own->set ? strdup(own->set->policy->settings) : NULL, own->edit,
                               testing->trials.items[0].outcome, own->outcome};
         if (own->set && !advice->conf)
             return false;

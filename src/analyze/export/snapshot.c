@@ -130,21 +130,21 @@ static void write_rooms(vs_pickler *pickler, const simulation *runs, size_t coun
 
 static void write_origin(vs_pickler *pickler, const simulation *runs, size_t count)
 {
-    const vs_choice *choice = runs[0].plan.choice;
-    if (!choice)
+    const vs_loaded_policy *loaded = runs[0].plan.policy;
+    if (!loaded)
         return; /* the trace has no GPU */
-    bool built_in = *choice->binary_hash == '\0';
+    bool built_in = *loaded->binary_hash == '\0';
     vs_pickle_text(pickler, "allocator_settings");
     vs_pickle_open_dict(pickler);
     vs_pickle_put_text(pickler, "PYTORCH_CUDA_ALLOC_CONF",
-                       vs_equal(choice->table.name, "torch") ? choice->settings : "");
+                       vs_equal(loaded->table.name, "torch") ? loaded->settings : "");
     vs_pickle_close_dict(pickler);
 
     vs_pickle_text(pickler, VS_SIMULATION_KEY);
     vs_pickle_open_dict(pickler);
-    vs_pickle_put_text(pickler, "allocator", built_in ? choice->table.name : "");
-    vs_pickle_put_text(pickler, "version", built_in ? choice->version : "");
-    vs_pickle_put_text(pickler, "settings", built_in ? choice->settings : "");
+    vs_pickle_put_text(pickler, "allocator", built_in ? loaded->table.name : "");
+    vs_pickle_put_text(pickler, "version", built_in ? loaded->version : "");
+    vs_pickle_put_text(pickler, "settings", built_in ? loaded->settings : "");
     write_rooms(pickler, runs, count);
     vs_pickle_close_dict(pickler);
 }

@@ -26,15 +26,15 @@ static uint64_t steps_to_hold(uint64_t size)
  * assumed, a memory fraction follows the capacity, and so does the card once it is outgrown. */
 static uint64_t find_blind_range(const vs_pass *pass)
 {
-    const vs_choice *choice = pass->choice;
-    const char *name = choice->table.name;
-    if (choice->library ||
+    const vs_loaded_policy *loaded = pass->policy;
+    const char *name = loaded->table.name;
+    if (loaded->library ||
         !(vs_equal(name, "torch") || vs_equal(name, "cuda-malloc") || vs_equal(name, "rmm-pool")))
         return 0;
     vs_device_properties device = vs_pass_properties(pass);
     if (!device.total_is_assumed)
         return LAST_STEP;
-    return strstr(choice->settings, "memory_fraction") ? 0 : device.total_memory / VS_FIT_STEP;
+    return strstr(loaded->settings, "memory_fraction") ? 0 : device.total_memory / VS_FIT_STEP;
 }
 
 vs_status vs_search_replay(const vs_capacity_search *search, uint64_t capacity,
@@ -44,7 +44,7 @@ vs_status vs_search_replay(const vs_capacity_search *search, uint64_t capacity,
     pass.capacity = capacity;
     vs_status status = vs_pass_run(&pass, result, error);
     if (status != VS_OK)
-        vs_error_prefix(error, "policy '%s': ", pass.choice->name);
+        vs_error_prefix(error, "policy '%s': ", pass.policy->name);
     free(result->measurements.items);
     result->measurements.items = NULL;
     result->measurements.count = result->measurements.capacity = 0;
@@ -55,7 +55,7 @@ static vs_status work_at(vs_capacity_search *search, uint64_t step, vs_pass_resu
                          vs_error *error)
 {
     VS_TRY(vs_search_replay(search, step * VS_FIT_STEP, result, error));
-    search->work += (search->pass.choice->runner ? WORK_OF_A_PROCESS : WORK_OF_STARTING) +
+    search->work += (search->pass.policy->runner ? WORK_OF_A_PROCESS : WORK_OF_STARTING) +
                     result->events_done + search->pass.gpu->initial_blocks.count +
                     (result->metrics.device_allocs + result->metrics.syncs) * WORK_OF_A_DRIVER_CALL;
     return VS_OK;

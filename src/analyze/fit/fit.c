@@ -66,7 +66,7 @@ static vs_status fit_plan(const vs_plan *plan, const vs_fit_options *options, vs
 {
     const vs_pass *pass = &plan->pass;
     *fit = (vs_fit){.gpu = pass->gpu->number,
-                    .policy = strdup(plan->choice->name),
+                    .policy = strdup(plan->policy->name),
                     .was_recorded = plan->recorded,
                     .limit = pass->limit,
                     .floor = vs_demand_floor(pass->gpu).bytes,

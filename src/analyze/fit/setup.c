@@ -46,7 +46,7 @@ vs_status vs_find_safety(vs_capacity_search *search, uint64_t budget, uint64_t s
 {
     *safety = (vs_safety){.is_settled = true};
     vs_status status = raise_safety(search, budget, suspect, safety, error);
-    if (search->pass.choice->table.flags & VS_POLICY_IGNORES_ADDRESSES)
+    if (search->pass.policy->table.flags & VS_POLICY_IGNORES_ADDRESSES)
         return status;
     vs_pass pass = search->pass;
     for (int order = VS_ORDER_MODEL + 1;
@@ -67,14 +67,14 @@ bool vs_assess_search(const vs_capacity_search *search, const vs_pass_result *re
     /* Where an edge lies is a prediction, even if the pass there happens to match the recording. */
     vs_pass_result unmatched = *result;
     unmatched.match.has_mismatch = true;
-    vs_plan plan = {.pass = search->pass, .choice = (vs_choice *)search->pass.choice};
+    vs_plan plan = {.pass = search->pass, .policy = (vs_loaded_policy *)search->pass.policy};
     vs_run run = {0};
     bool ok = vs_run_assess(&run, &plan, &unmatched);
     if (search->pass.gpu->events.count == 0)
         ok &= vs_run_add_note(&run, "The trace has no events, so this says only what its last "
                                     "blocks need. Record with memory history for a real answer.");
     if (search->pass.trace->flags & VS_TRACE_DRIVER_CALLS &&
-        !vs_equal(search->pass.choice->table.name, "cuda-malloc"))
+        !vs_equal(search->pass.policy->table.name, "cuda-malloc"))
         ok &= vs_run_add_note(&run, "The trace holds driver calls, not tensors, so this allocator "
                                     "sits on top of any that the program has.");
     *fidelity = run.fidelity;

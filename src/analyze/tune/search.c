@@ -56,7 +56,7 @@ static vs_status open_search(const heat *running, size_t index, vs_error *error)
 {
     const vs_tune_state *state = running->state;
     vs_pass pass = state->plan.pass;
-    pass.choice = state->space.sets.items[index].choice;
+    pass.policy = state->space.sets.items[index].policy;
     bool qualifies;
     VS_TRY(qualify(running, &pass, &qualifies, error));
     return qualifies

@@ -30,9 +30,9 @@ static const struct {
     [VS_TUNABLE_COLLECTION] = {"garbage_collection_threshold", {"0.8", "0.6"}},
 };
 
-bool vs_is_bundled_torch(const vs_choice *choice)
+bool vs_is_bundled_torch(const vs_loaded_policy *loaded)
 {
-    return !choice->library && vs_equal(choice->table.name, "torch");
+    return !loaded->library && vs_equal(loaded->table.name, "torch");
 }
 
 unsigned vs_set_options(const vs_setting_set *set)
@@ -72,10 +72,10 @@ static bool makes_sense(const vs_search_space *space, const vs_setting_set *set)
     return vs_space_allows(space, set) && !(adds_fraction(space, set) && space->fraction_ruled_out);
 }
 
-static vs_status open_choice(const char *text, vs_choice **choice, vs_error *error)
+static vs_status load_policy(const char *text, vs_loaded_policy **loaded, vs_error *error)
 {
-    *choice = NULL;
-    return text ? vs_choice_open(text, &(vs_choice_options){.built_in_only = true}, choice, error)
+    *loaded = NULL;
+    return text ? vs_policy_load(text, &(vs_load_options){.built_in_only = true}, loaded, error)
                 : vs_fail_no_memory(error);
 }
 
@@ -88,20 +88,20 @@ static vs_status open_set(const vs_search_space *space, vs_setting_set *set, vs_
             vs_buffer_printf(&text, ",%s:%s", TUNABLES[option].key, set->values[option]);
     }
     vs_buffer_puts(&text, adds_fraction(space, set) ? "," ENABLING_FRACTION : "");
-    vs_status status = open_choice(text.failed ? NULL : text.items, &set->choice, error);
+    vs_status status = load_policy(text.failed ? NULL : text.items, &set->policy, error);
     vs_buffer_clear(&text);
     return status;
 }
 
-/* Takes over the set's choice. */
+/* Takes over the set's policy. */
 static vs_status add_if_new(vs_search_space *space, vs_setting_set set, vs_error *error)
 {
     bool is_new = true;
     VS_EACH (other, &space->sets)
-        is_new &= !vs_equal(other->choice->name, set.choice->name);
+        is_new &= !vs_equal(other->policy->name, set.policy->name);
     if (is_new && VS_PUSH(&space->sets, set))
         return VS_OK;
-    vs_choice_close(set.choice);
+    vs_policy_unload(set.policy);
     return is_new ? vs_fail_no_memory(error) : VS_OK;
 }
 
@@ -204,9 +204,9 @@ static void take_apart(vs_search_space *space, vs_setting_set *current)
 vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const char *without,
                         vs_error *error)
 {
-    *space = (vs_search_space){.release = pass->choice->version,
+    *space = (vs_search_space){.release = pass->policy->version,
                                .has_fraction = pass->limit != 0,
-                               .current_items = strdup(pass->choice->settings)};
+                               .current_items = strdup(pass->policy->settings)};
     VS_EACH (allocation, &pass->gpu->allocations)
         space->largest_request = vs_max(space->largest_request, allocation->size);
     vs_setting_set current = {0};
@@ -214,7 +214,7 @@ vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const char 
     if (!space->current_items || space->other_settings.failed)
         return vs_fail_no_memory(error);
     VS_TRY(read_exclusions(space, without, error));
-    VS_TRY(open_choice(pass->choice->name, &current.choice, error));
+    VS_TRY(load_policy(pass->policy->name, &current.policy, error));
     VS_TRY(add_if_new(space, current, error));
     VS_TRY(vary(space, (vs_setting_set){0}, error));
     return vary(space, current, error);
@@ -223,7 +223,7 @@ vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const char 
 void vs_space_close(vs_search_space *space)
 {
     VS_EACH (set, &space->sets)
-        vs_choice_close(set->choice);
+        vs_policy_unload(set->policy);
     free(space->sets.items);
     free(space->current_items);
     vs_buffer_clear(&space->other_settings);

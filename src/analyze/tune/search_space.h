@@ -19,7 +19,7 @@ typedef enum vs_tunable {
 /* One set of settings. */
 typedef struct vs_setting_set {
     const char *values[VS_TUNABLE_COUNT]; /* NULL is PyTorch's default */
-    vs_choice *choice;
+    vs_loaded_policy *policy;
 } vs_setting_set;
 
 typedef struct vs_search_space {
@@ -53,6 +53,6 @@ unsigned vs_set_options(const vs_setting_set *set);
 /* The options that a user has to write for it, beyond those that every set keeps. */
 unsigned vs_space_complexity(const vs_search_space *space, const vs_setting_set *set);
 
-bool vs_is_bundled_torch(const vs_choice *choice);
+bool vs_is_bundled_torch(const vs_loaded_policy *loaded);
 
 #endif

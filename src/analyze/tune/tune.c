@@ -3,18 +3,18 @@
 #include "model/run.h"
 #include "program/demand.h"
 
-static vs_status accepts(const char *release, const vs_choice *choice, bool *accepted,
+static vs_status accepts(const char *release, const vs_loaded_policy *loaded, bool *accepted,
                          vs_error *error)
 {
     char canonical[VS_SETTINGS_LENGTH];
     vs_status status =
-        choice->table.canonicalize(release, choice->settings, canonical, sizeof canonical, error);
+        loaded->table.canonicalize(release, loaded->settings, canonical, sizeof canonical, error);
     *accepted = status == VS_OK;
     return status == VS_BAD_INPUT ? VS_OK : status;
 }
 
 /* A snapshot only bounds its release, and PyTorch refuses to start with an option that it lacks. */
-static vs_status find_oldest_release(const vs_tune_state *state, const vs_choice *choice,
+static vs_status find_oldest_release(const vs_tune_state *state, const vs_loaded_policy *loaded,
                                      vs_candidate *candidate)
 {
     const char *policy = state->options->replay.policy;
@@ -22,10 +22,10 @@ static vs_status find_oldest_release(const vs_tune_state *state, const vs_choice
     bool accepted = candidate->is_current || (policy && strchr(policy, '@'));
     bool was_refused = false;
     vs_release release;
-    for (size_t i = 0; !accepted && choice->table.release(i, &release); i++) {
+    for (size_t i = 0; !accepted && loaded->table.release(i, &release); i++) {
         if (vs_compare_versions(release.name, oldest) < 0)
             continue;
-        VS_TRY(accepts(release.name, choice, &accepted, state->error));
+        VS_TRY(accepts(release.name, loaded, &accepted, state->error));
         if (accepted && was_refused)
             vs_copy_text(candidate->oldest_release, sizeof candidate->oldest_release, release.name);
         was_refused = true;
@@ -38,8 +38,8 @@ static vs_status describe(const vs_tune_state *state, size_t index, vs_candidate
     const vs_trial *trial = &state->trials.items[index];
     const vs_setting_set *set = &state->space.sets.items[index];
     *candidate = (vs_candidate){
-        .policy = strdup(set->choice->name),
-        .conf = strdup(set->choice->settings),
+        .policy = strdup(set->policy->name),
+        .conf = strdup(set->policy->settings),
         .is_current = index == VS_CURRENT,
         .finishes = trial->search.finishes,
         .min_capacity = trial->min_capacity,
@@ -54,7 +54,7 @@ static vs_status describe(const vs_tune_state *state, size_t index, vs_candidate
         !vs_assess_search(&trial->search, &result, &candidate->fidelity, &candidate->notes,
                           &candidate->note_count))
         return vs_fail_no_memory(state->error);
-    return find_oldest_release(state, set->choice, candidate);
+    return find_oldest_release(state, set->policy, candidate);
 }
 
 static vs_status publish(vs_tune_state *state, vs_tuning *tuning)
@@ -84,12 +84,12 @@ static vs_status tune(const vs_trace *trace, vs_tune_state *state, vs_tuning *tu
 {
     const vs_plan *plan = &state->plan;
     VS_TRY(vs_setup_open(trace, &state->options->replay, &state->plan, state->error));
-    if (!vs_is_bundled_torch(plan->choice))
+    if (!vs_is_bundled_torch(plan->policy))
         return vs_fail(state->error, VS_BAD_INPUT,
                        "tune searches the options of PyTorch's native allocator, and %s %s; give "
                        "-p torch to tune that one, or compare others with `vramsim fit`",
                        plan->recorded ? "the trace was recorded with" : "the policy is",
-                       plan->choice->name);
+                       plan->policy->name);
     state->floor = vs_demand_floor(plan->pass.gpu).bytes;
     VS_TRY(vs_space_open(&state->space, &plan->pass, state->options->without, state->error));
     VS_TRY(vs_search_settings(state));

@@ -59,6 +59,6 @@ extern const vs_policy vs_real_pool_policy;
 
 /* Whatever the driver needs for a pool's own tables, it has taken when this returns. If `*pool` is
  * set, destroy it afterwards. */
-vs_status vs_real_pool_create(vs_card *card, const vs_choice *choice, vs_cu_handle *pool);
+vs_status vs_real_pool_create(vs_card *card, const vs_loaded_policy *loaded, vs_cu_handle *pool);
 
 #endif

@@ -49,7 +49,7 @@ static vs_status run_on_bench(const vs_pass *asked, vs_bench *bench, vs_pass_res
     pass.check = pass.check && !bench->pool; /* the checker cannot see the pool's addresses */
     if (pass.total_memory)
         bench->backend.properties.total_memory = pass.total_memory;
-    bench->policy = bench->pool ? &vs_real_pool_policy : &pass.choice->table;
+    bench->policy = bench->pool ? &vs_real_pool_policy : &pass.policy->table;
     vs_policy watcher = vs_watcher_table(bench->policy);
     vs_status status = vs_pass_run_on(&pass, &watcher, &bench->backend, result, error);
     if (bench->at_end.status == VS_OK || (status != VS_OK && status != VS_POLICY_FAULT))
@@ -64,8 +64,8 @@ static vs_status run_on_card(const vs_pass *pass, vs_card *card, vs_painter *pai
 {
     if (pass->touch)
         VS_TRY(vs_card_require(card, vs_painter_open(painter, card)));
-    if (vs_is_pool_model(pass->choice))
-        VS_TRY(vs_card_require(card, vs_real_pool_create(card, pass->choice, pool)));
+    if (vs_is_pool_model(pass->policy))
+        VS_TRY(vs_card_require(card, vs_real_pool_create(card, pass->policy, pool)));
 
     uint64_t capacity = 0;
     vs_backend *cuda;

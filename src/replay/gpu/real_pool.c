@@ -16,24 +16,24 @@ typedef struct real_pool {
     vs_tree blocks; /* key: address; tie: the size requested */
 } real_pool;
 
-bool vs_is_pool_model(const vs_choice *choice)
+bool vs_is_pool_model(const vs_loaded_policy *loaded)
 {
-    return !choice->library && choice->table.name && vs_equal(choice->table.name, "cuda-async");
+    return !loaded->library && loaded->table.name && vs_equal(loaded->table.name, "cuda-async");
 }
 
-static uint64_t release_threshold(const vs_choice *choice)
+static uint64_t release_threshold(const vs_loaded_policy *loaded)
 {
-    const vs_option *options = choice->table.options;
+    const vs_option *options = loaded->table.options;
     for (size_t i = 0; options && options[i].name; i++) {
         if (vs_equal(options[i].name, "release_threshold"))
-            return choice->values[i].number;
+            return loaded->values[i].number;
     }
     return UINT64_MAX;
 }
 
-vs_status vs_real_pool_create(vs_card *card, const vs_choice *choice, vs_cu_handle *pool)
+vs_status vs_real_pool_create(vs_card *card, const vs_loaded_policy *loaded, vs_cu_handle *pool)
 {
-    uint64_t threshold = release_threshold(choice);
+    uint64_t threshold = release_threshold(loaded);
     vs_cu_word first = 0;
     VS_TRY(vs_cu_find_pool_calls(&card->api, card->error));
     VS_TRY(VS_CARD_CALL(card, cuMemPoolCreate, pool, &card->memory));

@@ -138,7 +138,7 @@ vs_pass vs_pass_like_gpu(const vs_pass *pass, const vs_pass_result *real)
 
 vs_status vs_compare_with_gpu(const vs_plan *plan, vs_side_by_side *sides, vs_error *error)
 {
-    *sides = (vs_side_by_side){.is_fitted = vs_is_pool_model(plan->choice)};
+    *sides = (vs_side_by_side){.is_fitted = vs_is_pool_model(plan->policy)};
     vs_pass_result real = {0};
     vs_status status = compare(plan->pass, &real, sides, error);
     vs_pass_result_clear(&real);

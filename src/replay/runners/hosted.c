@@ -56,11 +56,11 @@ static void close_channel(channel *link)
             (void)close(link->files[i]);
 }
 
-static vs_status send_job(const channel *link, const vs_guest *guest, const vs_pass *pass,
+static vs_status send_job(const channel *link, const vs_hosted_binary *binary, const vs_pass *pass,
                           vs_error *error)
 {
     vs_buffer job = {0};
-    vs_status status = vs_job_encode(guest, pass, &job, error);
+    vs_status status = vs_job_encode(binary, pass, &job, error);
     int failure = status == VS_OK ? vs_write_all(link->files[JOB], job.items, job.count) : 0;
     vs_buffer_clear(&job);
     return failure ? fail_to_connect(error, failure) : status;
@@ -116,14 +116,14 @@ static vs_status run_host(const channel *link, uint64_t timeout, vs_pass_result 
     return receive_reply(link->files[REPLY], (size_t)reply.st_size, result, error);
 }
 
-vs_status vs_hosted_run(const vs_guest *guest, uint64_t timeout, const vs_pass *pass,
+vs_status vs_hosted_run(const vs_hosted_binary *binary, uint64_t timeout, const vs_pass *pass,
                         vs_pass_result *result, vs_error *error)
 {
     channel link = {.files = {-1, -1, -1}};
     *result = (vs_pass_result){0};
     vs_status status = open_channel(&link, error);
     if (status == VS_OK)
-        status = send_job(&link, guest, pass, error);
+        status = send_job(&link, binary, pass, error);
     if (status == VS_OK)
         status = run_host(&link, timeout, result, error);
     close_channel(&link);

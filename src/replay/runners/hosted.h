@@ -16,7 +16,7 @@ extern const vs_runner vs_torch_binary_runner;
 extern const vs_runner vs_pluggable_runner;
 
 /* A crash, a hang of `timeout` seconds or a call that is not simulated is VS_POLICY_FAULT. */
-vs_status vs_hosted_run(const vs_guest *guest, uint64_t timeout, const vs_pass *pass,
+vs_status vs_hosted_run(const vs_hosted_binary *binary, uint64_t timeout, const vs_pass *pass,
                         vs_pass_result *result, vs_error *error);
 
 #endif

@@ -7,7 +7,7 @@
 typedef struct job_header {
     uint64_t header_size; /* with the version, tells a host from another build */
     char version[32];
-    vs_guest guest;
+    vs_hosted_binary binary;
     vs_pass pass;
     uint32_t flags;
     char name[VS_ERROR_LENGTH];
@@ -65,17 +65,18 @@ static void put_items(vs_buffer *out, const void *items, size_t size)
 #define PUT_ARRAY(out, array) \
     put_items(out, (array)->items, (array)->count * sizeof *(array)->items)
 
-vs_status vs_job_encode(const vs_guest *guest, const vs_pass *pass, vs_buffer *out, vs_error *error)
+vs_status vs_job_encode(const vs_hosted_binary *binary, const vs_pass *pass, vs_buffer *out,
+                        vs_error *error)
 {
     job_header header = {
         .header_size = sizeof header,
         .version = PACKAGE_VERSION,
-        .guest = *guest,
+        .binary = *binary,
         .pass = *pass,
-        .flags = pass->choice->table.flags,
+        .flags = pass->policy->table.flags,
         .script_length = pass->script ? pass->script->count : 0,
     };
-    (void)vs_copy_text(header.name, sizeof header.name, pass->choice->name);
+    (void)vs_copy_text(header.name, sizeof header.name, pass->policy->name);
     (void)vs_copy_text(header.device, sizeof header.device, pass->device ? pass->device : "");
     while (pass->trace->gpus.items[header.gpu_index] != pass->gpu)
         header.gpu_index++;
@@ -101,15 +102,15 @@ vs_status vs_job_decode(const void *bytes, size_t size, vs_job *job, vs_error *e
         return vs_fail_no_memory(error);
     VS_TRY(vs_binary_decode(from.next, from.left, "the trace", &job->trace, error));
 
-    job->guest = header.guest;
+    job->binary = header.binary;
     memcpy(job->name, header.name, sizeof job->name);
     memcpy(job->device, header.device, sizeof job->device);
-    job->choice.name = job->name;
-    job->choice.table.flags = header.flags;
+    job->policy.name = job->name;
+    job->policy.table.flags = header.flags;
     job->pass = header.pass;
     job->pass.trace = job->trace;
     job->pass.gpu = job->trace->gpus.items[header.gpu_index];
-    job->pass.choice = &job->choice;
+    job->pass.policy = &job->policy;
     job->pass.device = header.pass.device ? job->device : NULL;
     job->pass.script = header.pass.script ? &job->script : NULL;
     return VS_OK;

@@ -19,21 +19,21 @@ enum {
     VS_PROGRESS_DESCRIPTOR = 5
 };
 
-typedef enum vs_guest_kind {
-    VS_GUEST_TORCH,
-    VS_GUEST_PLUGGABLE
-} vs_guest_kind;
+typedef enum vs_binary_kind {
+    VS_BINARY_TORCH,
+    VS_BINARY_PLUGGABLE
+} vs_binary_kind;
 
 /* The allocator binary that the host is to load. */
-typedef struct vs_guest {
-    vs_guest_kind kind;
+typedef struct vs_hosted_binary {
+    vs_binary_kind kind;
     char library[PATH_MAX];            /* the bridge, or the pluggable allocator */
     char allocator[PATH_MAX];          /* the library that calls CUDA */
     char settings[VS_SETTINGS_LENGTH]; /* for PYTORCH_CUDA_ALLOC_CONF */
     char allocate_name[256];
     char free_name[256];
     bool timed; /* in place of the pass, measure the allocator's bare replay loop */
-} vs_guest;
+} vs_hosted_binary;
 
 /* Shared memory, by which the runner tells a hang from a long trace and says where a crash was. */
 typedef struct vs_progress {
@@ -43,19 +43,19 @@ typedef struct vs_progress {
 
 /* A job as the host has it. `pass` points into the rest. */
 typedef struct vs_job {
-    vs_guest guest;
+    vs_hosted_binary binary;
     vs_pass pass;
-    vs_choice choice;
+    vs_loaded_policy policy;
     char name[VS_ERROR_LENGTH];
     char device[32];
     vs_script script;
     vs_trace *trace;
 } vs_job;
 
-vs_status vs_job_encode(const vs_guest *guest, const vs_pass *pass, vs_buffer *out,
+vs_status vs_job_encode(const vs_hosted_binary *binary, const vs_pass *pass, vs_buffer *out,
                         vs_error *error);
 
-/* Leaves the callbacks of job->choice.table to be filled in. The job lasts as long as the process.
+/* Leaves the callbacks of job->policy.table to be filled in. The job lasts as long as the process.
  */
 vs_status vs_job_decode(const void *bytes, size_t size, vs_job *job, vs_error *error);
 

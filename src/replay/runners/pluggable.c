@@ -29,32 +29,33 @@ static const vs_policy description = {
     .options = options,
 };
 
-static vs_status describe_guest(const vs_choice *choice, vs_guest *guest, vs_error *error)
+static vs_status describe_binary(const vs_loaded_policy *loaded, vs_hosted_binary *binary,
+                                 vs_error *error)
 {
-    const vs_option_value *values = choice->values;
-    *guest = (vs_guest){.kind = VS_GUEST_PLUGGABLE};
-    if (!realpath(values[LIBRARY].text, guest->library))
+    const vs_option_value *values = loaded->values;
+    *binary = (vs_hosted_binary){.kind = VS_BINARY_PLUGGABLE};
+    if (!realpath(values[LIBRARY].text, binary->library))
         return vs_fail(error, VS_BAD_INPUT, "cannot open the library '%s': %s",
                        values[LIBRARY].text, strerror(errno));
-    memcpy(guest->allocator, guest->library, sizeof guest->allocator);
-    if (!vs_copy_text(guest->allocate_name, sizeof guest->allocate_name, values[ALLOCATE].text) ||
-        !vs_copy_text(guest->free_name, sizeof guest->free_name, values[FREE].text))
+    memcpy(binary->allocator, binary->library, sizeof binary->allocator);
+    if (!vs_copy_text(binary->allocate_name, sizeof binary->allocate_name, values[ALLOCATE].text) ||
+        !vs_copy_text(binary->free_name, sizeof binary->free_name, values[FREE].text))
         return vs_fail(error, VS_BAD_INPUT, "the name of a function is too long");
     return VS_OK;
 }
 
-static vs_status prepare(vs_choice *choice, vs_error *error)
+static vs_status prepare(vs_loaded_policy *loaded, vs_error *error)
 {
-    vs_guest guest;
-    VS_TRY(describe_guest(choice, &guest, error));
-    return vs_sha256_file(guest.library, choice->binary_hash, error);
+    vs_hosted_binary binary;
+    VS_TRY(describe_binary(loaded, &binary, error));
+    return vs_sha256_file(binary.library, loaded->binary_hash, error);
 }
 
 static vs_status run(const vs_pass *pass, vs_pass_result *result, vs_error *error)
 {
-    vs_guest guest;
-    VS_TRY(describe_guest(pass->choice, &guest, error));
-    return vs_hosted_run(&guest, pass->choice->values[TIMEOUT].number, pass, result, error);
+    vs_hosted_binary binary;
+    VS_TRY(describe_binary(pass->policy, &binary, error));
+    return vs_hosted_run(&binary, pass->policy->values[TIMEOUT].number, pass, result, error);
 }
 
 const vs_runner vs_pluggable_runner = {&description, prepare, run};

@@ -121,15 +121,15 @@ static const vs_policy description = {
     .canonicalize = canonicalize,
 };
 
-static vs_status prepare(vs_choice *choice, vs_error *error)
+static vs_status prepare(vs_loaded_policy *loaded, vs_error *error)
 {
     settings parsed;
     vs_torch_install install;
     char bridge[PATH_MAX];
-    VS_TRY(parse(choice->settings, &parsed, error));
+    VS_TRY(parse(loaded->settings, &parsed, error));
     VS_TRY(vs_torch_install_find(parsed.folder, &install, error));
-    VS_TRY(vs_torch_install_hash(&install, choice->binary_hash, error));
-    return vs_torch_install_bridge(&install, choice->binary_hash, bridge, error);
+    VS_TRY(vs_torch_install_hash(&install, loaded->binary_hash, error));
+    return vs_torch_install_bridge(&install, loaded->binary_hash, bridge, error);
 }
 
 static bool did_the_same(const vs_metrics *a, const vs_metrics *b)
@@ -139,12 +139,12 @@ static bool did_the_same(const vs_metrics *a, const vs_metrics *b)
 }
 
 /* PyTorch's allocator cannot be reset, so the timed loop needs a process of its own. */
-static vs_status add_timing(vs_guest *guest, uint64_t timeout, const vs_pass *pass,
+static vs_status add_timing(vs_hosted_binary *binary, uint64_t timeout, const vs_pass *pass,
                             vs_pass_result *result, vs_error *error)
 {
     vs_pass_result timing;
-    guest->timed = true;
-    vs_status status = vs_hosted_run(guest, timeout, pass, &timing, error);
+    binary->timed = true;
+    vs_status status = vs_hosted_run(binary, timeout, pass, &timing, error);
     if (status == VS_OK && !did_the_same(&timing.metrics, &result->metrics))
         status = vs_fail(error, VS_POLICY_FAULT, "the timed loop did other work than the replay");
     VS_EACH (measurement, &timing.measurements)
@@ -158,17 +158,17 @@ static vs_status run(const vs_pass *pass, vs_pass_result *result, vs_error *erro
 {
     settings parsed;
     vs_torch_install install;
-    vs_guest guest = {.kind = VS_GUEST_TORCH};
-    VS_TRY(parse(pass->choice->settings, &parsed, error));
+    vs_hosted_binary binary = {.kind = VS_BINARY_TORCH};
+    VS_TRY(parse(pass->policy->settings, &parsed, error));
     VS_TRY(vs_torch_install_find(parsed.folder, &install, error));
-    VS_TRY(vs_torch_install_bridge(&install, pass->choice->binary_hash, guest.library, error));
-    memcpy(guest.allocator, install.allocator, sizeof guest.allocator);
-    memcpy(guest.settings, parsed.torch, sizeof guest.settings);
-    VS_TRY(vs_hosted_run(&guest, parsed.timeout, pass, result, error));
+    VS_TRY(vs_torch_install_bridge(&install, pass->policy->binary_hash, binary.library, error));
+    memcpy(binary.allocator, install.allocator, sizeof binary.allocator);
+    memcpy(binary.settings, parsed.torch, sizeof binary.settings);
+    VS_TRY(vs_hosted_run(&binary, parsed.timeout, pass, result, error));
     bool is_main_pass = pass->keep & VS_KEEP_SAMPLES;
     if (!parsed.timed || !is_main_pass)
         return VS_OK;
-    return add_timing(&guest, parsed.timeout, pass, result, error);
+    return add_timing(&binary, parsed.timeout, pass, result, error);
 }
 
 const vs_runner vs_torch_binary_runner = {&description, prepare, run};

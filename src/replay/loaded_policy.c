@@ -1,4 +1,4 @@
-#include "replay/choice.h"
+#include "replay/loaded_policy.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -59,24 +59,24 @@ static vs_status reject_name(const char *name, vs_error *error)
     return vs_error_suggest(error, &nearest);
 }
 
-static vs_status find_table(vs_choice *choice, const char *name, const vs_choice_options *options,
-                            vs_error *error)
+static vs_status find_table(vs_loaded_policy *loaded, const char *name,
+                            const vs_load_options *options, vs_error *error)
 {
     const vs_policy *built_in = vs_policy_named(name);
-    choice->runner = runner_of(built_in);
-    if (options->built_in_only && (!built_in || choice->runner))
+    loaded->runner = runner_of(built_in);
+    if (options->built_in_only && (!built_in || loaded->runner))
         return vs_fail(error, VS_BAD_INPUT,
                        "it is not a bundled policy, and outside code is loaded only when the "
                        "command line names it");
     if (built_in) {
-        choice->table = *built_in;
+        loaded->table = *built_in;
         return VS_OK;
     }
     if (vs_plugin_is_path(name))
-        return vs_plugin_load(choice, name, error);
+        return vs_plugin_load(loaded, name, error);
     char *path;
     VS_TRY(vs_plugin_search(name, options->plugin_path, &path, error));
-    vs_status status = path ? vs_plugin_load(choice, path, error) : reject_name(name, error);
+    vs_status status = path ? vs_plugin_load(loaded, path, error) : reject_name(name, error);
     free(path);
     return status;
 }
@@ -87,10 +87,10 @@ static bool is_of_release(const char *version, const char *release)
     return vs_starts_with(version, release) && !isdigit((unsigned char)version[strlen(release)]);
 }
 
-static vs_status choose_version(vs_choice *choice, const char *wanted, const char *fallback,
+static vs_status choose_version(vs_loaded_policy *loaded, const char *wanted, const char *fallback,
                                 vs_error *error)
 {
-    const vs_policy *table = &choice->table;
+    const vs_policy *table = &loaded->table;
     if (!table->release)
         return wanted ? vs_fail(error, VS_BAD_INPUT, "%s has no versions", table->name) : VS_OK;
 
@@ -99,39 +99,39 @@ static vs_status choose_version(vs_choice *choice, const char *wanted, const cha
     vs_release release;
     for (size_t i = 0; table->release(i, &release); i++) {
         oldest = i == 0 ? release.name : oldest;
-        vs_copy_text(choice->version, sizeof choice->version, release.name);
+        vs_copy_text(loaded->version, sizeof loaded->version, release.name);
         if (sought && is_of_release(sought, release.name))
             return VS_OK;
     }
     if (!wanted)
         return VS_OK;
     return vs_fail(error, VS_BAD_INPUT, "%s has no version '%s'; they run from %s to %s",
-                   table->name, wanted, oldest, choice->version);
+                   table->name, wanted, oldest, loaded->version);
 }
 
 /* PyTorch's other backend is a policy of its own. */
-static bool selects_async_backend(const vs_choice *choice, const char *settings)
+static bool selects_async_backend(const vs_loaded_policy *loaded, const char *settings)
 {
     const char *backend = strstr(settings, "backend");
-    if (!vs_equal(choice->table.name, "torch") || !backend ||
-        vs_compare_versions(choice->version, "2.0") < 0)
+    if (!vs_equal(loaded->table.name, "torch") || !backend ||
+        vs_compare_versions(loaded->version, "2.0") < 0)
         return false;
     backend += strlen("backend");
     return vs_starts_with(backend + strspn(backend, ": \t"), "cudaMallocAsync");
 }
 
-static vs_status take_settings(vs_choice *choice, const char *settings, vs_error *error)
+static vs_status take_settings(vs_loaded_policy *loaded, const char *settings, vs_error *error)
 {
     if (strlen(settings) >= VS_SETTINGS_LENGTH)
         return vs_fail(error, VS_BAD_INPUT, "its options are too long");
-    if (!choice->table.canonicalize)
-        return vs_options_parse(choice, settings, error);
-    return choice->table.canonicalize(choice->version, settings, choice->settings,
-                                      sizeof choice->settings, error);
+    if (!loaded->table.canonicalize)
+        return vs_options_parse(loaded, settings, error);
+    return loaded->table.canonicalize(loaded->version, settings, loaded->settings,
+                                      sizeof loaded->settings, error);
 }
 
 /* `text` is cut up in place. */
-static vs_status choose(vs_choice *choice, char *text, const vs_choice_options *options,
+static vs_status choose(vs_loaded_policy *loaded, char *text, const vs_load_options *options,
                         vs_error *error)
 {
     char *name = strsep(&text, ",");
@@ -141,60 +141,60 @@ static vs_status choose(vs_choice *choice, char *text, const vs_choice_options *
         *version++ = '\0';
 
     const char *shown_name = name;
-    VS_TRY(find_table(choice, name, options, error));
-    VS_TRY(choose_version(choice, version, options->default_version, error));
-    if (selects_async_backend(choice, settings)) {
+    VS_TRY(find_table(loaded, name, options, error));
+    VS_TRY(choose_version(loaded, version, options->default_version, error));
+    if (selects_async_backend(loaded, settings)) {
         shown_name = "cuda-async";
         settings = "";
-        choice->version[0] = '\0';
-        VS_TRY(find_table(choice, shown_name, options, error));
+        loaded->version[0] = '\0';
+        VS_TRY(find_table(loaded, shown_name, options, error));
     }
-    VS_TRY(take_settings(choice, settings, error));
-    if (choice->runner)
-        VS_TRY(choice->runner->prepare(choice, error));
+    VS_TRY(take_settings(loaded, settings, error));
+    if (loaded->runner)
+        VS_TRY(loaded->runner->prepare(loaded, error));
 
-    bool shows_version = *choice->version && !vs_plugin_is_path(name);
-    choice->name = vs_format("%s%s%s%s%s", shown_name, shows_version ? "@" : "",
-                             shows_version ? choice->version : "", *choice->settings ? "," : "",
-                             choice->settings);
-    return choice->name ? VS_OK : vs_fail_no_memory(error);
+    bool shows_version = *loaded->version && !vs_plugin_is_path(name);
+    loaded->name = vs_format("%s%s%s%s%s", shown_name, shows_version ? "@" : "",
+                             shows_version ? loaded->version : "", *loaded->settings ? "," : "",
+                             loaded->settings);
+    return loaded->name ? VS_OK : vs_fail_no_memory(error);
 }
 
-vs_status vs_choice_open(const char *text, const vs_choice_options *options, vs_choice **choice,
-                         vs_error *error)
+vs_status vs_policy_load(const char *text, const vs_load_options *options,
+                         vs_loaded_policy **loaded, vs_error *error)
 {
-    *choice = calloc(1, sizeof **choice);
+    *loaded = calloc(1, sizeof **loaded);
     char *copy = strdup(text);
     vs_status status =
-        *choice && copy ? choose(*choice, copy, options, error) : vs_fail_no_memory(error);
+        *loaded && copy ? choose(*loaded, copy, options, error) : vs_fail_no_memory(error);
     free(copy);
     if (status != VS_OK) {
         vs_error_prefix(error, "policy '%s': ", text);
-        vs_choice_close(*choice);
-        *choice = NULL;
+        vs_policy_unload(*loaded);
+        *loaded = NULL;
     }
     return status;
 }
 
-void vs_choice_close(vs_choice *choice)
+void vs_policy_unload(vs_loaded_policy *loaded)
 {
-    if (!choice)
+    if (!loaded)
         return;
-    vs_plugin_unload(choice);
-    free(choice->option_text);
-    free(choice->name);
-    free(choice);
+    vs_plugin_unload(loaded);
+    free(loaded->option_text);
+    free(loaded->name);
+    free(loaded);
 }
 
-vs_status vs_choice_check_bundled(const char *text, vs_error *error)
+vs_status vs_policy_check_bundled(const char *text, vs_error *error)
 {
-    vs_choice *choice;
-    VS_TRY(vs_choice_open(text, &(vs_choice_options){.built_in_only = true}, &choice, error));
-    vs_choice_close(choice);
+    vs_loaded_policy *loaded;
+    VS_TRY(vs_policy_load(text, &(vs_load_options){.built_in_only = true}, &loaded, error));
+    vs_policy_unload(loaded);
     return VS_OK;
 }
 
-bool vs_choice_collects_garbage(const vs_choice *choice)
+bool vs_policy_collects_garbage(const vs_loaded_policy *loaded)
 {
-    return strstr(choice->settings, "garbage_collection_threshold") != NULL;
+    return strstr(loaded->settings, "garbage_collection_threshold") != NULL;
 }

@@ -1,13 +1,13 @@
-/* A choice: a policy as the user named it, found, loaded and with its options checked. */
-#ifndef VS_REPLAY_CHOICE_H
-#define VS_REPLAY_CHOICE_H
+/* A policy as the user named it, found, loaded and with its options checked. */
+#ifndef VS_REPLAY_LOADED_POLICY_H
+#define VS_REPLAY_LOADED_POLICY_H
 
 #include <vramsim/replay.h>
 
 #define VS_OPTION_LIMIT 32
 #define VS_SETTINGS_LENGTH 4096
 
-struct vs_choice;
+struct vs_loaded_policy;
 struct vs_pass;
 struct vs_pass_result;
 
@@ -16,8 +16,8 @@ typedef struct vs_runner {
     /* Name, summary, flags and options; it needs no callbacks. */
     const vs_policy *description;
 
-    /* Checks what the options name, and sets binary_hash. Called once per choice. */
-    vs_status (*prepare)(struct vs_choice *choice, vs_error *error);
+    /* Checks what the options name, and sets binary_hash. Called once, on loading. */
+    vs_status (*prepare)(struct vs_loaded_policy *loaded, vs_error *error);
 
     vs_status (*run)(const struct vs_pass *pass, struct vs_pass_result *result, vs_error *error);
 } vs_runner;
@@ -25,7 +25,7 @@ typedef struct vs_runner {
 /* The built-in runners; NULL past the last. */
 const vs_runner *vs_runner_at(size_t index);
 
-typedef struct vs_choice {
+typedef struct vs_loaded_policy {
     vs_policy table;
     const vs_runner *runner; /* NULL if the table does the work */
     void *library;           /* the plugin that the table came from, or NULL */
@@ -35,24 +35,24 @@ typedef struct vs_choice {
     vs_option_value values[VS_OPTION_LIMIT];
     char *option_text;              /* what the text values point into */
     char binary_hash[VS_HASH_TEXT]; /* of outside code; "" for a built-in policy */
-} vs_choice;
+} vs_loaded_policy;
 
-typedef struct vs_choice_options {
+typedef struct vs_load_options {
     const char *plugin_path;
     const char *default_version; /* for a name with no '@'; NULL or "" is the newest */
     bool built_in_only; /* for a name that came from a trace or a database: load no outside code */
-} vs_choice_options;
+} vs_load_options;
 
-/* `text` is NAME[@VERSION][,KEY:VALUE...]. "recorded" is not a choice; see replay/plan.h. */
-vs_status vs_choice_open(const char *text, const vs_choice_options *options, vs_choice **choice,
-                         vs_error *error);
-void vs_choice_close(vs_choice *choice);
+/* `text` is NAME[@VERSION][,KEY:VALUE...]. "recorded" cannot be loaded; see replay/plan.h. */
+vs_status vs_policy_load(const char *text, const vs_load_options *options,
+                         vs_loaded_policy **loaded, vs_error *error);
+void vs_policy_unload(vs_loaded_policy *loaded);
 
 /* Whether its settings switch on PyTorch's garbage collection, which also needs a limit to run. */
-bool vs_choice_collects_garbage(const vs_choice *choice);
+bool vs_policy_collects_garbage(const vs_loaded_policy *loaded);
 
 /* Fails unless `text` names a policy that needs no outside code. */
-vs_status vs_choice_check_bundled(const char *text, vs_error *error);
+vs_status vs_policy_check_bundled(const char *text, vs_error *error);
 
 /* A built-in policy or runner by its bare name, or NULL. */
 const vs_policy *vs_policy_named(const char *name);
