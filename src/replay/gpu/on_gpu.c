@@ -1,8 +1,8 @@
-/* Setting up a pass on a real GPU. See bench.h for its parts. */
+/* Setting up a pass on a real GPU. See gpu_meter.h for its parts. */
 #include "base/arith.h"
 #include "base/number.h"
 #include "device/cuda/backend.h"
-#include "replay/gpu/bench.h"
+#include "replay/gpu/gpu_meter.h"
 
 /* The most bytes that the trace has in use at once. No policy can do with less. */
 static uint64_t peak_requested(const vs_gpu *gpu)
@@ -41,20 +41,20 @@ static vs_status choose_capacity(const vs_pass *pass, vs_card *card, uint64_t *c
                    VS_SIZE(needed), card->name, VS_SIZE(room));
 }
 
-static vs_status run_on_bench(const vs_pass *asked, vs_bench *bench, vs_pass_result *result)
+static vs_status run_metered(const vs_pass *asked, vs_gpu_meter *meter, vs_pass_result *result)
 {
-    vs_error *error = bench->card->error;
+    vs_error *error = meter->card->error;
     vs_pass pass = *asked;
     pass.adopt = false;
-    pass.check = pass.check && !bench->pool; /* the checker cannot see the pool's addresses */
+    pass.check = pass.check && !meter->pool; /* the checker cannot see the pool's addresses */
     if (pass.total_memory)
-        bench->backend.properties.total_memory = pass.total_memory;
-    bench->policy = bench->pool ? &vs_real_pool_policy : &pass.policy->table;
-    vs_policy watcher = vs_watcher_table(bench->policy);
-    vs_status status = vs_pass_run_on(&pass, &watcher, &bench->backend, result, error);
-    if (bench->at_end.status == VS_OK || (status != VS_OK && status != VS_POLICY_FAULT))
-        return status == VS_OK ? vs_bench_report(bench, result) : status;
-    *error = bench->at_end;
+        meter->backend.properties.total_memory = pass.total_memory;
+    meter->policy = meter->pool ? &vs_real_pool_policy : &pass.policy->table;
+    vs_policy metered = vs_metered_policy(meter->policy);
+    vs_status status = vs_pass_run_on(&pass, &metered, &meter->backend, result, error);
+    if (meter->at_end.status == VS_OK || (status != VS_OK && status != VS_POLICY_FAULT))
+        return status == VS_OK ? vs_gpu_meter_report(meter, result) : status;
+    *error = meter->at_end;
     return error->status;
 }
 
@@ -69,14 +69,14 @@ static vs_status run_on_card(const vs_pass *pass, vs_card *card, vs_painter *pai
 
     uint64_t capacity = 0;
     vs_backend *cuda;
-    vs_bench bench;
+    vs_gpu_meter meter;
     VS_TRY(choose_capacity(pass, card, &capacity));
     VS_TRY(vs_cuda_open(card, capacity, &cuda));
-    VS_TRY(vs_bench_init(&bench, card, cuda));
-    bench.painter = pass->touch ? painter : NULL;
-    bench.pool = *pool;
-    vs_status status = run_on_bench(pass, &bench, result);
-    vs_bench_clear(&bench);
+    VS_TRY(vs_gpu_meter_init(&meter, card, cuda));
+    meter.painter = pass->touch ? painter : NULL;
+    meter.pool = *pool;
+    vs_status status = run_metered(pass, &meter, result);
+    vs_gpu_meter_clear(&meter);
     return status;
 }
 

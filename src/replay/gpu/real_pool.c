@@ -1,17 +1,17 @@
 /* `cuda-async` on a real GPU: the driver's own pool in place of the model of it. */
 #include "base/arith.h"
 #include "base/text.h"
-#include "replay/gpu/bench.h"
+#include "replay/gpu/gpu_meter.h"
 
 #define ALIGNMENT 512
 
 typedef struct real_pool {
-    vs_bench *bench;
+    vs_gpu_meter *meter;
     vs_device *device;
     uint64_t limit;
     uint64_t requested;
-    uint64_t ledger;   /* the base of the range in which reserved bytes are booked */
-    uint64_t reserved; /* as booked */
+    uint64_t booked_at; /* the base of the range in which reserved bytes are booked */
+    uint64_t reserved;  /* as booked */
     vs_slab records;
     vs_tree blocks; /* key: address; tie: the size requested */
 } real_pool;
@@ -48,31 +48,31 @@ vs_status vs_real_pool_create(vs_card *card, const vs_loaded_policy *loaded, vs_
 /* Tells the device of any change in what the pool says that it has reserved. */
 static vs_status book(real_pool *self)
 {
-    vs_bench *bench = self->bench;
+    vs_gpu_meter *meter = self->meter;
     vs_device *device = self->device;
     uint64_t before = self->reserved;
     uint64_t start = vs_nanoseconds();
-    VS_TRY(VS_CARD_CALL(bench->card, cuMemPoolGetAttribute, bench->pool, VS_CU_POOL_RESERVED,
+    VS_TRY(VS_CARD_CALL(meter->card, cuMemPoolGetAttribute, meter->pool, VS_CU_POOL_RESERVED,
                         &self->reserved));
-    bench->reading_ns += vs_nanoseconds() - start;
+    meter->reading_ns += vs_nanoseconds() - start;
     uint64_t after = self->reserved;
     if (after > before)
-        return device->map(device, self->ledger + before, after - before, after - before);
-    return after < before ? device->unmap(device, self->ledger + after, before - after) : VS_OK;
+        return device->map(device, self->booked_at + before, after - before, after - before);
+    return after < before ? device->unmap(device, self->booked_at + after, before - after) : VS_OK;
 }
 
 static vs_status create(const vs_policy_config *config, void **state)
 {
-    uint64_t ledger = 0;
-    VS_TRY(config->device->reserve(config->device, VS_SIZE_LIMIT, &ledger));
+    uint64_t booked_at = 0;
+    VS_TRY(config->device->reserve(config->device, VS_SIZE_LIMIT, &booked_at));
     real_pool *self = malloc(sizeof *self);
     if (!self)
         return vs_fail_no_memory(config->error);
     *self = (real_pool){
-        .bench = vs_bench_of(config->device),
+        .meter = vs_gpu_meter_of(config->device),
         .device = config->device,
         .limit = config->limit ? config->limit : UINT64_MAX,
-        .ledger = ledger,
+        .booked_at = booked_at,
         .records.record_size = sizeof(vs_node),
     };
     *state = self;
@@ -82,7 +82,7 @@ static vs_status create(const vs_policy_config *config, void **state)
 static void destroy(void *state)
 {
     real_pool *self = state;
-    const vs_cu_api *api = &self->bench->card->api;
+    const vs_cu_api *api = &self->meter->card->api;
     for (vs_node *node = vs_tree_first(&self->blocks); node; node = vs_tree_next(node))
         (void)api->cuMemFreeAsync(node->key, NULL);
     vs_slab_clear(&self->records);
@@ -93,7 +93,7 @@ static void destroy(void *state)
 static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)
 {
     real_pool *self = state;
-    vs_card *card = self->bench->card;
+    vs_card *card = self->meter->card;
     if (request->size > self->limit - self->requested)
         return VS_DEVICE_FULL;
     vs_node *block = vs_slab_take(&self->records);
@@ -103,8 +103,8 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
     vs_cu_word address = 0;
     uint64_t start = vs_nanoseconds();
     vs_status status = VS_CARD_CALL(card, cuMemAllocFromPoolAsync, &address, request->size,
-                                    self->bench->pool, card->streams.items[request->stream]);
-    self->bench->pool_ns += vs_nanoseconds() - start;
+                                    self->meter->pool, card->streams.items[request->stream]);
+    self->meter->pool_ns += vs_nanoseconds() - start;
     if (status == VS_OK) {
         *block = (vs_node){.key = address, .tie = request->size};
         vs_tree_insert(&self->blocks, block);
@@ -121,7 +121,7 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
 static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
 {
     real_pool *self = state;
-    vs_card *card = self->bench->card;
+    vs_card *card = self->meter->card;
     vs_node *block = handle.pointer;
     vs_cu_word address = block->key;
     self->requested -= block->tie;
@@ -130,24 +130,24 @@ static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
 
     uint64_t start = vs_nanoseconds();
     vs_status status = VS_CARD_CALL(card, cuMemFreeAsync, address, card->streams.items[stream]);
-    self->bench->pool_ns += vs_nanoseconds() - start;
+    self->meter->pool_ns += vs_nanoseconds() - start;
     return vs_card_require(card, status);
 }
 
 static vs_status flush(void *state, vs_pool pool)
 {
     real_pool *self = state;
-    vs_bench *bench = self->bench;
+    vs_gpu_meter *meter = self->meter;
     if (pool != 0)
         return VS_OK;
     uint64_t start = vs_nanoseconds();
-    VS_TRY(vs_card_synchronize(bench->card, VS_ALL_STREAMS));
-    VS_TRY(VS_CARD_CALL(bench->card, cuMemPoolTrimTo, bench->pool, 0));
-    bench->pool_ns += vs_nanoseconds() - start;
+    VS_TRY(vs_card_synchronize(meter->card, VS_ALL_STREAMS));
+    VS_TRY(VS_CARD_CALL(meter->card, cuMemPoolTrimTo, meter->pool, 0));
+    meter->pool_ns += vs_nanoseconds() - start;
     return book(self);
 }
 
-/* The watcher has waited already, which is when the pool goes down to its threshold. */
+/* The metered policy has waited already, which is when the pool goes down to its threshold. */
 static vs_status synchronize(void *state, vs_stream stream)
 {
     (void)stream;
@@ -157,7 +157,7 @@ static vs_status synchronize(void *state, vs_stream stream)
 static void read_counters(void *state, vs_policy_counters *counters)
 {
     const real_pool *self = state;
-    if (self->bench->painter)
+    if (self->meter->painter)
         counters->caveat = "The waits of --touch let the driver's pool reuse memory sooner than it "
                            "would in the program.";
 }

@@ -1,22 +1,22 @@
-/* A pass on a real GPU runs on a *bench*, which measures on both sides of the policy:
+/* A pass on a real GPU is measured on both sides of the policy:
  *
- *     engine -> watcher -> policy -> driver -> bench -> CUDA backend
+ *     engine -> metered policy -> policy -> driver -> meter -> CUDA backend
  *
- * The watcher is a policy table that times each request and, for `touch`, paints and checks each
- * block. The bench is a backend that reads the driver's own figure of used memory after each call.
+ * The metered policy is a table that times each request and, for `touch`, fills and checks each
+ * block. The meter is a backend that reads the driver's own figure of used memory after each call.
  */
-#ifndef VS_REPLAY_GPU_BENCH_H
-#define VS_REPLAY_GPU_BENCH_H
+#ifndef VS_REPLAY_GPU_METER_H
+#define VS_REPLAY_GPU_METER_H
 
 #include "device/cuda/pattern.h"
 #include "replay/gpu/side_by_side.h"
 
-typedef struct vs_bench {
+typedef struct vs_gpu_meter {
     vs_backend backend;
     vs_backend *cuda;
     vs_card *card;
     vs_painter *painter;     /* NULL without `touch` */
-    const vs_policy *policy; /* behind the watcher */
+    const vs_policy *policy; /* behind the metered policy */
     vs_cu_handle pool;       /* if set, it takes the memory, and calls are only booked */
 
     uint64_t free_at_start;
@@ -26,7 +26,7 @@ typedef struct vs_bench {
     uint64_t reading_ns;  /* spent in reading that figure or a pattern; no latency includes it */
     uint64_t pool_ns;     /* spent in calls on the pool */
 
-    /* The watcher's. */
+    /* The metered policy's. */
     void *state; /* the policy's */
     const vs_driver *driver;
     VS_ARRAY(uint64_t) latencies;
@@ -35,23 +35,23 @@ typedef struct vs_bench {
     vs_tree pending; /* those of them that were freed; key: the event */
     uint64_t touched;
     vs_error at_end; /* of checking the blocks that were never freed */
-} vs_bench;
+} vs_gpu_meter;
 
-/* Takes over `cuda`. Closing bench->backend leaves the figures for vs_bench_report. */
-vs_status vs_bench_init(vs_bench *bench, vs_card *card, vs_backend *cuda);
-vs_status vs_bench_report(vs_bench *bench, vs_pass_result *result);
-void vs_bench_clear(vs_bench *bench);
+/* Takes over `cuda`. Closing meter->backend leaves the figures for vs_gpu_meter_report. */
+vs_status vs_gpu_meter_init(vs_gpu_meter *meter, vs_card *card, vs_backend *cuda);
+vs_status vs_gpu_meter_report(vs_gpu_meter *meter, vs_pass_result *result);
+void vs_gpu_meter_clear(vs_gpu_meter *meter);
 
-/* The bench behind the device that a policy was given. */
-vs_bench *vs_bench_of(vs_device *device);
+/* The meter behind the device that a policy was given. */
+vs_gpu_meter *vs_gpu_meter_of(vs_device *device);
 
-/* watcher.c */
+/* metered_policy.c */
 
-/* The table that stands in front of bench->policy. */
-vs_policy vs_watcher_table(const vs_policy *policy);
+/* The table that stands in front of meter->policy. */
+vs_policy vs_metered_policy(const vs_policy *policy);
 
 /* The block that waited for `event` may be reused from now on. */
-vs_status vs_watcher_complete(vs_bench *bench, vs_event_id event);
+vs_status vs_metered_complete(vs_gpu_meter *meter, vs_event_id event);
 
 /* real_pool.c: what `cuda-async` is on a GPU. */
 

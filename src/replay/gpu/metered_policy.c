@@ -1,4 +1,4 @@
-/* The table in front of a policy on a real GPU. Its state is the bench.
+/* The table in front of a policy on a real GPU. Its state is the meter.
  *
  * Each block is painted with a word that no other has, and checked when it becomes reusable. If two
  * blocks in use ever share a byte, the later one's paint spoils the earlier one's.
@@ -7,7 +7,7 @@
 
 #include "base/arith.h"
 #include "base/number.h"
-#include "replay/gpu/bench.h"
+#include "replay/gpu/gpu_meter.h"
 
 typedef struct block {
     vs_node in_use;
@@ -22,163 +22,163 @@ static uint32_t pattern_of(const block *painted)
     return (uint32_t)painted->in_use.key * 0x9e3779b1U;
 }
 
-static vs_status paint(vs_bench *bench, const block *fresh, vs_stream stream)
+static vs_status paint(vs_gpu_meter *meter, const block *fresh, vs_stream stream)
 {
-    vs_card *card = bench->card;
-    if (bench->pool)
+    vs_card *card = meter->card;
+    if (meter->pool)
         VS_TRY(vs_card_synchronize(card, stream)); /* its blocks are valid in stream order only */
-    else if (!vs_driver_holds(bench->driver, fresh->span))
+    else if (!vs_driver_holds(meter->driver, fresh->span))
         return vs_fail(card->error, VS_POLICY_FAULT,
                        "the policy placed %s at 0x%" PRIx64 ", outside the memory that it holds",
                        VS_SIZE(fresh->span.size), fresh->span.address);
-    return vs_card_require(card, vs_paint(bench->painter, fresh->span, pattern_of(fresh)));
+    return vs_card_require(card, vs_paint(meter->painter, fresh->span, pattern_of(fresh)));
 }
 
-static vs_status check(vs_bench *bench, const block *painted)
+static vs_status check(vs_gpu_meter *meter, const block *painted)
 {
-    if (!bench->painter)
+    if (!meter->painter)
         return VS_OK;
     bool intact = false;
     uint64_t start = vs_nanoseconds();
     VS_TRY(vs_card_require(
-        bench->card, vs_paint_check(bench->painter, painted->span, pattern_of(painted), &intact)));
-    bench->reading_ns += vs_nanoseconds() - start;
-    bench->touched++;
+        meter->card, vs_paint_check(meter->painter, painted->span, pattern_of(painted), &intact)));
+    meter->reading_ns += vs_nanoseconds() - start;
+    meter->touched++;
     if (intact)
         return VS_OK;
-    return vs_fail(bench->card->error, VS_POLICY_FAULT,
+    return vs_fail(meter->card->error, VS_POLICY_FAULT,
                    "blocks overlap on the GPU: request %s (%s at 0x%" PRIx64
                    ") was overwritten while it was in use",
                    VS_COUNT(painted->in_use.key), VS_SIZE(painted->span.size),
                    painted->span.address);
 }
 
-static vs_status retire(vs_bench *bench, block *used)
+static vs_status retire(vs_gpu_meter *meter, block *used)
 {
-    VS_TRY(check(bench, used));
-    vs_tree_remove(&bench->blocks, &used->in_use);
-    vs_slab_give(&bench->records, used);
+    VS_TRY(check(meter, used));
+    vs_tree_remove(&meter->blocks, &used->in_use);
+    vs_slab_give(&meter->records, used);
     return VS_OK;
 }
 
-vs_status vs_watcher_complete(vs_bench *bench, vs_event_id event)
+vs_status vs_metered_complete(vs_gpu_meter *meter, vs_event_id event)
 {
-    vs_node *node = vs_tree_find(&bench->pending, event);
+    vs_node *node = vs_tree_find(&meter->pending, event);
     if (!node)
         return VS_OK;
-    vs_tree_remove(&bench->pending, node);
-    return retire(bench, VS_OWNER(node, block, pending));
+    vs_tree_remove(&meter->pending, node);
+    return retire(meter, VS_OWNER(node, block, pending));
 }
 
 static vs_status create(const vs_policy_config *config, void **state)
 {
-    vs_bench *bench = vs_bench_of(config->device);
-    bench->records.record_size = sizeof(block);
-    bench->driver = VS_OWNER(config->device, vs_driver, device);
-    *state = bench;
-    return bench->policy->create(config, &bench->state);
+    vs_gpu_meter *meter = vs_gpu_meter_of(config->device);
+    meter->records.record_size = sizeof(block);
+    meter->driver = VS_OWNER(config->device, vs_driver, device);
+    *state = meter;
+    return meter->policy->create(config, &meter->state);
 }
 
 /* Checks the blocks that were never freed, without disturbing the message of a pass that failed. */
 static void destroy(void *state)
 {
-    vs_bench *bench = state;
-    vs_error *error = bench->card->error;
+    vs_gpu_meter *meter = state;
+    vs_error *error = meter->card->error;
     vs_error before = *error;
-    for (vs_node *node = vs_tree_first(&bench->blocks); node && bench->at_end.status == VS_OK;
+    for (vs_node *node = vs_tree_first(&meter->blocks); node && meter->at_end.status == VS_OK;
          node = vs_tree_next(node)) {
-        if (check(bench, VS_OWNER(node, block, in_use)) != VS_OK)
-            bench->at_end = *error;
+        if (check(meter, VS_OWNER(node, block, in_use)) != VS_OK)
+            meter->at_end = *error;
     }
-    bench->policy->destroy(bench->state);
+    meter->policy->destroy(meter->state);
     *error = before;
 }
 
 static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)
 {
-    vs_bench *bench = state;
-    block *fresh = vs_slab_take(&bench->records);
-    if (!fresh || !VS_RESERVE(&bench->latencies, 1))
-        return vs_fail_no_memory(bench->card->error);
+    vs_gpu_meter *meter = state;
+    block *fresh = vs_slab_take(&meter->records);
+    if (!fresh || !VS_RESERVE(&meter->latencies, 1))
+        return vs_fail_no_memory(meter->card->error);
 
-    uint64_t start = vs_nanoseconds() - bench->reading_ns;
-    vs_status status = bench->policy->allocate(bench->state, request, placement);
-    bench->latencies.items[bench->latencies.count++] = vs_nanoseconds() - bench->reading_ns - start;
+    uint64_t start = vs_nanoseconds() - meter->reading_ns;
+    vs_status status = meter->policy->allocate(meter->state, request, placement);
+    meter->latencies.items[meter->latencies.count++] = vs_nanoseconds() - meter->reading_ns - start;
     if (status != VS_OK) {
-        vs_slab_give(&bench->records, fresh);
+        vs_slab_give(&meter->records, fresh);
         return status;
     }
-    *fresh = (block){.in_use.key = bench->latencies.count,
+    *fresh = (block){.in_use.key = meter->latencies.count,
                      .span = {placement->address, placement->size},
                      .handle = placement->handle};
     placement->handle.pointer = fresh;
-    if (bench->pool)
+    if (meter->pool)
         fresh->span.size = request->size; /* the driver refuses to fill its own padding */
-    if (bench->painter)
-        VS_TRY(paint(bench, fresh, request->stream));
-    vs_tree_insert(&bench->blocks, &fresh->in_use);
+    if (meter->painter)
+        VS_TRY(paint(meter, fresh, request->stream));
+    vs_tree_insert(&meter->blocks, &fresh->in_use);
     return VS_OK;
 }
 
 static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
 {
-    vs_bench *bench = state;
+    vs_gpu_meter *meter = state;
     block *used = handle.pointer;
     vs_handle inner = used->handle;
-    VS_TRY(retire(bench, used));
-    return bench->policy->free(bench->state, inner, stream);
+    VS_TRY(retire(meter, used));
+    return meter->policy->free(meter->state, inner, stream);
 }
 
 static vs_status defer_free(void *state, vs_handle handle, vs_stream user, vs_event_id event)
 {
-    vs_bench *bench = state;
+    vs_gpu_meter *meter = state;
     block *used = handle.pointer;
     used->pending = (vs_node){.key = event};
-    vs_tree_insert(&bench->pending, &used->pending);
-    return bench->policy->defer_free(bench->state, used->handle, user, event);
+    vs_tree_insert(&meter->pending, &used->pending);
+    return meter->policy->defer_free(meter->state, used->handle, user, event);
 }
 
 static vs_status complete_free(void *state, vs_handle handle)
 {
-    vs_bench *bench = state;
+    vs_gpu_meter *meter = state;
     const block *used = handle.pointer;
     vs_handle inner = used->handle;
-    VS_TRY(vs_watcher_complete(bench, (vs_event_id)used->pending.key));
-    return bench->policy->complete_free(bench->state, inner);
+    VS_TRY(vs_metered_complete(meter, (vs_event_id)used->pending.key));
+    return meter->policy->complete_free(meter->state, inner);
 }
 
 static vs_status synchronize(void *state, vs_stream stream)
 {
-    vs_bench *bench = state;
-    VS_TRY(vs_card_synchronize(bench->card, stream));
-    return bench->policy->synchronize ? bench->policy->synchronize(bench->state, stream) : VS_OK;
+    vs_gpu_meter *meter = state;
+    VS_TRY(vs_card_synchronize(meter->card, stream));
+    return meter->policy->synchronize ? meter->policy->synchronize(meter->state, stream) : VS_OK;
 }
 
 static vs_status flush(void *state, vs_pool pool)
 {
-    vs_bench *bench = state;
-    return bench->policy->flush(bench->state, pool);
+    vs_gpu_meter *meter = state;
+    return meter->policy->flush(meter->state, pool);
 }
 
 static vs_status change_pool(void *state, vs_pool pool, vs_pool_change change)
 {
-    vs_bench *bench = state;
-    return bench->policy->change_pool(bench->state, pool, change);
+    vs_gpu_meter *meter = state;
+    return meter->policy->change_pool(meter->state, pool, change);
 }
 
 static void read_counters(void *state, vs_policy_counters *counters)
 {
-    vs_bench *bench = state;
-    bench->policy->counters(bench->state, counters);
+    vs_gpu_meter *meter = state;
+    meter->policy->counters(meter->state, counters);
 }
 
 static void walk(void *state, const vs_walker *walker)
 {
-    vs_bench *bench = state;
-    bench->policy->walk(bench->state, walker);
+    vs_gpu_meter *meter = state;
+    meter->policy->walk(meter->state, walker);
 }
 
-vs_policy vs_watcher_table(const vs_policy *policy)
+vs_policy vs_metered_policy(const vs_policy *policy)
 {
     vs_policy table = *policy;
     table.create = create;
