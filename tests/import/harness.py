@@ -68,7 +68,8 @@ def recording(name):
 
 def counters(name):
     """What PyTorch itself counted in a recorded run."""
-    with open(TRACES / "counters.tsv", encoding="utf-8") as table:
+    folder, _, name = name.rpartition("/")
+    with open(TRACES / folder / "counters.tsv", encoding="utf-8") as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
     workload, _, label = name.partition(".")
     row = next(r for r in rows if (r["workload"], r["label"]) == (workload, label or "default"))

@@ -11,7 +11,9 @@ import_scripts = \
 	tests/import/profiler.sh \
 	tests/import/refusals.sh \
 	tests/import/rmm.sh \
-	tests/import/simulated.py
+	tests/import/settings.py \
+	tests/import/simulated.py \
+	tests/import/whole_programs.py
 TESTS += tests/import/text.test $(import_scripts)
 
 # Built only by tests/import/fuzz/run, since it needs clang.
