@@ -65,21 +65,33 @@ static size_t count_digits(const char *text)
     return strspn(text, "0123456789");
 }
 
-bool vs_csv_integer(const char *cell, uint64_t *value)
+static size_t separator_length(const char *text, char mark)
 {
-    *value = 0;
-    size_t leading = count_digits(cell);
-    if (leading == 0 || !add_digits(&cell, leading, value))
+    if (vs_starts_with(text, "\xe2\x80\x99")) /* a typographic apostrophe */
+        return 3;
+    return *text == '\'' || *text == (mark == '.' ? ',' : '.') ? 1 : space_length(text);
+}
+
+/* The last group has three digits; in India the others have two. */
+bool vs_csv_read_number(const char *cell, char mark, vs_csv_number *number)
+{
+    *number = (vs_csv_number){.step = 1};
+    size_t digits = count_digits(cell);
+    bool may_group = digits <= 3 && *cell != '0';
+    if (digits == 0 || !add_digits(&cell, digits, &number->whole))
         return false;
-    for (char separator = *cell; leading <= 3 && *cell && *cell == separator;) {
-        size_t length = strchr(",.'", *cell) ? 1 : space_length(cell);
-        if (length == 0 || count_digits(cell + length) != 3)
-            break;
+    for (size_t length; may_group && (length = separator_length(cell, mark));) {
         cell += length;
-        if (!add_digits(&cell, 3, value))
+        digits = count_digits(cell);
+        bool is_inner_pair = digits == 2 && separator_length(cell + 2, mark);
+        if (!(digits == 3 || is_inner_pair) || !add_digits(&cell, digits, &number->whole))
             return false;
     }
-    if (*cell == '.' || *cell == ',')
-        cell += 1 + strspn(cell + 1, "0");
+    if (*cell == mark) {
+        for (cell++; *cell >= '0' && *cell <= '9'; cell++) {
+            number->step /= 10;
+            number->fraction += (*cell - '0') * number->step;
+        }
+    }
     return *cell == '\0';
 }

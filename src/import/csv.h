@@ -24,8 +24,17 @@ static inline const char *vs_csv_cell(const vs_csv_row *row, size_t column)
     return column < row->count ? row->cells[column] : "";
 }
 
-/* A whole number, which may have thousands separators of any country or a fraction of zeros:
- * 1048576, 1,048,576, 1.048.576, 1 048 576, 1048576.00. */
-bool vs_csv_integer(const char *cell, uint64_t *value);
+#define VS_CSV_ROUNDED \
+    "was rounded by a spreadsheet; use the log as RMM wrote it, or format that column as text"
+
+typedef struct vs_csv_number {
+    uint64_t whole;
+    double fraction;
+    double step; /* of its last digit */
+} vs_csv_number;
+
+/* Reads a number whose decimal mark is `mark`, '.' or ','. Its digits may be grouped by the other
+ * of the two, by spaces or by apostrophes. */
+bool vs_csv_read_number(const char *cell, char mark, vs_csv_number *number);
 
 #endif

@@ -24,6 +24,8 @@ libinternal_la_SOURCES += \
 	src/import/rmm.c \
 	src/import/simulation.c \
 	src/import/simulation.h \
+	src/import/size_column.c \
+	src/import/size_column.h \
 	src/import/snapshot/convert.c \
 	src/import/snapshot/early_blocks.c \
 	src/import/snapshot/extras.c \
