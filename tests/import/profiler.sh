@@ -33,7 +33,19 @@ is "and puts each block where it was" \
 clean=$(as_text "$sample")
 contains "steps become marks" "$clean" 'mark "ProfilerStep#3"'
 contains "the card is known" "$clean" "fact total-memory 16GiB"
-is "ROCm reads as CUDA does" "$(sed 's/Type": 1/Type": 6/' "$sample" | as_text -)" "$clean"
+lacks "an NVIDIA card names no platform" "$clean" platform
+rocm=$(sed 's/Type": 1/Type": 6/' "$sample" | as_text -)
+is "ROCm reads as CUDA does" "$(grep -vx 'platform rocm' <<<"$rocm")" "$clean"
+contains "its device type shows the platform" "$rocm" "platform rocm"
+contains "so does the card's name" \
+    "$(jq '.deviceProperties[].name = "AMD Instinct MI300X"' "$sample" | as_text -)" "platform rocm"
+sed 's/Type": 1/Type": 20/' "$sample" >plugin.json
+ascend=$(jq '.traceEvents += [{name: "aclnnMatmul"}]' plugin.json | as_text -)
+is "an Ascend NPU keeps its figures" "$(grep -vx 'platform ascend' <<<"$ascend")" "$clean"
+contains "its operators show the platform" "$ascend" "platform ascend"
+contains "so does its name" \
+    "$(jq '.deviceProperties[].name = "Ascend910B"' plugin.json | as_text -)" "platform ascend"
+exits "another extension's device is refused" 2 "none on a CUDA or ROCm GPU" vramsim info plugin.json
 is "keys can come in any order" \
     "$(jq '{traceEvents, environment, deviceProperties}' "$sample" | as_text -)" "$clean"
 is "a bare list of events is read" \
@@ -53,6 +65,12 @@ is "a trace from an empty allocator is exact" "$(profile <<'END' | recorded '[.f
 4 0 -4 36 50
 END
 )" '["exact",2]'
+
+for case in 0:true 5:false; do
+    is "a trace that starts at step ${case%:*} has complete: ${case#*:}" \
+        "$(profile <<<"1 0 0 0 0 ProfilerStep#${case%:*}"$'\n2 0 4 4 20' | query '.gpus[0].complete' info -)" \
+        "${case#*:}"
+done
 
 is "equal times are ordered by the running total" "$(profile <<'END' | recorded .peak_allocated
 1 0 12 12 12
@@ -90,6 +108,8 @@ is "without addresses, frees go by size" \
 
 exits "a trace with no memory events says how to get them" 2 "profile_memory=True" \
     vramsim info - <<<'{"traceEvents": [{"ph": "X", "name": "aten::add"}]}'
+exits "one of JAX is named" 2 "JAX's" \
+    vramsim info - <<<'{"traceEvents": [{"ph": "M", "args": {"name": "/host:CPU"}}]}'
 exits "one of the host alone says so" 2 "none on a CUDA or ROCm GPU" \
     vramsim info - < <(sed 's/Type": 1/Type": 0/' "$sample")
 

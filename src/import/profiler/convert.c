@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "import/profiler/profiler.h"
 #include "import/profiler/totals.h"
+#include "import/wrong_file.h"
 
 #define note(profiler, ...) vs_trace_add_note((profiler)->trace, (profiler)->error, __VA_ARGS__)
 
@@ -129,8 +130,13 @@ static vs_status convert_gpu(conversion *c, vs_flat_log log)
     VS_TRY(describe_device(c->profiler, c->converter.gpu));
     if (has_totals) {
         c->totals = vs_totals_survey(log);
+        /* The sign of expandable segments is CUDA's sizes. */
+        c->totals.expandable &= c->profiler->trace->platform != VS_PLATFORM_ASCEND;
         VS_TRY(add_start(c));
     }
+    /* Without totals, nothing shows that the allocator was empty at the start. */
+    if (!has_totals || (c->profiler->steps.count > 0 && c->profiler->steps.items[0].number > 0))
+        c->converter.gpu->facts[VS_FACT_INCOMPLETE] = 1;
     for (size_t i = 0; i < log.count; i++)
         c->saw_failure |= log.items[i].kind == VS_EVENT_FAILED;
     for (size_t i = 0; i < log.count; i++) {
@@ -170,12 +176,35 @@ static vs_status describe_trace(vs_profiler *profiler)
 
 static vs_status refuse_empty(vs_profiler *profiler)
 {
-    if (profiler->other_device_events > 0)
+    if (profiler->is_from_xla)
+        return vs_fail(profiler->error, VS_BAD_INPUT,
+                       "it is a trace of JAX's or TensorFlow's profiler, which vramsim does not "
+                       "read; " VS_HOW_TO_RECORD_JAX);
+    if (profiler->other_device_events > 0 || profiler->plugin_records.count > 0)
         return vs_fail(profiler->error, VS_BAD_INPUT,
                        "it is a profiler trace with memory events, but none on a CUDA or ROCm GPU");
     return vs_fail(profiler->error, VS_BAD_INPUT,
                    "it is a Chrome trace with no memory events; record it with "
                    "torch.profiler.profile(profile_memory=True)");
+}
+
+static bool has_device_named(const vs_profiler *profiler, const char *part)
+{
+    VS_EACH (device, &profiler->devices) {
+        if (strcasestr(device->name, part))
+            return true;
+    }
+    return false;
+}
+
+static vs_platform find_platform(const vs_profiler *profiler)
+{
+    if (has_device_named(profiler, "Ascend") ||
+        (profiler->has_ascend_events && profiler->records.count == 0))
+        return VS_PLATFORM_ASCEND;
+    bool is_amd = has_device_named(profiler, "AMD") || has_device_named(profiler, "Radeon") ||
+                  has_device_named(profiler, "Instinct") || has_device_named(profiler, "ROCm");
+    return is_amd || profiler->has_rocm_events ? VS_PLATFORM_ROCM : VS_PLATFORM_UNKNOWN;
 }
 
 static int compare_steps(const void *first, const void *second)
@@ -187,8 +216,17 @@ static int compare_steps(const void *first, const void *second)
 
 vs_status vs_profiler_convert(vs_profiler *profiler)
 {
+    vs_platform platform = find_platform(profiler);
+    if (platform == VS_PLATFORM_ASCEND && profiler->records.count == 0) {
+        vs_records none = profiler->records;
+        profiler->records = profiler->plugin_records;
+        profiler->plugin_records = none;
+    }
     if (profiler->records.count == 0)
         return refuse_empty(profiler);
+    profiler->trace->platform = platform;
+    VS_TRY(vs_trace_set(profiler->trace, VS_PROPERTY_PLATFORM, vs_platform_name(platform),
+                        profiler->error));
     VS_TRY(describe_trace(profiler));
     VS_EACH (record, &profiler->records)
         record->address = profiler->lacks_addresses ? 0 : record->address;

@@ -11,7 +11,8 @@
 /* Of c10::DeviceType. */
 enum {
     DEVICE_CUDA = 1,
-    DEVICE_ROCM = 6
+    DEVICE_ROCM = 6,
+    DEVICE_PLUGIN = 20 /* PrivateUse1 */
 };
 
 static const char *text_of(const json_t *object, const char *key)
@@ -91,10 +92,11 @@ static vs_status add_memory_event(vs_profiler *profiler, vs_reader *reader, cons
     const json_t *args = json_object_get(event, "args");
     int64_t type;
     VS_TRY(require_integer(reader, args, "Device Type", &type));
-    if (type != DEVICE_CUDA && type != DEVICE_ROCM) {
+    if (type != DEVICE_CUDA && type != DEVICE_ROCM && type != DEVICE_PLUGIN) {
         profiler->other_device_events++;
         return VS_OK;
     }
+    profiler->has_rocm_events |= type == DEVICE_ROCM;
     int64_t gpu;
     int64_t bytes;
     bool owned;
@@ -111,7 +113,8 @@ static vs_status add_memory_event(vs_profiler *profiler, vs_reader *reader, cons
     if (!get_time(event, &record.time))
         return vs_reader_fail(reader, "the memory event that ends here has no time as 'ts'");
     get_optional_figures(profiler, args, &record);
-    return vs_records_add(&profiler->records, record, (uint64_t)gpu, profiler->error);
+    return vs_records_add(type == DEVICE_PLUGIN ? &profiler->plugin_records : &profiler->records,
+                          record, (uint64_t)gpu, profiler->error);
 }
 
 /* The range of a step appears again on the GPU's timeline. */
@@ -134,6 +137,14 @@ static vs_status add_event(vs_profiler *profiler, vs_reader *reader, const json_
     return VS_OK;
 }
 
+/* Only the names of its events show what wrote a trace that has no CUDA memory events. */
+static void look_for_other_makers(vs_profiler *profiler, const char *event)
+{
+    if (strstr(event, "\"aclnn") || strstr(event, "Ascend Hardware") || strstr(event, "torch_npu"))
+        profiler->has_ascend_events = true;
+    profiler->is_from_xla |= strstr(event, "\"/host:CPU") != NULL;
+}
+
 static bool may_matter(const vs_buffer *piece)
 {
     return strstr(piece->items, "\"" MEMORY_EVENT "\"") ||
@@ -148,6 +159,8 @@ vs_status vs_profiler_read_events(vs_profiler *profiler, vs_reader *reader)
         if (!found)
             return VS_OK;
         VS_TRY(vs_json_take(reader, &profiler->piece, NULL));
+        if (profiler->records.count == 0)
+            look_for_other_makers(profiler, profiler->piece.items);
         if (!may_matter(&profiler->piece))
             continue;
         json_t *event;
@@ -191,6 +204,7 @@ void vs_profiler_clear(vs_profiler *profiler)
     vs_buffer_clear(&profiler->piece);
     vs_map_clear(&profiler->process_by_gpu);
     free(profiler->records.items);
+    free(profiler->plugin_records.items);
     free(profiler->steps.items);
     free(profiler->devices.items);
 }

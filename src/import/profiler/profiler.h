@@ -27,6 +27,10 @@ typedef struct vs_profiler {
     vs_error *error;
     vs_buffer piece;
     vs_records records;
+    vs_records plugin_records; /* of a device type that an extension of PyTorch added */
+    bool has_rocm_events;
+    bool has_ascend_events;
+    bool is_from_xla;
     VS_ARRAY(vs_profiler_step) steps;
     VS_ARRAY(vs_profiler_device) devices;
     vs_map process_by_gpu;
