@@ -243,13 +243,18 @@ static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
     return VS_OK;
 }
 
-static vs_status flush(void *state, vs_pool pool)
+static vs_status trim(void *state, uint64_t keep)
 {
     async_pool *self = state;
-    if (pool != 0)
+    if (keep > 0 && keep >= self->backing.mapped_bytes)
         return VS_OK;
     VS_TRY(retire_all(self));
-    return vs_backing_trim(&self->backing, 0);
+    return vs_backing_trim(&self->backing, keep);
+}
+
+static vs_status flush(void *state, vs_pool pool)
+{
+    return pool == 0 ? trim(state, 0) : VS_OK;
 }
 
 static vs_status synchronize(void *state, vs_stream stream)
@@ -317,6 +322,7 @@ const vs_policy vs_cuda_async_policy = {
     .allocate = allocate,
     .free = free_block,
     .flush = flush,
+    .trim = trim,
     .synchronize = synchronize,
     .walk = walk,
 };

@@ -7,13 +7,15 @@
 #include <inttypes.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "blocks/regions.h"
 
 #define ALIGNMENT UINT64_C(256)
 
 enum {
     INITIAL_SIZE,
-    MAXIMUM_SIZE
+    MAXIMUM_SIZE,
+    PREALLOCATE
 };
 
 static const vs_option options[] = {
@@ -21,13 +23,21 @@ static const vs_option options[] = {
                       .maximum = VS_SIZE_LIMIT},
     [MAXIMUM_SIZE] = {"maximum_size", VS_OPTION_SIZE, "0",
                       "the most that it may hold; 0 is no maximum", .maximum = VS_SIZE_LIMIT},
+    [PREALLOCATE] = {"preallocate", VS_OPTION_BOOL, "False",
+                     "start with half of the free memory, as Python's pool does by default"},
     {0},
+};
+
+static const vs_release releases[] = {
+    {"26.08", "26.08", "fails at the maximum, even with idle regions", false},
+    {"26.10", "26.10", "releases idle regions at the maximum", true},
 };
 
 typedef struct rmm_pool {
     vs_regions regions;
     uint64_t initial_size; /* 0 once it has been taken */
     uint64_t maximum_size;
+    bool releases_at_maximum;
     uint32_t stream_count;
     vs_free_set *lists; /* by stream */
 } rmm_pool;
@@ -42,12 +52,17 @@ static vs_status check_options(const vs_option_value *values, vs_error *error)
     }
     if (values[MAXIMUM_SIZE].number && values[INITIAL_SIZE].number > values[MAXIMUM_SIZE].number)
         return vs_fail(error, VS_BAD_INPUT, "rmm-pool: initial_size is above maximum_size");
+    if (values[PREALLOCATE].flag && values[INITIAL_SIZE].number)
+        return vs_fail(error, VS_BAD_INPUT, "rmm-pool: give initial_size or preallocate, not both");
     return VS_OK;
 }
 
 static vs_status create(const vs_policy_config *config, void **state)
 {
     VS_TRY(check_options(config->values, config->error));
+    uint64_t initial_size = config->values[INITIAL_SIZE].number;
+    if (config->values[PREALLOCATE].flag)
+        initial_size = vs_round_down(config->device->available(config->device) / 2, ALIGNMENT);
     rmm_pool *self = malloc(sizeof *self);
     vs_free_set *lists = vs_zeroed(config->stream_count, sizeof *lists);
     if (!self || !lists) {
@@ -55,8 +70,9 @@ static vs_status create(const vs_policy_config *config, void **state)
         free(lists);
         return vs_fail_no_memory(config->error);
     }
-    *self = (rmm_pool){.initial_size = config->values[INITIAL_SIZE].number,
+    *self = (rmm_pool){.initial_size = initial_size,
                        .maximum_size = config->values[MAXIMUM_SIZE].number,
+                       .releases_at_maximum = !vs_equal(config->version, releases[0].name),
                        .stream_count = config->stream_count,
                        .lists = lists};
     vs_regions_init(&self->regions, config);
@@ -76,6 +92,10 @@ static void destroy(void *state)
 static vs_status take_initial_region(rmm_pool *self)
 {
     vs_block *block = NULL;
+    if (self->maximum_size && self->initial_size > self->maximum_size)
+        return vs_fail(
+            self->regions.error, VS_BAD_INPUT,
+            "rmm-pool: half of the free memory is above maximum_size, which RMM refuses");
     VS_TRY(vs_regions_grow(&self->regions, &self->lists[0], self->initial_size, &block));
     self->initial_size = 0;
     return VS_OK;
@@ -124,27 +144,27 @@ static vs_block *borrow(rmm_pool *self, vs_free_set **list, uint64_t size)
 }
 
 /* What is left under the maximum. Halving leaves regions of odd sizes, and RMM rounds this up. */
-static uint64_t room_left(const rmm_pool *self)
+static uint64_t bytes_left(const rmm_pool *self)
 {
     return vs_round_up(vs_subtract_saturating(self->maximum_size, self->regions.held), ALIGNMENT);
 }
 
 /* Releases idle regions until `size` more bytes fit under the maximum. */
-static vs_status make_room(rmm_pool *self, vs_free_set *list, uint64_t size)
+static vs_status release_idle_regions(rmm_pool *self, vs_free_set *list, uint64_t size)
 {
-    if (size > room_left(self) && size <= self->maximum_size) {
+    if (self->releases_at_maximum && size > bytes_left(self) && size <= self->maximum_size) {
         self->regions.counters.retries++;
         VS_TRY(vs_regions_shrink(&self->regions, list, self->maximum_size - size));
     }
-    return size > room_left(self) ? VS_DEVICE_FULL : VS_OK;
+    return size > bytes_left(self) ? VS_DEVICE_FULL : VS_OK;
 }
 
 static vs_status expand(rmm_pool *self, vs_free_set *list, uint64_t size, vs_block **block)
 {
     uint64_t wanted = self->regions.held;
     if (self->maximum_size) {
-        VS_TRY(make_room(self, list, size));
-        wanted = room_left(self) / 2;
+        VS_TRY(release_idle_regions(self, list, size));
+        wanted = bytes_left(self) / 2;
     }
     for (; wanted > size; wanted /= 2) {
         vs_status status = vs_regions_grow(&self->regions, list, wanted, block);
@@ -190,9 +210,17 @@ static void walk(void *state, const vs_walker *walker)
     vs_heap_walk(&self->regions.heap, NULL, walker);
 }
 
+static bool describe_release(size_t index, vs_release *release)
+{
+    if (index < VS_COUNT_OF(releases))
+        *release = releases[index];
+    return index < VS_COUNT_OF(releases);
+}
+
 const vs_policy vs_rmm_pool_policy = {
     .abi = VS_POLICY_ABI,
     .size = sizeof(vs_policy),
+    .flags = VS_POLICY_OMITS_NEWEST_VERSION,
     .name = "rmm-pool",
     .summary = "the pool_memory_resource of RAPIDS: best fit, with a free list for each stream",
     .checked_against = "librmm 26.10.0 on a stand-in runtime: the same address and pool size "
@@ -204,4 +232,5 @@ const vs_policy vs_rmm_pool_policy = {
     .free = free_block,
     .counters = read_counters,
     .walk = walk,
+    .release = describe_release,
 };

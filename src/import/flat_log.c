@@ -147,6 +147,8 @@ static vs_status add_event(vs_log_converter *converter, const vs_record *record)
         return add_allocation(converter, record, stream);
     if (record->kind == VS_EVENT_FREE)
         return add_free(converter, record, stream);
+    if (record->kind == VS_EVENT_TRIM)
+        return vs_gpu_add_trim(converter->gpu, record->size, converter->error);
     if (record->kind != VS_EVENT_FAILED)
         return vs_gpu_add_event(converter->gpu, record->kind, 0, stream, converter->error);
     vs_allocation request = {.size = record->size, .stream = stream};

@@ -8,15 +8,15 @@
 #include "trace/trace.h"
 
 typedef struct vs_record {
-    uint64_t time;    /* nanoseconds */
-    uint64_t address; /* 0 if unknown; frees then go by size */
-    uint64_t size;
+    uint64_t time;      /* nanoseconds */
+    uint64_t address;   /* 0 if unknown; frees then go by size */
+    uint64_t size;      /* of a trim, what it keeps */
     uint64_t stream;    /* a handle, or VS_RECORD_ALL_STREAMS */
     uint64_t allocated; /* the allocator's own totals afterwards, where the log has them */
     uint64_t reserved;
     uint32_t position; /* in the file */
     uint16_t gpu;
-    uint8_t kind; /* VS_EVENT_ALLOCATE, _FREE, _FAILED, _SYNCHRONIZE or _EMPTY_CACHE */
+    uint8_t kind; /* VS_EVENT_ALLOCATE, _FREE, _FAILED, _SYNCHRONIZE or _TRIM */
 } vs_record;
 
 #define VS_RECORD_ALL_STREAMS UINT64_MAX

@@ -251,6 +251,8 @@ static vs_status replay_rare_event(vs_engine *engine, const vs_event *event)
     case VS_EVENT_EMPTY_CACHE:
         engine->sample.flushes++;
         return policy->flush ? policy->flush(engine->state, event->subject) : VS_OK;
+    case VS_EVENT_TRIM:
+        return policy->trim ? policy->trim(engine->state, event->subject * VS_KIB) : VS_OK;
     case VS_EVENT_SYNCHRONIZE:
         return policy->synchronize ? policy->synchronize(engine->state, event->stream) : VS_OK;
     case VS_EVENT_POOL_ENTER:

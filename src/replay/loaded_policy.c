@@ -109,6 +109,15 @@ static vs_status choose_version(vs_loaded_policy *loaded, const char *wanted, co
                    table->name, wanted, oldest, loaded->version);
 }
 
+static bool omits_version(const vs_loaded_policy *loaded)
+{
+    vs_release release;
+    bool is_newest = false;
+    for (size_t i = 0; loaded->table.release && loaded->table.release(i, &release); i++)
+        is_newest = vs_equal(release.name, loaded->version);
+    return is_newest && loaded->table.flags & VS_POLICY_OMITS_NEWEST_VERSION;
+}
+
 /* PyTorch's other backend is a policy of its own. */
 static bool selects_async_backend(const vs_loaded_policy *loaded, const char *settings)
 {
@@ -153,7 +162,7 @@ static vs_status choose(vs_loaded_policy *loaded, char *text, const vs_load_opti
     if (loaded->runner)
         VS_TRY(loaded->runner->prepare(loaded, error));
 
-    bool shows_version = *loaded->version && !vs_plugin_is_path(name);
+    bool shows_version = *loaded->version && !vs_plugin_is_path(name) && !omits_version(loaded);
     loaded->name = vs_format("%s%s%s%s%s", shown_name, shows_version ? "@" : "",
                              shows_version ? loaded->version : "", *loaded->settings ? "," : "",
                              loaded->settings);

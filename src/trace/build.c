@@ -1,6 +1,7 @@
 /* Adding to a trace that is being read. */
 #include <inttypes.h>
 
+#include "base/arith.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "trace/trace.h"
@@ -132,6 +133,12 @@ vs_status vs_gpu_add_event(vs_gpu *gpu, vs_event_kind kind, uint32_t subject, ui
         return too_many("events on one GPU", VS_EVENT_LIMIT, error);
     vs_event event = {.subject = subject, .stream = stream, .kind = (uint8_t)kind};
     return VS_PUSH(&gpu->events, event) ? VS_OK : vs_fail_no_memory(error);
+}
+
+vs_status vs_gpu_add_trim(vs_gpu *gpu, uint64_t keep, vs_error *error)
+{
+    uint32_t kib = (uint32_t)vs_min(keep / VS_KIB + (keep % VS_KIB != 0), UINT32_MAX);
+    return vs_gpu_add_event(gpu, keep ? VS_EVENT_TRIM : VS_EVENT_EMPTY_CACHE, kib, 0, error);
 }
 
 vs_status vs_gpu_stamp(vs_gpu *gpu, uint64_t nanoseconds, vs_error *error)

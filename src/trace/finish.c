@@ -150,7 +150,8 @@ static bool names_what_exists(const tracker *tracking, const vs_event *event)
         return event->subject < gpu->allocations.count;
     if (event->kind == VS_EVENT_MARK)
         return is_string(tracking->trace, event->subject);
-    return event->kind == VS_EVENT_SYNCHRONIZE || event->subject < gpu->pools.count;
+    return event->kind == VS_EVENT_SYNCHRONIZE || event->kind == VS_EVENT_TRIM ||
+           event->subject < gpu->pools.count;
 }
 
 static vs_status track_event(tracker *tracking, vs_event *event)

@@ -32,6 +32,7 @@ typedef enum vs_event_kind {
     VS_EVENT_POOL_LEAVE = 8,
     VS_EVENT_POOL_ABANDON = 9,
     VS_EVENT_MARK = 10, /* subject: its name, a string */
+    VS_EVENT_TRIM = 11, /* subject: how much the policy may keep, in KiB */
     VS_EVENT_KIND_COUNT
 } vs_event_kind;
 
@@ -242,6 +243,9 @@ vs_status vs_gpu_add_request(vs_gpu *gpu, vs_event_kind kind, vs_allocation allo
 /* Adds any other event. */
 vs_status vs_gpu_add_event(vs_gpu *gpu, vs_event_kind kind, uint32_t subject, uint16_t stream,
                            vs_error *error);
+
+/* Adds a VS_EVENT_TRIM that keeps this many bytes; for none, a VS_EVENT_EMPTY_CACHE. */
+vs_status vs_gpu_add_trim(vs_gpu *gpu, uint64_t keep, vs_error *error);
 
 /* Gives this time to the events that have none yet. */
 vs_status vs_gpu_stamp(vs_gpu *gpu, uint64_t nanoseconds, vs_error *error);

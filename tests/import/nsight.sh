@@ -55,6 +55,15 @@ contains "the pool's size is what was reserved" "$pooled" "fact peak-reserved 32
 contains "a trim empties the cache, and the null stream is the default one" "$pooled" \
     $'empty_cache time=360\nalloc b0 2MiB address=0x7f0000000000 time=400'
 
+sqlite3 changed.sqlite "ALTER TABLE CUDA_GPU_MEMORY_POOL_EVENTS ADD minBytesToKeep DEFAULT 67108864"
+contains "a partial trim says what it keeps" "$(as_text changed.sqlite)" $'\ntrim 64MiB time=360\n'
+# The pool grows and shrinks in steps of 32 MiB.
+for case in 0:0 1:32 64MiB:64 65MiB:96 1GiB:256; do
+    printf '%s\n' 'alloc a 256MiB' 'free a' "trim ${case%:*}" | vramsim convert - trim.vst 2>/dev/null
+    is "a trim to ${case%:*} leaves ${case#*:} MiB" \
+        "$(query '.runs[0].final_reserved' replay trim.vst -p cuda-async)" $((${case#*:} * MIB))
+done
+
 variant "DROP TABLE ENUM_CUDA_MEM_KIND; DROP TABLE ENUM_CUDA_DEV_MEM_EVENT_OPER;
     UPDATE $memory SET memKind = memKind - 10, memoryOperationType = memoryOperationType - 5"
 is "an old export has the usual codes" "$(as_text changed.sqlite)" "$clean"

@@ -37,6 +37,14 @@ is "rmm-pool: a choice between lenders makes the run an estimate" \
 is "rmm-pool: a stream borrows from another" \
     "$(outcome 'alloc a 4MiB; free a; alloc b 4MiB stream=1' rmm-pool)" "ok 4 4"
 is "rmm-pool: with one lender the run is a prediction" "$(field fidelity rmm-pool)" predicted
+is "rmm-pool: Python's pool starts with half of the free memory" \
+    "$(outcome 'alloc a 1MiB' rmm-pool,preallocate:True --capacity 100MiB)" "ok 50 50"
+is "rmm-pool: at the maximum it releases an idle region" \
+    "$(outcome 'alloc a 8MiB' rmm-pool,initial_size:2MiB,maximum_size:8MiB)" "ok 8 8"
+is "rmm-pool: whose name needs no release" "$(field policy rmm-pool@26.10)" rmm-pool
+is "rmm-pool: 26.08 fails there" \
+    "$(outcome 'alloc a 8MiB' rmm-pool@26.08,initial_size:2MiB,maximum_size:8MiB)" "oom 2 2"
+rejects rmm-pool,initial_size:1MiB,preallocate:True "not both"
 rejects rmm-pool,initial_size:1000 "initial_size must be a multiple of 256"
 rejects rmm-pool,initial_size:2GiB,maximum_size:1GiB "initial_size is above maximum_size"
 

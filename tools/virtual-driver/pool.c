@@ -89,12 +89,10 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool pool, int attribute, void *value)
 
 CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept)
 {
-    if (kept > 0)
-        vs_virtual_unsimulated("cuMemPoolTrimTo with bytes to keep");
     vs_virtual_enter();
     if (!exists(pool))
         return vs_virtual_leave(CUDA_ERROR_INVALID_VALUE);
-    return vs_virtual_leave(vs_virtual_result(pool->policy->flush(pool->state, 0)));
+    return vs_virtual_leave(vs_virtual_result(pool->policy->trim(pool->state, kept)));
 }
 
 /* A threshold above 0 keeps everything. */

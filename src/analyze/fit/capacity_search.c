@@ -28,7 +28,7 @@ static uint64_t find_blind_range(const vs_pass *pass)
 {
     const vs_loaded_policy *loaded = pass->policy;
     const char *name = loaded->table.name;
-    if (loaded->library ||
+    if (loaded->library || strstr(loaded->settings, "preallocate") ||
         !(vs_equal(name, "torch") || vs_equal(name, "cuda-malloc") || vs_equal(name, "rmm-pool")))
         return 0;
     vs_device_properties device = vs_pass_properties(pass);

@@ -18,6 +18,7 @@ enum {
     MANAGED_MEMORY,
     STREAM_WAIT,
     CONTEXT_WAIT,
+    POOL_DESTROY,
     POOL_TRIM,
     CODE_COUNT
 };
@@ -35,6 +36,7 @@ static const struct {
     [MANAGED_MEMORY] = {"ENUM_CUDA_MEM_KIND", "_MANAGED", 4},
     [STREAM_WAIT] = {"ENUM_CUPTI_SYNC_TYPE", "_STREAM_SYNCHRONIZE", 3},
     [CONTEXT_WAIT] = {"ENUM_CUPTI_SYNC_TYPE", "_CONTEXT_SYNCHRONIZE", 4},
+    [POOL_DESTROY] = {"ENUM_CUDA_MEMPOOL_OPER", "_DESTROYED", 2},
     [POOL_TRIM] = {"ENUM_CUDA_MEMPOOL_OPER", "_TRIMMED", 3},
 };
 
@@ -247,16 +249,19 @@ static vs_status see_wait(void *context, sqlite3_stmt *row)
 static vs_status see_pool_event(void *context, sqlite3_stmt *row)
 {
     export_file *file = context;
-    if (!is_kept(file, row, OWN_COLUMNS) || !is_code(file, row, OPERATION, POOL_TRIM))
+    bool trims = is_code(file, row, OPERATION, POOL_TRIM);
+    if (!is_kept(file, row, OWN_COLUMNS) || !(trims || is_code(file, row, OPERATION, POOL_DESTROY)))
         return VS_OK;
-    return add_record(file, row, (vs_record){.kind = VS_EVENT_EMPTY_CACHE});
+    uint64_t keep = trims ? vs_min(number_at(row, OWN_COLUMNS + 1), VS_SIZE_LIMIT - 1) : 0;
+    return add_record(file, row, (vs_record){.kind = VS_EVENT_TRIM, .size = keep});
 }
 
 static vs_status read_records(export_file *file)
 {
     static const char *const waits[] = {"end",       "deviceId", "syncType",
                                         "globalPid", "streamId", NULL};
-    static const char *const pools[] = {"start", "deviceId", "operationType", "globalPid", NULL};
+    static const char *const pools[] = {"start",     "deviceId",       "operationType",
+                                        "globalPid", "minBytesToKeep", NULL};
     VS_TRY(read_codes(file));
     VS_TRY(scan(file, MEMORY_TABLE, memory_columns, PROCESS, see_user));
     VS_TRY(scan(file, MEMORY_TABLE, memory_columns, PROCESS, see_memory));
@@ -281,7 +286,7 @@ static vs_status add_gpu(export_file *file, vs_flat_log log)
     VS_TRY(vs_flat_log_convert(file->trace, log, true, &gpu, file->error));
     uint64_t *facts = gpu->facts;
     for (size_t i = 0; i < log.count && is_mostly_pooled(file); i++) {
-        if (log.items[i].reserved > 0 || log.items[i].kind == VS_EVENT_EMPTY_CACHE)
+        if (log.items[i].reserved > 0 || log.items[i].kind == VS_EVENT_TRIM)
             facts[VS_FACT_FINAL_RESERVED] = log.items[i].reserved;
         facts[VS_FACT_PEAK_RESERVED] = vs_max(facts[VS_FACT_PEAK_RESERVED], log.items[i].reserved);
     }

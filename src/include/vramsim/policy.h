@@ -158,7 +158,8 @@ enum {
     VS_POLICY_ESTIMATE = 1,          /* a fitted model: its results are never called exact */
     VS_POLICY_IGNORES_ADDRESSES = 2, /* the driver's choice of addresses cannot change its peak */
     VS_POLICY_COUNTS_PAGES = 4,      /* has no effect: every policy pays for whole pages */
-    VS_POLICY_CHECKS_LIMIT = 8       /* honours config->limit; for others the device enforces it */
+    VS_POLICY_CHECKS_LIMIT = 8,      /* honours config->limit; for others the device enforces it */
+    VS_POLICY_OMITS_NEWEST_VERSION = 256 /* in results, its newest release has no "@VERSION" */
 };
 
 typedef struct vs_policy {
@@ -224,6 +225,10 @@ typedef struct vs_policy {
      * this, the block is asked for with `allocate`. */
     vs_status (*restore)(void *state, const vs_request *request, uint64_t address,
                          vs_placement *placement);
+
+    /* cudaMemPoolTrimTo(): return cached memory, but keep at least `keep` bytes reserved. Without
+     * it, such a call does nothing. One that keeps nothing comes to `flush`. */
+    vs_status (*trim)(void *state, uint64_t keep);
 } vs_policy;
 
 #endif

@@ -160,6 +160,12 @@ static vs_status flush(void *state, vs_pool pool)
     return meter->policy->flush(meter->state, pool);
 }
 
+static vs_status trim(void *state, uint64_t keep)
+{
+    vs_gpu_meter *meter = state;
+    return meter->policy->trim(meter->state, keep);
+}
+
 static vs_status change_pool(void *state, vs_pool pool, vs_pool_change change)
 {
     vs_gpu_meter *meter = state;
@@ -188,6 +194,7 @@ vs_policy vs_metered_policy(const vs_policy *policy)
     table.synchronize = synchronize;
     table.defer_free = policy->defer_free ? defer_free : NULL;
     table.complete_free = policy->complete_free ? complete_free : NULL;
+    table.trim = policy->trim ? trim : NULL;
     table.flush = policy->flush ? flush : NULL;
     table.change_pool = policy->change_pool ? change_pool : NULL;
     table.counters = policy->counters ? read_counters : NULL;

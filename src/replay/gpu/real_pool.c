@@ -134,17 +134,20 @@ static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
     return vs_card_require(card, status);
 }
 
-static vs_status flush(void *state, vs_pool pool)
+static vs_status trim(void *state, uint64_t keep)
 {
     real_pool *self = state;
     vs_gpu_meter *meter = self->meter;
-    if (pool != 0)
-        return VS_OK;
     uint64_t start = vs_nanoseconds();
     VS_TRY(vs_card_synchronize(meter->card, VS_ALL_STREAMS));
-    VS_TRY(VS_CARD_CALL(meter->card, cuMemPoolTrimTo, meter->pool, 0));
+    VS_TRY(VS_CARD_CALL(meter->card, cuMemPoolTrimTo, meter->pool, keep));
     meter->pool_ns += vs_nanoseconds() - start;
     return book(self);
+}
+
+static vs_status flush(void *state, vs_pool pool)
+{
+    return pool == 0 ? trim(state, 0) : VS_OK;
 }
 
 /* The metered policy has waited already, which is when the pool goes down to its threshold. */
@@ -171,6 +174,7 @@ const vs_policy vs_real_pool_policy = {
     .allocate = allocate,
     .free = free_block,
     .flush = flush,
+    .trim = trim,
     .synchronize = synchronize,
     .counters = read_counters,
 };

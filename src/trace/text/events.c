@@ -227,6 +227,14 @@ static vs_status read_empty_cache(vs_text_parser *parser)
     return add_event(parser, VS_EVENT_EMPTY_CACHE, pool, 0);
 }
 
+static vs_status read_trim(vs_text_parser *parser)
+{
+    uint64_t keep;
+    VS_TRY(vs_words_size(&parser->words, &keep));
+    VS_TRY(vs_gpu_add_trim(parser->current->gpu, keep, parser->error));
+    return stamp(parser);
+}
+
 static vs_status read_synchronize(vs_text_parser *parser)
 {
     const char *text = vs_words_next(&parser->words);
@@ -287,10 +295,17 @@ static vs_status read_abandon(vs_text_parser *parser)
 }
 
 const vs_statement vs_event_statements[] = {
-    {"alloc", read_alloc, true},       {"free", read_free, true},
-    {"complete", read_complete, true}, {"synchronize", read_synchronize, true},
-    {"mark", read_mark, true},         {"live", read_live, true},
-    {"fail", read_fail, true},         {"empty_cache", read_empty_cache, true},
-    {"enter", read_enter, true},       {"leave", read_leave, true},
-    {"abandon", read_abandon, true},   {NULL, NULL, false},
+    {"alloc", read_alloc, true},
+    {"free", read_free, true},
+    {"complete", read_complete, true},
+    {"synchronize", read_synchronize, true},
+    {"mark", read_mark, true},
+    {"live", read_live, true},
+    {"fail", read_fail, true},
+    {"empty_cache", read_empty_cache, true},
+    {"enter", read_enter, true},
+    {"leave", read_leave, true},
+    {"abandon", read_abandon, true},
+    {"trim", read_trim, true},
+    {NULL, NULL, false},
 };

@@ -166,6 +166,9 @@ static void put_event(writer *w, const vs_event *event, bool name_pool)
         if (event->subject)
             put_pool(w, " ", event->subject);
         break;
+    case VS_EVENT_TRIM:
+        vs_buffer_printf(w->out, "trim %s", vs_size_literal(event->subject * VS_KIB).text);
+        break;
     case VS_EVENT_SYNCHRONIZE:
         vs_buffer_puts(w->out, "synchronize");
         if (event->stream != VS_ALL_STREAMS)

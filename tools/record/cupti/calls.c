@@ -153,8 +153,12 @@ static void set_pool_attribute(const CUpti_CallbackData *call)
 static void trim_pool(const CUpti_CallbackData *call)
 {
     const cuMemPoolTrimTo_params *given = call->functionParams;
-    vs_write_plain_event(vs_gpu_of(call->context),
-                         given->minBytesToKeep ? "mark \"pool partly trimmed\"" : "empty_cache");
+    char statement[32] = "empty_cache";
+    if (given->minBytesToKeep > 0)
+        (void)snprintf(statement, sizeof statement, "trim %zu",
+                       given->minBytesToKeep < VS_SIZE_LIMIT ? given->minBytesToKeep
+                                                             : VS_SIZE_LIMIT - 1);
+    vs_write_plain_event(vs_gpu_of(call->context), statement);
 }
 
 static void destroy_pool(const CUpti_CallbackData *call)
