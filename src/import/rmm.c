@@ -237,6 +237,18 @@ static vs_status read_unit(rmm_log *log)
     return vs_size_column_set_unit(&log->sizes, heading + strlen(column_names[SIZE]), log->error);
 }
 
+static bool is_blank(const char *text)
+{
+    return text[strspn(text, "-")] == '\0';
+}
+
+/* Some tables give their units in a row under the header. */
+static bool is_row_of_units(const rmm_log *log)
+{
+    return log->records.count == 0 && is_blank(cell(log, ACTION)) && is_blank(cell(log, POINTER)) &&
+           !strpbrk(cell(log, SIZE), "0123456789");
+}
+
 static vs_status read_line(rmm_log *log)
 {
     vs_buffer *line = &log->lines.text;
@@ -249,6 +261,10 @@ static vs_status read_line(rmm_log *log)
     /* Logs that were joined have a header each. */
     if (names_column(cell(log, ACTION), column_names[ACTION]))
         return read_unit(log);
+    if (is_row_of_units(log))
+        return is_blank(cell(log, SIZE))
+                   ? VS_OK
+                   : vs_size_column_set_unit(&log->sizes, cell(log, SIZE), log->error);
     const char *first = vs_csv_cell(&log->row, 0);
     bool is_comment =
         (*first == '#' || vs_starts_with(first, "```")) && log->row.count < log->header.width;

@@ -73,6 +73,8 @@ exits "so is one that mixes separators" 2 "line 3: the Size '1,024' has other se
     vramsim info - < <(log Size 1.024 1,024)
 is "the heading's unit is used" "$(sizes 'Size (MiB)' 4 1.500 0.125)" "4MiB 1536KiB 128KiB"
 is "a decimal one too" "$(sizes 'size[kB]' 3 0,25)" "3000 250"
+is "or one in a row of units" "$(sizes $'Size\n-;-;KiB' 3)" 3KiB
+same "a row of dashes" < <(sed '1a -,,,,-,' "$sample")
 is "and bytes" "$(sizes 'Size (bytes)' 3000)" 3000
 exits "with a unit, a fraction proves nothing" 2 "'1.024' can be 1073742 or 1073741824 bytes" \
     vramsim info - < <(log 'Size (MiB)' 1.024)
