@@ -1,7 +1,7 @@
-bin_PROGRAMS += vramsim
-vramsim_LDADD = libinternal.la
-vramsim_CPPFLAGS = $(AM_CPPFLAGS) -DVS_PLUGIN_DIR='"$(pkglibdir)/plugins"'
-vramsim_SOURCES = \
+bin_PROGRAMS += bin/vramsim
+bin_vramsim_LDADD = libinternal.la
+bin_vramsim_CPPFLAGS = $(AM_CPPFLAGS) -DVS_PLUGIN_DIR='"$(pkglibdir)/plugins"'
+bin_vramsim_SOURCES = \
 	src/cli/arguments.c \
 	src/cli/calibrate.c \
 	src/cli/cli.h \

@@ -1,22 +1,23 @@
 #include <dlfcn.h>
+#include <errno.h>
 
 #include "base/arith.h"
 #include "base/text.h"
 #include "host.h"
-#include "replay/runners/child.h"
 
 /* The driver comes first, so that its functions are the ones that every later library binds to.
  * The others answer to the names that libraries are linked against. */
 static const char *const stand_ins[] = {
-    "virtual-driver/libcuda.so.1",      "virtual-driver/libcuda.so",
-    "virtual-driver/libnvidia-ml.so.1", "virtual-driver/libcudart.so.11.0",
-    "virtual-driver/libcudart.so.12",   "virtual-driver/libcudart.so.13",
+    "libcuda.so.1",      "libcuda.so",      "libnvidia-ml.so.1",
+    "libcudart.so.11.0", "libcudart.so.12", "libcudart.so.13",
 };
 
-static vs_status load_stand_in(const char *relative, int scope, void **library, vs_error *error)
+static vs_status load_stand_in(const char *name, int scope, void **library, vs_error *error)
 {
+    const char *host = program_invocation_name; /* vramsim starts it by its whole path */
     char path[PATH_MAX];
-    VS_TRY(vs_helper_path(relative, path, error));
+    (void)snprintf(path, sizeof path, "%.*s../virtual-driver/%s", (int)(vs_base_name(host) - host),
+                   host, name);
     *library = dlopen(path, RTLD_NOW | scope);
     if (!*library)
         return vs_fail(error, VS_ENVIRONMENT, "cannot load the virtual driver: %s", dlerror());

@@ -1,4 +1,3 @@
-# The build tree's tools/ is laid out like $(pkglibexecdir), so the runners find both the same way.
 allocatorhostdir = $(pkglibexecdir)/allocator-host
 allocatorhost_PROGRAMS = tools/allocator-host/allocator-host
 tools_allocator_host_allocator_host_SOURCES = \

@@ -23,8 +23,7 @@ typedef struct vs_child_end {
 /* Fails only if the program could not be run or waited for. */
 vs_status vs_child_run(const vs_child *child, vs_child_end *end, vs_error *error);
 
-/* The path of one of the helpers: in the build tree, else beside the running program or library,
- * else where it was meant to be installed. `relative` is as under pkglibexecdir. */
+/* The path of one of the helpers. `relative` is as under pkglibexecdir. */
 vs_status vs_helper_path(const char *relative, char path[PATH_MAX], vs_error *error);
 
 #endif
