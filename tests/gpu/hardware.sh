@@ -52,6 +52,22 @@ END
         "[\"exact\",\"oom\",$(($(jq .total_memory card.json) / 50))]"
     is "with both empty_cache calls" "$(vramsim convert hungry.pickle - | grep -c ^empty_cache)" 2
 
+    local own_history=(python3 "$SOURCE_DIR/tests/gpu/own_history.py")
+    is "the program sees the history that it would see alone" \
+        "$(vramsim record -o shared.pickle "${own_history[@]}" 2>/dev/null)" "$("${own_history[@]}")"
+
+    cat >checkpointed.py <<'END'
+import torch
+from torch.utils.checkpoint import checkpoint
+layer = torch.nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True).cuda()
+for _ in range(3):
+    with torch.autocast("cuda", torch.bfloat16):
+        output = checkpoint(layer, torch.rand(8, 128, 256, device="cuda"), use_reentrant=False)
+    output.float().sum().backward()
+END
+    succeeds "activation checkpointing runs" vramsim record -o checkpointed.pickle python3 checkpointed.py
+    is "and replays exactly" "$(query '.runs[0].fidelity' replay checkpointed.pickle -p recorded)" exact
+
     cat >worker.py <<'END'
 import os, torch
 torch.empty((20 + 20 * int(os.environ["RANK"])) << 20, dtype=torch.uint8, device="cuda:0")

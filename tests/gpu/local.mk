@@ -7,7 +7,8 @@ gpu_shell_tests = \
 	tests/gpu/recordings.sh \
 	tests/gpu/virtual.sh
 TESTS += $(gpu_shell_tests)
-EXTRA_DIST += $(gpu_shell_tests) tests/gpu/any_driver.sh tests/gpu/fake-torch/torch.py
+EXTRA_DIST += $(gpu_shell_tests) tests/gpu/any_driver.sh tests/gpu/fake-torch/torch.py \
+	tests/gpu/own_history.py
 
 check_PROGRAMS += tests/gpu/costs.test
 tests_gpu_costs_test_SOURCES = tests/gpu/costs.c

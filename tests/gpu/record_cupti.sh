@@ -70,6 +70,15 @@ record two.vst "malloc $a 100" "gpu 1" "malloc $b 200" "malloc $c 300" "free $a"
 is "a free goes to the GPU of its block" \
     "$(query '[.gpus[] | [.gpu, .allocations, .final_reserved]]' info two.vst)" "[[0,1,0],[1,2,500]]"
 
+# In cuda.h, location 1 is a device and 3 is host memory.
+record places.trace "stream 0x50" "default-pool 0x70 0" "pool 0x71 1 2" "pool 0x72 3 0" "gpu 1" \
+    "malloc-async $a 100 0x50" "from-pool $b 200 0x70" "from-pool $c 300 0x71" \
+    "from-pool 0x1000 400 0x72" "malloc-async 0x2000 500 0" "wait-stream 0x50" "trim 0 0x71" 2>/dev/null
+is "pool calls go to the GPU of their stream or pool, and host memory to none" \
+    "$(awk '$1 == "gpu" { gpu = $2 } /^(alloc|synchronize|empty_cache) / {
+        print $1 == "alloc" ? $3 : $1, "on", gpu }' places.trace | paste -sd,)" \
+    "100 on 0,200 on 0,300 on 2,500 on 1,synchronize on 0,empty_cache on 2"
+
 record full.trace "malloc $a $((20 * MIB))" "malloc 0 $((2048 * MIB))" 2>/dev/null
 is "a refusal is replayed" \
     "$(query '.runs[0] | [.status, .oom.size]' replay full.trace -p recorded)" \
@@ -97,6 +106,13 @@ is "such a trace is only an estimate" \
 exits "managed memory is said to be missing" 0 "managed memory" \
     record gap.trace "managed $b 100" "malloc $a 100"
 exits "so is a graph's" 0 "CUDA graphs" record gap.trace capture "malloc-async $a 100 0x50"
+exits "captured into an existing graph" 0 "CUDA graphs" \
+    record gap.trace capture-to-graph "malloc-async $a 100 0x50"
+# In cuda.h, node type 10 is an allocation and 0 is a kernel.
+for call in node node-with-edges; do
+    exits "or added as a $call" 0 "CUDA graphs" record gap.trace "$call 10" "malloc $a 100"
+    lacks "unlike a kernel's $call" "$(record gap.trace "$call 0" "malloc $a 100" 2>&1)" graphs
+done
 exits "PyTorch's segments are not passed off as tensors" 0 PYTORCH_NO_CUDA_MEMORY_CACHING=1 \
     record cached.trace "malloc $a $((2 * MIB))" "malloc $b $((20 * MIB))" "malloc $c $((20 * MIB))"
 

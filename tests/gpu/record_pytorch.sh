@@ -3,7 +3,9 @@
 # shellcheck source=tests/support/tap.sh
 . "$SOURCE_DIR/tests/support/tap.sh"
 
-export LD_LIBRARY_PATH=$BUILD_DIR/tools/virtual-driver PYTHONPATH=$SOURCE_DIR/tests/gpu/fake-torch
+# As with ROCm, there is no libcuda. An empty file hides the one that this machine may have.
+mkdir hidden && touch hidden/libcuda.so.1
+export LD_LIBRARY_PATH=$PWD/hidden PYTHONPATH=$SOURCE_DIR/tests/gpu/fake-torch
 export PYTHONDONTWRITEBYTECODE=1 TMPDIR=$scratch/temporary
 unset RANK OMPI_COMM_WORLD_RANK PMI_RANK
 mkdir temporary
@@ -17,6 +19,12 @@ record() {
 # The first word of each request in a trace.
 requests() {
     vramsim convert "$1" - | grep -oE '^(alloc|free|fail|empty_cache)\b' | xargs
+}
+
+# added FILE FILTER: applies a jq filter to the key that the recorder adds.
+added() {
+    "$python" -c 'import json, pickle, sys; print(json.dumps(pickle.load(sys.stdin.buffer)["vramsim"]))' \
+        <"$1" | jq -c "$2"
 }
 
 exits "the trace is written at exit" 0 "wrote run.pickle: 3 allocations" record run.pickle '
@@ -63,6 +71,81 @@ except torch.OutOfMemoryError:
 is "with the memory fraction that caused it" \
     "$(query '.runs[0] | [.fidelity, .status, .limit]' replay oom.pickle -p recorded)" \
     "[\"exact\",\"oom\",$((256 * MIB))]"
+
+exits "a rejection is saved likewise" 137 "out-of-memory" record rejected.pickle '
+torch.settings["rejects"] = True
+kept = torch.allocate(20)
+try:
+    torch.allocate(1204)
+except torch.OutOfMemoryError as error:
+    type(error)(*error.args)
+    os.kill(os.getpid(), signal.SIGKILL)'
+# 1,204 MiB shows as 1.18 GiB, as does everything up to 1,213 MiB.
+is "once, at the largest size that its message allows" \
+    "$(vramsim convert rejected.pickle - | grep -o '^fail [^ ]*')" "fail 1212MiB"
+record rejections.pickle '
+torch.settings["rejects"] = True
+for _ in range(2):
+    torch.cuda.empty_cache()
+    try:
+        torch.allocate(2048)
+    except torch.OutOfMemoryError:
+        torch.free(torch.allocate(20))' 2>/dev/null
+is "each in its place" "$(requests rejections.pickle)" "fail alloc free empty_cache fail alloc free"
+
+record facts.pickle '
+torch.version.hip = "7.0"
+pools = torch.cuda.MemPool(), torch.cuda.MemPool(object(), no_split=True), torch.cuda.MemPool(None, True)
+for mib in 500, 600, 700:
+    torch.free(torch.allocate(mib))
+torch.cuda.reset_accumulated_memory_stats()
+torch.allocate(800)' 2>/dev/null
+is "the file names its platform and its kind of stacks" \
+    "$(for name in run ring facts; do added $name.pickle '[.platform, .context]'; done | xargs)" \
+    "[linux,alloc] [linux,none] [rocm,alloc]"
+is "the program's pools" "$(added facts.pickle '[.gpus[0].pools[] | [.id, .custom_allocator, .use_on_oom, .no_split]]')" \
+    "[[[0,1],false,false,false],[[0,2],true,false,true],[[0,3],false,true,false]]"
+is "and the retries that a reset forgot" "$(added facts.pickle '.gpus[0].retries_forgotten')" 2
+
+# The program's own history
+
+exits "frees gather no stack, unless the program asks" 0 "alloc all alloc" record levels.pickle '
+torch.allocate(20)
+for enabled in "all", None, None:
+    print(torch.options.context, end=" ")
+    torch.cuda.memory._record_memory_history(enabled)'
+own_history=("$python" "$SOURCE_DIR/tests/gpu/own_history.py")
+alone=$("${own_history[@]}")
+is "the program sees the history that it would see alone" \
+    "$(vramsim record -o shared.pickle "${own_history[@]}" 2>/dev/null)" "$alone"
+is "and the recording is whole" \
+    "$(query '.gpus[0].allocations' info shared.pickle) $(query '.runs[0].fidelity' replay shared.pickle -p recorded)" \
+    "$(grep -oP '\d+(?= tensors)' <<<"$alone") exact"
+is "also where the recorder keeps less than the program" \
+    "$(vramsim record -o short.pickle --max-entries 8 --stacks none "${own_history[@]}" 2>/dev/null)" "$alone"
+is "which it then holds to" "$("$python" -c 'import pickle, sys
+entries = pickle.load(sys.stdin.buffer)["device_traces"][0]
+print(len(entries), any("frames" in entry for entry in entries))' <short.pickle)" "8 False"
+record cleared.pickle '
+torch.settings["always_clears"] = True
+for mib, enabled in (20, "all"), (30, None), (40, "all"):
+    torch.allocate(mib)
+    torch.cuda.memory._record_memory_history(enabled)' 2>/dev/null
+is "a release that clears at each call loses nothing" "$(requests cleared.pickle)" "alloc alloc alloc"
+
+exits "a recorder can be started and stopped by hand" 0 "[30] False True" env \
+    PYTHONPATH="$PYTHONPATH:$SOURCE_DIR/tools/record/python" "$python" -c '
+import torch
+from vramsim_recorder.recorder import Recorder
+functions = dict(vars(torch._C))
+torch.allocate(20)
+recorder = Recorder(torch)
+recorder.start()
+torch.allocate(30)
+entries = recorder.snapshot()["device_traces"][0]
+recorder.stop()
+print([entry["size"] >> 20 for entry in entries if entry["action"] == "alloc"],
+      torch._C._cuda_isHistoryEnabled(), functions == vars(torch._C))'
 
 # Endings
 
@@ -127,10 +210,12 @@ vramsim convert packed.vst again.vst >/dev/null
 succeeds "NAME.vst is binary" cmp packed.vst again.vst
 
 exits "a program that uses no GPU" 3 "no trace was written" record none.pickle pass
-exits "the other backend has no history" 3 "backend:cudaMallocAsync; use --cupti" \
-    record none.pickle 'torch.settings["backend"] = "cudaMallocAsync"; torch.allocate(20)'
+for backend in cudaMallocAsync pluggable; do
+    exits "$backend has no history" 3 "under its $backend allocator; use --cupti" \
+        record none.pickle "torch.settings['backend'] = '$backend'; torch.allocate(20)"
+done
 exits "a PyTorch without the history still runs" 4 "2.1 or later is needed" \
-    record none.pickle 'del torch.cuda.memory; torch.allocate(20); sys.exit(4)'
+    record none.pickle 'del torch._C._cuda_memoryStats; torch.allocate(20); sys.exit(4)'
 mkdir doomed
 exits "a trace that cannot be written is reported" 3 "cannot write the trace" \
     record doomed/run.pickle 'torch.allocate(20); os.rmdir("doomed")'

@@ -67,6 +67,11 @@ static void perform(const char *word, unsigned long long a, size_t b, uintptr_t 
     CUstream stream = (CUstream)c;
     size_t pitch = (b + 511) / 512 * 512;
     CUmemAllocationProp on_gpu = {.location = {CU_MEM_LOCATION_TYPE_DEVICE, (int)current->gpu}};
+    CUstream new_stream = (CUstream)(uintptr_t)a;
+    CUmemoryPool new_pool = (CUmemoryPool)(uintptr_t)a;
+    CUmemPoolProps new_pool_place = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                     .location = {(CUmemLocationType)b, (int)c}};
+    CUgraphNodeParams node = {.type = (CUgraphNodeType)a};
     ON("malloc", a != 0, cuMemAlloc_v2, &a, b);
     ON("pitched", true, cuMemAllocPitch_v2, &a, &pitch, b, c, 4);
     ON("managed", true, cuMemAllocManaged, &a, b, 0);
@@ -75,9 +80,16 @@ static void perform(const char *word, unsigned long long a, size_t b, uintptr_t 
 
     ON("malloc-async", a != 0, cuMemAllocAsync, &a, b, stream);
     ON("free-async", true, cuMemFreeAsync, a, (CUstream)b);
+    ON("stream", true, cuStreamCreate, &new_stream, 0);
+    ON("pool", true, cuMemPoolCreate, &new_pool, &new_pool_place);
+    ON("default-pool", true, cuDeviceGetDefaultMemPool, &new_pool, (int)b);
+    ON("from-pool", true, cuMemAllocFromPoolAsync, &a, b, (CUmemoryPool)c, NULL);
     ON("threshold", true, cuMemPoolSetAttribute, NULL, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &a);
-    ON("trim", true, cuMemPoolTrimTo, NULL, a);
+    ON("trim", true, cuMemPoolTrimTo, (CUmemoryPool)b, a);
     ON("capture", true, cuStreamBeginCapture_v2, NULL, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    ON("capture-to-graph", true, cuStreamBeginCaptureToGraph, .hStream = NULL);
+    ON("node", true, cuGraphAddNode, .nodeParams = &node);
+    ON("node-with-edges", true, cuGraphAddNode_v2, .nodeParams = &node);
 
     ON("create", a != 0, cuMemCreate, &a, b, &on_gpu, 0);
     ON("map", true, cuMemMap, a, b, 0, c, 0);

@@ -81,12 +81,14 @@ exits "calibrate takes only a GPU" 2 "use cuda or cuda:N" vramsim calibrate --de
 # Without a driver. An empty file hides the one that this machine may have.
 mkdir hidden && touch hidden/libcuda.so.1
 export LD_LIBRARY_PATH=$PWD/hidden
-for command in "replay four.trace --device cuda" "validate four.trace --device cuda" calibrate \
-    "record -o none.pickle touch ran"; do
+for command in "replay four.trace --device cuda" "validate four.trace --device cuda" calibrate; do
     # shellcheck disable=SC2086 # several words
     exits "${command%% *} says what is missing" 3 "needs an NVIDIA GPU" vramsim $command
 done
 is "once" "$(vramsim replay four.trace --device cuda 2>&1 | wc -l)" 1
+if [[ $WITH_CUDA == yes ]]; then
+    exits "so does record --cupti" 3 "needs an NVIDIA GPU" vramsim record --cupti -o none.trace touch ran
+fi
 is "and leaves nothing" "$(find . -name ran -o -name vramsim.db -o -name 'none*')" ""
 
 finish

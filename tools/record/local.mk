@@ -1,13 +1,24 @@
 # The folder that `vramsim record` puts on PYTHONPATH. The build tree gets a copy, since its tools/
 # is laid out like $(pkglibexecdir).
 recordsitedir = $(pkglibexecdir)/record/site
-record_site_sources = tools/record/python/recorder.py tools/record/python/sitecustomize.py
-recordsite_DATA = tools/record/site/recorder.py tools/record/site/sitecustomize.py
+recordsite_DATA = tools/record/site/sitecustomize.py
+recordpackagedir = $(recordsitedir)/vramsim_recorder
+recordpackage_DATA = \
+	tools/record/site/vramsim_recorder/__init__.py \
+	tools/record/site/vramsim_recorder/counts.py \
+	tools/record/site/vramsim_recorder/history.py \
+	tools/record/site/vramsim_recorder/patches.py \
+	tools/record/site/vramsim_recorder/process.py \
+	tools/record/site/vramsim_recorder/program_history.py \
+	tools/record/site/vramsim_recorder/recorder.py \
+	tools/record/site/vramsim_recorder/rejections.py
+record_site = $(recordsite_DATA) $(recordpackage_DATA)
+record_site_sources = $(record_site:tools/record/site/%=tools/record/python/%)
 EXTRA_DIST += $(record_site_sources)
-CLEANFILES += $(recordsite_DATA)
+CLEANFILES += $(record_site)
 
-$(recordsite_DATA): $(record_site_sources)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp -f $(srcdir)/tools/record/python/$(@F) $@
+$(record_site): $(record_site_sources)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cp -f $(srcdir)/$(@:tools/record/site/%=tools/record/python/%) $@
 
 # It lives in other people's processes, so it needs nothing but the C library. It is built as a
 # program, which keeps exactly the name given.
@@ -19,6 +30,7 @@ tools_record_cupti_recorder_so_SOURCES = \
 	src/base/tree.c \
 	tools/record/cupti/calls.c \
 	tools/record/cupti/events.c \
+	tools/record/cupti/handles.c \
 	tools/record/cupti/injection.c \
 	tools/record/cupti/output.c \
 	tools/record/cupti/pages.c \

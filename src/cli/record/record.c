@@ -76,6 +76,8 @@ static vs_status prepare_cupti(vs_cli *cli)
         return vs_fail(&cli->error, VS_ENVIRONMENT,
                        "--cupti needs a vramsim that was built with the CUDA Toolkit; configure it "
                        "with --with-cuda");
+    vs_cu_api api;
+    VS_TRY(vs_cu_load(&api, &cli->error));
     return vs_export(INJECTION_VARIABLE, strdup(library), &cli->error);
 }
 
@@ -117,28 +119,32 @@ static vs_status review_trace(const vs_cli *cli, const char *path, vs_error *err
     return status;
 }
 
-static vs_status explain_no_trace(vs_cli *cli, int ending)
+static vs_status explain_no_driver_calls(vs_cli *cli)
 {
     vs_cu_api api;
     int gpus;
-    const char *reason = "the command made no CUDA allocation";
-    if (vs_cu_start(&api, &gpus, &cli->error) != VS_OK) {
-        vs_error_prefix(&cli->error, "no trace was written: ");
-        return VS_ENVIRONMENT;
-    }
-    if (!vs_cli_has(cli, &flag_cupti))
-        reason = WIFSIGNALED(ending)
-                     ? "the command was killed before PyTorch's history could be saved"
-                     : "no tensor went through PyTorch's caching allocator, or Python ran with "
-                       "-E, -I or -S; for other programs, use --cupti";
-    return vs_fail(&cli->error, VS_ENVIRONMENT, "no trace was written: %s", reason);
+    (void)unsetenv(INJECTION_VARIABLE); /* the driver now starts in this process */
+    if (vs_cu_start(&api, &gpus, &cli->error) == VS_OK)
+        vs_error_set(&cli->error, VS_ENVIRONMENT, "the command made no CUDA allocation");
+    vs_error_prefix(&cli->error, "no trace was written: ");
+    return VS_ENVIRONMENT;
+}
+
+static vs_status explain_no_history(vs_cli *cli, int ending)
+{
+    return vs_fail(&cli->error, VS_ENVIRONMENT, "no trace was written: %s",
+                   WIFSIGNALED(ending)
+                       ? "the command was killed before PyTorch's history could be saved"
+                       : "PyTorch's caching allocator put no tensor on a GPU, or Python ran with "
+                         "-E, -I or -S; for other programs, use --cupti");
 }
 
 static vs_status review(vs_cli *cli, vs_session *session, int ending)
 {
     VS_TRY(vs_session_collect(session, &cli->error));
     if (session->traces.count == 0)
-        return explain_no_trace(cli, ending);
+        return vs_cli_has(cli, &flag_cupti) ? explain_no_driver_calls(cli)
+                                            : explain_no_history(cli, ending);
     VS_EACH (path, &session->traces) {
         if (review_trace(cli, *path, &cli->error) != VS_OK)
             vs_cli_report(cli, VS_ENVIRONMENT, &cli->error);
@@ -148,11 +154,8 @@ static vs_status review(vs_cli *cli, vs_session *session, int ending)
 
 static vs_status record(vs_cli *cli, vs_session *session, int *ending)
 {
-    vs_cu_api api;
     VS_TRY(vs_cli_has(cli, &flag_cupti) ? prepare_cupti(cli) : prepare_pytorch(cli));
-    VS_TRY(vs_cu_load(&api, &cli->error));
     VS_TRY(vs_run_command(cli->operands.items, ending, &cli->error));
-    (void)unsetenv(INJECTION_VARIABLE); /* the review may start the driver in this process */
     return review(cli, session, *ending);
 }
 

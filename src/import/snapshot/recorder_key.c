@@ -1,4 +1,4 @@
-/* The key `vramsim`, which tools/record/python/recorder.py writes. docs/recording.md lists its
+/* The key `vramsim`, which the recorder in tools/record writes. docs/recording.md lists its
  * items. The room of a simulated snapshot comes in the same form, under VS_SIMULATION_KEY. An item
  * that is missing or of the wrong kind is taken as unknown. */
 #include "base/arith.h"

@@ -4,9 +4,7 @@
  * appear to hold one address.
  */
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/arith.h"
 #include "base/tree.h"
@@ -18,22 +16,8 @@ typedef struct allocation {
     CUcontext context;
 } allocation;
 
-typedef struct event {
-    vs_node node; /* key: its handle */
-    uint64_t stream;
-} event;
-
 static vs_tree allocations;
-static vs_tree events;
 static uint64_t open_captures;
-
-/* The default stream is 0, and a thread's own default stream is known by its thread. */
-static uint64_t stream_of(const CUpti_CallbackData *call, CUstream stream)
-{
-    if (stream == CU_STREAM_PER_THREAD || (!stream && strstr(call->functionName, "_ptsz")))
-        return (uint64_t)pthread_self();
-    return stream == CU_STREAM_LEGACY ? 0 : (uintptr_t)stream;
-}
 
 /* Allocations */
 
@@ -54,7 +38,6 @@ static void forget_address(CUdeviceptr address, uint64_t stream)
 static void record_request(const CUpti_CallbackData *call, const CUdeviceptr *address,
                            vs_recorded_block block)
 {
-    block.gpu = vs_gpu_of(call->context);
     if (vs_result_of(call) == CUDA_ERROR_OUT_OF_MEMORY)
         vs_write_failure(&block);
     if (vs_result_of(call) != CUDA_SUCCESS || block.size == 0)
@@ -71,17 +54,23 @@ static void record_request(const CUpti_CallbackData *call, const CUdeviceptr *ad
     vs_tree_insert(&allocations, &made->node);
 }
 
+static void record_plain(const CUpti_CallbackData *call, const CUdeviceptr *address, size_t size)
+{
+    record_request(call, address,
+                   (vs_recorded_block){.gpu = vs_gpu_of(call->context), .size = size});
+}
+
 static void allocate(const CUpti_CallbackData *call)
 {
     const cuMemAlloc_v2_params *given = call->functionParams;
-    record_request(call, given->dptr, (vs_recorded_block){.size = given->bytesize});
+    record_plain(call, given->dptr, given->bytesize);
 }
 
 static void allocate_pitched(const CUpti_CallbackData *call)
 {
     const cuMemAllocPitch_v2_params *given = call->functionParams;
     size_t pitch = vs_result_of(call) == CUDA_SUCCESS ? *given->pPitch : given->WidthInBytes;
-    record_request(call, given->dptr, (vs_recorded_block){.size = pitch * given->Height});
+    record_plain(call, given->dptr, pitch * given->Height);
 }
 
 static void free_plain(const CUpti_CallbackData *call)
@@ -116,38 +105,52 @@ static void reset_device(const CUpti_CallbackData *call)
 /* Pools */
 
 static void record_pooled(const CUpti_CallbackData *call, const CUdeviceptr *address, size_t size,
-                          CUstream stream)
+                          vs_place place)
 {
     if (open_captures > 0)
         vs_write_gap(VS_GAP_GRAPHS);
-    record_request(
-        call, address,
-        (vs_recorded_block){.is_pooled = true, .size = size, .stream = stream_of(call, stream)});
+    record_request(call, address,
+                   (vs_recorded_block){
+                       .gpu = place.gpu, .is_pooled = true, .size = size, .stream = place.stream});
 }
 
 static void allocate_async(const CUpti_CallbackData *call)
 {
     const cuMemAllocAsync_params *given = call->functionParams;
-    record_pooled(call, given->dptr, given->bytesize, given->hStream);
+    record_pooled(call, given->dptr, given->bytesize, vs_place_of_stream(call, given->hStream));
 }
 
 static void allocate_from_pool(const CUpti_CallbackData *call)
 {
     const cuMemAllocFromPoolAsync_params *given = call->functionParams;
-    record_pooled(call, given->dptr, given->bytesize, given->hStream);
+    vs_place place = vs_place_of_stream(call, given->hStream);
+    place.gpu = vs_gpu_of_pool(call, given->pool);
+    if (place.gpu >= 0)
+        record_pooled(call, given->dptr, given->bytesize, place);
+    else if (place.gpu == VS_MANAGED_POOL && vs_result_of(call) == CUDA_SUCCESS)
+        vs_write_gap(VS_GAP_MANAGED);
 }
 
 static void free_async(const CUpti_CallbackData *call)
 {
     const cuMemFreeAsync_params *given = call->functionParams;
-    forget_address(given->dptr, stream_of(call, given->hStream));
+    forget_address(given->dptr, vs_place_of_stream(call, given->hStream).stream);
 }
 
 static void set_pool_attribute(const CUpti_CallbackData *call)
 {
     const cuMemPoolSetAttribute_params *given = call->functionParams;
-    if (vs_result_of(call) == CUDA_SUCCESS && given->attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+    if (vs_result_of(call) == CUDA_SUCCESS && given->attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD &&
+        vs_gpu_of_pool(call, given->pool) >= 0)
         vs_set_release_threshold(*(const uint64_t *)given->value);
+}
+
+static void write_pool_event(const CUpti_CallbackData *call, CUmemoryPool pool,
+                             const char *statement)
+{
+    int gpu = vs_gpu_of_pool(call, pool);
+    if (gpu >= 0)
+        vs_write_plain_event(gpu, statement);
 }
 
 static void trim_pool(const CUpti_CallbackData *call)
@@ -158,12 +161,16 @@ static void trim_pool(const CUpti_CallbackData *call)
         (void)snprintf(statement, sizeof statement, "trim %zu",
                        given->minBytesToKeep < VS_SIZE_LIMIT ? given->minBytesToKeep
                                                              : VS_SIZE_LIMIT - 1);
-    vs_write_plain_event(vs_gpu_of(call->context), statement);
+    write_pool_event(call, given->pool, statement);
 }
 
 static void destroy_pool(const CUpti_CallbackData *call)
 {
-    vs_write_plain_event(vs_gpu_of(call->context), "empty_cache");
+    const cuMemPoolDestroy_params *given = call->functionParams;
+    if (vs_result_of(call) != CUDA_SUCCESS)
+        return;
+    write_pool_event(call, given->pool, "empty_cache");
+    vs_forget_pool(given->pool);
 }
 
 /* Waits */
@@ -176,39 +183,16 @@ static void wait_for_device(const CUpti_CallbackData *call)
 static void wait_for_stream(const CUpti_CallbackData *call)
 {
     const cuStreamSynchronize_params *given = call->functionParams;
-    vs_write_synchronize(vs_gpu_of(call->context), stream_of(call, given->hStream));
-}
-
-/* The forms with flags begin with the same two parameters. */
-static void record_event(const CUpti_CallbackData *call)
-{
-    const cuEventRecord_params *given = call->functionParams;
-    event *known = (event *)vs_tree_find(&events, (uintptr_t)given->hEvent);
-    if (!known && (known = calloc(1, sizeof *known))) {
-        known->node.key = (uintptr_t)given->hEvent;
-        vs_tree_insert(&events, &known->node);
-    }
-    if (known)
-        known->stream = stream_of(call, given->hStream);
-    else
-        vs_output_drop(ENOMEM);
-}
-
-static void destroy_event(const CUpti_CallbackData *call)
-{
-    const cuEventDestroy_v2_params *given = call->functionParams;
-    vs_node *known = vs_tree_find(&events, (uintptr_t)given->hEvent);
-    if (known)
-        vs_tree_remove(&events, known);
-    free(known);
+    vs_place place = vs_place_of_stream(call, given->hStream);
+    vs_write_synchronize(place.gpu, place.stream);
 }
 
 static void wait_for_event(const CUpti_CallbackData *call)
 {
     const cuEventSynchronize_params *given = call->functionParams;
-    const event *known = (event *)vs_tree_find(&events, (uintptr_t)given->hEvent);
-    if (known)
-        vs_write_synchronize(vs_gpu_of(call->context), known->stream);
+    const vs_place *place = vs_place_of_event(given->hEvent);
+    if (place)
+        vs_write_synchronize(place->gpu, place->stream);
 }
 
 /* What a trace cannot hold */
@@ -229,6 +213,22 @@ static void add_graph_allocation(const CUpti_CallbackData *call)
     if (vs_result_of(call) == CUDA_SUCCESS)
         vs_write_gap(VS_GAP_GRAPHS);
 }
+
+#if CUDA_VERSION >= 12030
+static void add_graph_node(const CUpti_CallbackData *call)
+{
+    const cuGraphAddNode_params *given = call->functionParams;
+    if (given->nodeParams && given->nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        add_graph_allocation(call);
+}
+
+static void add_graph_node_with_edges(const CUpti_CallbackData *call)
+{
+    const cuGraphAddNode_v2_params *given = call->functionParams;
+    if (given->nodeParams && given->nodeParams->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+        add_graph_allocation(call);
+}
+#endif
 
 static void allocate_managed(const CUpti_CallbackData *call)
 {
@@ -255,6 +255,13 @@ static const vs_watched_call WATCHED[] = {
     {BEFORE(cuMemFreeAsync), free_async},
     {BEFORE(cuMemFreeAsync_ptsz), free_async},
     {AFTER(cuMemAllocPitch_v2), allocate_pitched},
+    {AFTER(cuMemPoolCreate), vs_record_new_pool},
+    {AFTER(cuDeviceGetDefaultMemPool), vs_record_pool_of_device},
+    {AFTER(cuDeviceGetMemPool), vs_record_pool_of_device},
+#if CUDA_VERSION >= 13000
+    {AFTER(cuMemGetDefaultMemPool), vs_record_pool_of_location},
+    {AFTER(cuMemGetMemPool), vs_record_pool_of_location},
+#endif
     {AFTER(cuMemPoolSetAttribute), set_pool_attribute},
     {AFTER(cuMemPoolTrimTo), trim_pool},
     {AFTER(cuMemPoolDestroy), destroy_pool},
@@ -272,17 +279,26 @@ static const vs_watched_call WATCHED[] = {
 #if CUDA_VERSION >= 13000
     {AFTER(cuCtxSynchronize_v2), wait_for_device},
 #endif
+    {AFTER(cuStreamCreate), vs_record_new_stream},
+    {AFTER(cuStreamCreateWithPriority), vs_record_new_stream},
+    {BEFORE(cuStreamDestroy_v2), vs_record_stream_end},
     {AFTER(cuStreamSynchronize), wait_for_stream},
     {AFTER(cuStreamSynchronize_ptsz), wait_for_stream},
-    {AFTER(cuEventRecord), record_event},
-    {AFTER(cuEventRecord_ptsz), record_event},
-    {AFTER(cuEventRecordWithFlags), record_event},
-    {AFTER(cuEventRecordWithFlags_ptsz), record_event},
-    {BEFORE(cuEventDestroy_v2), destroy_event},
+    {AFTER(cuEventRecord), vs_record_event},
+    {AFTER(cuEventRecord_ptsz), vs_record_event},
+    {AFTER(cuEventRecordWithFlags), vs_record_event},
+    {AFTER(cuEventRecordWithFlags_ptsz), vs_record_event},
+    {BEFORE(cuEventDestroy_v2), vs_record_event_end},
     {AFTER(cuEventSynchronize), wait_for_event},
 
     {AFTER(cuStreamBeginCapture_v2), begin_capture},
     {AFTER(cuStreamBeginCapture_v2_ptsz), begin_capture},
+#if CUDA_VERSION >= 12030
+    {AFTER(cuStreamBeginCaptureToGraph), begin_capture},
+    {AFTER(cuStreamBeginCaptureToGraph_ptsz), begin_capture},
+    {AFTER(cuGraphAddNode), add_graph_node},
+    {AFTER(cuGraphAddNode_v2), add_graph_node_with_edges},
+#endif
     {AFTER(cuStreamEndCapture), end_capture},
     {AFTER(cuStreamEndCapture_ptsz), end_capture},
     {AFTER(cuGraphAddMemAllocNode), add_graph_allocation},

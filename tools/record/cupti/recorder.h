@@ -41,6 +41,32 @@ static inline CUresult vs_result_of(const CUpti_CallbackData *call)
     return *(const CUresult *)call->functionReturnValue;
 }
 
+/* handles.c */
+
+typedef struct vs_place {
+    int gpu;
+    uint64_t stream; /* as the trace numbers it */
+} vs_place;
+
+/* What stands for the GPU of a pool whose memory is not one GPU's. */
+enum {
+    VS_HOST_POOL = -1,
+    VS_MANAGED_POOL = -2
+};
+
+vs_place vs_place_of_stream(const CUpti_CallbackData *call, CUstream stream);
+const vs_place *vs_place_of_event(CUevent event); /* NULL until it is recorded on a stream */
+int vs_gpu_of_pool(const CUpti_CallbackData *call, CUmemoryPool pool);
+void vs_forget_pool(CUmemoryPool pool);
+
+void vs_record_new_stream(const CUpti_CallbackData *call);
+void vs_record_stream_end(const CUpti_CallbackData *call);
+void vs_record_event(const CUpti_CallbackData *call);
+void vs_record_event_end(const CUpti_CallbackData *call);
+void vs_record_new_pool(const CUpti_CallbackData *call);
+void vs_record_pool_of_device(const CUpti_CallbackData *call);
+void vs_record_pool_of_location(const CUpti_CallbackData *call);
+
 /* pages.c: the virtual-memory calls. */
 void vs_record_create(const CUpti_CallbackData *call);
 void vs_record_retain(const CUpti_CallbackData *call);

@@ -9,7 +9,7 @@ import importlib
 import importlib.util
 import os
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
@@ -18,13 +18,16 @@ FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 def start_recorder(torch: ModuleType) -> None:
     try:
-        spec = importlib.util.spec_from_file_location("vramsim_recorder", f"{FOLDER}/recorder.py")
+        spec = PathFinder.find_spec("vramsim_recorder", [FOLDER])
         assert spec and spec.loader
-        recorder = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(recorder)
-        recorder.install(torch)
+        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
+        importlib.import_module("vramsim_recorder.process").install(torch)
     except Exception as error:  # the program must run, recorded or not
-        print(f"vramsim: cannot record this PyTorch: {error!r}", file=sys.stderr)
+        print(
+            f"vramsim: cannot record this PyTorch (2.1 or later is needed): {error!r}",
+            file=sys.stderr,
+        )
 
 
 class TorchWatcher:
