@@ -59,7 +59,7 @@ static vs_status open_path(vs_database *database, const char *path)
     return code == SQLITE_OK ? VS_OK : fail(database);
 }
 
-static vs_status distrust(vs_database *database)
+static vs_status restrict_database(vs_database *database)
 {
     sqlite3_set_authorizer(database->handle, forbid_programs, NULL);
     sqlite3_limit(database->handle, SQLITE_LIMIT_LENGTH, (int)(16 * VS_MIB));
@@ -116,7 +116,7 @@ vs_status vs_database_open(vs_database *database, vs_reader *reader)
 {
     *database = (vs_database){.error = reader->error};
     VS_TRY(reader->path ? open_path(database, reader->path) : open_copy(database, reader));
-    return distrust(database);
+    return restrict_database(database);
 }
 
 void vs_database_close(vs_database *database)
@@ -138,10 +138,12 @@ static vs_status each_row(vs_database *database, const vs_buffer *sql,
     int code = SQLITE_DONE;
     /* Pages that are linked more than once can make a small file yield rows without end. */
     for (uint64_t rows = 0; status == VS_OK && (code = sqlite3_step(row)) == SQLITE_ROW; rows++) {
-        status = rows < database->size / 4
-                     ? visit(context, row)
-                     : vs_fail(database->error, VS_BAD_INPUT,
-                               "it is a damaged SQLite database: it has more rows than room");
+        status =
+            rows < database->size / 4
+                ? visit(context, row)
+                : vs_fail(
+                      database->error, VS_BAD_INPUT,
+                      "it is a damaged SQLite database: it has more rows than its size can hold");
     }
     if (status == VS_OK && code != SQLITE_DONE)
         status = fail(database);

@@ -27,7 +27,7 @@ typedef struct start {
     vs_spans small_pages;
     vs_spans large_pages;
     vs_spans segment_starts;  /* one byte each */
-    uint64_t smallest_growth; /* the smallest large request that found no room; 0 if none */
+    uint64_t smallest_growth; /* the smallest large request that fit no free block; 0 if none */
     uint64_t highest_address;
 
     uint64_t unplaced_live; /* what is left of the two totals */

@@ -70,16 +70,16 @@ static bool read_output(int output, vs_child_end *end)
     ssize_t got = read(output, chunk, sizeof chunk);
     if (got <= 0)
         return got < 0 && errno == EINTR;
-    size_t room = sizeof end->last_words - 1;
-    size_t length = strlen(end->last_words);
+    size_t room = sizeof end->output_tail - 1;
+    size_t length = strlen(end->output_tail);
     size_t added = vs_min((size_t)got, room);
     size_t kept = vs_min(length, room - added);
-    memmove(end->last_words, end->last_words + length - kept, kept);
+    memmove(end->output_tail, end->output_tail + length - kept, kept);
     for (size_t i = 0; i < added; i++) {
         char byte = chunk[(size_t)got - added + i];
-        end->last_words[kept + i] = (char)(byte >= ' ' && byte <= '~' ? byte : ' ');
+        end->output_tail[kept + i] = (char)(byte >= ' ' && byte <= '~' ? byte : ' ');
     }
-    end->last_words[kept + added] = '\0';
+    end->output_tail[kept + added] = '\0';
     return true;
 }
 
@@ -112,7 +112,7 @@ static bool is_hung(const vs_child *child, watchdog *watch)
     watch->idle_ms = is_stuck ? watch->idle_ms + vs_min(now - watch->checked_ms, 1000) : 0;
     watch->crossings = crossings;
     watch->checked_ms = now;
-    return watch->idle_ms / 1000 >= child->patience;
+    return watch->idle_ms / 1000 >= child->timeout;
 }
 
 /* Returns 0 or an errno value. The output may close before the child ends, or outlive it. */
@@ -135,7 +135,7 @@ static int supervise(const vs_child *child, pid_t pid, int output, vs_child_end 
     for (int chunks = 0; chunks < 64 && poll(&source, 1, 0) > 0; chunks++)
         if (!read_output(output, end))
             break;
-    trim(end->last_words);
+    trim(end->output_tail);
     return 0;
 }
 

@@ -11,13 +11,13 @@ typedef struct vs_child {
     const int *files;             /* become its descriptors from 3 up */
     size_t file_count;
     const vs_progress *progress; /* it is killed if this stays odd too long; may be NULL */
-    uint64_t patience;           /* seconds */
+    uint64_t timeout;            /* seconds */
 } vs_child;
 
 typedef struct vs_child_end {
     int status; /* as from waitpid */
     bool hung;
-    char last_words[400]; /* the end of what it printed, as one line */
+    char output_tail[400]; /* the end of what it printed, as one line */
 } vs_child_end;
 
 /* Fails only if the program could not be run or waited for. */

@@ -91,7 +91,7 @@ static vs_status describe_end(const vs_child_end *end, const vs_progress *progre
     if (progress->allocations > 0)
         (void)snprintf(when, sizeof when, "at allocation %s", VS_COUNT(progress->allocations));
     return vs_fail(error, VS_POLICY_FAULT, "the allocator %s %s%s%s", what, when,
-                   *end->last_words ? ": " : "", end->last_words);
+                   *end->output_tail ? ": " : "", end->output_tail);
 }
 
 static vs_status run_host(const channel *link, uint64_t timeout, vs_pass_result *result,
@@ -104,7 +104,7 @@ static vs_status run_host(const channel *link, uint64_t timeout, vs_pass_result 
         .files = link->files,
         .file_count = FILE_COUNT,
         .progress = link->progress,
-        .patience = timeout,
+        .timeout = timeout,
     };
     vs_child_end end;
     VS_TRY(vs_child_run(&child, &end, error));

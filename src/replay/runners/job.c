@@ -56,14 +56,8 @@ static void *take_items(cursor *from, size_t *count, size_t *capacity, size_t it
 #define TAKE_ARRAY(from, array) \
     ((array)->items = take_items(from, &(array)->count, &(array)->capacity, sizeof *(array)->items))
 
-static void put_items(vs_buffer *out, const void *items, size_t size)
-{
-    if (size > 0)
-        vs_buffer_append(out, items, size);
-}
-
 #define PUT_ARRAY(out, array) \
-    put_items(out, (array)->items, (array)->count * sizeof *(array)->items)
+    vs_buffer_append(out, (array)->items, (array)->count * sizeof *(array)->items)
 
 vs_status vs_job_encode(const vs_hosted_binary *binary, const vs_pass *pass, vs_buffer *out,
                         vs_error *error)

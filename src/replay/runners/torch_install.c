@@ -13,10 +13,7 @@
 
 static bool join(char path[PATH_MAX], const char *folder, const char *rest)
 {
-    if (strlen(folder) + 1 + strlen(rest) >= PATH_MAX)
-        return false;
-    stpcpy(stpcpy(stpcpy(path, folder), "/"), rest);
-    return true;
+    return snprintf(path, PATH_MAX, "%s/%s", folder, rest) < PATH_MAX;
 }
 
 vs_status vs_torch_install_find(const char *folder, vs_torch_install *install, vs_error *error)
@@ -97,7 +94,7 @@ static vs_status compile(const vs_torch_install *install, const char *folder, vs
     VS_TRY(vs_child_run(&child, &end, error));
     if (end.status != 0)
         return vs_fail(error, VS_ENVIRONMENT, "cannot build the bridge to %s: %s",
-                       install->allocator, end.last_words);
+                       install->allocator, end.output_tail);
     return VS_OK;
 }
 
