@@ -62,6 +62,14 @@ exits "a list that all GPUs share is refused" 2 "share lists" confined < <(pytho
 import pickle, sys
 entries = [dict(action="alloc", addr=4096, size=512)] * 60000
 pickle.dump(dict(segments=[], device_traces=[entries] * 1024), sys.stdout.buffer)')
+python3 -c '
+import pickle, sys
+name = "x" * 1000000
+frames = [dict(filename=name, name=name, line=line) for line in range(20000)]
+entry = dict(action="alloc", addr=4096, size=512, frames=frames)
+pickle.dump(dict(segments=[], device_traces=[[entry]]), sys.stdout.buffer)' >names.pickle
+succeeds "a long name that all frames share is kept once" confined <names.pickle
+exits "text, which would repeat it, is refused" 2 "limit of 1 GiB" vramsim convert names.pickle -
 exits "too many streams are refused" 2 "limit of 65,000 streams" confined < <(seq -f 'stream %g' 70000)
 
 exits "an endless object is refused" 2 "limit of 10000 keys" confined < <(echo '{' && yes '"a": 1,')

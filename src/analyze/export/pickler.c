@@ -77,6 +77,7 @@ void vs_pickle_finish(vs_pickler *pickler)
 {
     opcode(pickler, STOP);
     vs_interner_clear(&pickler->texts);
+    vs_map_clear(&pickler->text_by_string);
     vs_map_clear(&pickler->memo);
 }
 
@@ -161,14 +162,27 @@ void vs_pickle_put_pair(vs_pickler *pickler, const char *key, const uint64_t pai
     opcode(pickler, TUPLE2);
 }
 
+/* Frames share their strings, so each is found by its id and read only once. */
+static void put_string(vs_pickler *pickler, const char *key, uint32_t string)
+{
+    vs_pickle_text(pickler, key);
+    uint32_t text = vs_map_get(&pickler->text_by_string, string);
+    if (text != VS_NONE && recall(pickler, MEMO_TEXT, text))
+        return;
+    const char *bytes = vs_stacks_string(pickler->stacks, string);
+    vs_pickle_text(pickler, bytes);
+    text = vs_intern_find(&pickler->texts, bytes, strlen(bytes));
+    pickler->out->failed |= text == VS_NONE || !vs_map_put(&pickler->text_by_string, string, text);
+}
+
 static void write_frame(vs_pickler *pickler, uint32_t id)
 {
     if (recall(pickler, MEMO_FRAME, id))
         return;
     const vs_frame *frame = vs_interned_bytes(&pickler->stacks->frames, id);
     vs_pickle_open_dict(pickler);
-    vs_pickle_put_text(pickler, "name", vs_stacks_string(pickler->stacks, frame->function));
-    vs_pickle_put_text(pickler, "filename", vs_stacks_string(pickler->stacks, frame->file));
+    put_string(pickler, "name", frame->function);
+    put_string(pickler, "filename", frame->file);
     vs_pickle_put_number(pickler, "line", frame->line);
     vs_pickle_close_dict(pickler);
     memoize(pickler, MEMO_FRAME, id);

@@ -11,7 +11,8 @@ typedef struct vs_pickler {
     vs_buffer *out;
     const vs_stacks *stacks;
     vs_interner texts;
-    vs_map memo; /* the slots of the strings, frames and stacks that were written */
+    vs_map text_by_string; /* from the ids of `stacks` to those of `texts` */
+    vs_map memo;           /* the slots of the strings, frames and stacks that were written */
 } vs_pickler;
 
 void vs_pickle_start(vs_pickler *pickler);

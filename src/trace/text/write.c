@@ -328,8 +328,25 @@ static void write_header(writer *w)
     }
 }
 
+/* The other formats keep a name once, however many frames share it. */
+static vs_status check_frame_names(const vs_stacks *stacks, vs_error *error)
+{
+    uint64_t size = 0;
+    for (uint32_t id = 0; id < stacks->frames.entries.count; id++) {
+        const vs_frame *frame = vs_interned_bytes(&stacks->frames, id);
+        size += vs_interned_size(&stacks->strings, frame->file) +
+                vs_interned_size(&stacks->strings, frame->function);
+    }
+    if (size <= VS_GIB)
+        return VS_OK;
+    return vs_fail(error, VS_BAD_INPUT,
+                   "as text, the names in its frames would pass the limit of 1 GiB; write a binary "
+                   "trace (.vst)");
+}
+
 vs_status vs_text_write(const vs_trace *trace, vs_buffer *out, vs_error *error)
 {
+    VS_TRY(check_frame_names(&trace->stacks, error));
     writer w = {.trace = trace, .out = out};
     write_header(&w);
     VS_EACH (gpu, &trace->gpus) {
