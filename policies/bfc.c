@@ -81,6 +81,7 @@ static vs_status create(const vs_policy_config *config, void **state)
 static void destroy(void *state)
 {
     bfc *self = state;
+    vs_free_set_clear(&self->free);
     vs_regions_clear(&self->regions);
     free(self);
 }

@@ -8,9 +8,10 @@
  * The real pool retires a block only once the GPU has reached its free. No trace says when that
  * was, so here the GPU always keeps up.
  */
-#include "base/array.h"
+#include <stdlib.h>
+
 #include "blocks/backing.h"
-#include "blocks/free_set.h"
+#include "blocks/stream_sets.h"
 
 #define ALIGNMENT UINT64_C(512)
 #define STEP (32 * VS_MIB)
@@ -44,30 +45,35 @@ typedef struct async_pool {
     vs_heap heap;
     vs_backing backing;
     vs_free_set idle[2];
-    uint32_t stream_count;
-    vs_free_set held[]; /* by stream */
+    vs_stream_sets held;
 } async_pool;
+
+static void destroy(void *state)
+{
+    async_pool *self = state;
+    vs_free_set_clear(&self->idle[MAYBE_BACKED]);
+    vs_free_set_clear(&self->idle[UNBACKED]);
+    vs_stream_sets_clear(&self->held);
+    vs_backing_clear(&self->backing);
+    vs_heap_clear(&self->heap);
+    free(self);
+}
 
 static vs_status create(const vs_policy_config *config, void **state)
 {
-    async_pool *self = calloc(1, sizeof *self + config->stream_count * sizeof(vs_free_set));
+    async_pool *self = calloc(1, sizeof *self);
     if (!self)
         return vs_fail_no_memory(config->error);
     self->release_threshold = config->values[RELEASE_THRESHOLD].number;
     self->limit = config->limit ? config->limit : UINT64_MAX;
     self->backing = (vs_backing){.device = config->device, .error = config->error, .step = STEP};
-    self->stream_count = config->stream_count;
     vs_heap_init(&self->heap);
+    if (!vs_stream_sets_init(&self->held, config->stream_count)) {
+        destroy(self);
+        return vs_fail_no_memory(config->error);
+    }
     *state = self;
     return VS_OK;
-}
-
-static void destroy(void *state)
-{
-    async_pool *self = state;
-    vs_backing_clear(&self->backing);
-    vs_heap_clear(&self->heap);
-    free(self);
 }
 
 /* The sets of unused blocks */
@@ -79,8 +85,9 @@ static vs_span span_of(const vs_block *block)
 
 static vs_free_set *set_of(async_pool *self, const vs_block *block)
 {
-    return block->state == VS_BLOCK_PENDING ? &self->held[block->serial]
-                                            : &self->idle[block->serial];
+    return block->state == VS_BLOCK_PENDING
+               ? vs_stream_sets_open(&self->held, (vs_stream)block->serial)
+               : &self->idle[block->serial];
 }
 
 static void enlist(async_pool *self, vs_block *block)
@@ -132,8 +139,8 @@ static vs_status retire(async_pool *self, vs_free_set *held)
 
 static vs_status retire_all(async_pool *self)
 {
-    for (uint32_t stream = 0; stream < self->stream_count; stream++)
-        VS_TRY(retire(self, &self->held[stream]));
+    VS_EACH_STREAM_WITH_BLOCKS (stream, &self->held)
+        VS_TRY(retire(self, &self->held.sets[stream]));
     return VS_OK;
 }
 
@@ -154,10 +161,8 @@ static vs_block *find_backed(async_pool *self, uint64_t size)
 
 static vs_block *find_in_any_stream(async_pool *self, uint64_t size)
 {
-    vs_block *block = NULL;
-    for (uint32_t stream = 0; stream < self->stream_count && !block; stream++)
-        block = vs_free_set_best_fit(&self->held[stream], size);
-    return block;
+    vs_stream lender = vs_stream_sets_find(&self->held, 0, size);
+    return lender < self->held.count ? vs_free_set_best_fit(&self->held.sets[lender], size) : NULL;
 }
 
 static vs_block *find_idle(async_pool *self, uint64_t size)
@@ -188,10 +193,10 @@ static vs_status reserve_addresses(async_pool *self)
 
 static vs_status choose(async_pool *self, vs_stream stream, uint64_t size, vs_block **block)
 {
-    *block = vs_free_set_best_fit(&self->held[stream], size);
+    *block = vs_free_set_best_fit(&self->held.sets[stream], size);
     if (*block)
         return VS_OK;
-    if (self->stream_count > 1)
+    if (self->held.count > 1)
         VS_TRY(vs_device_order(self->backing.device, stream));
     *block = find_backed(self, size);
     if (!*block)
@@ -260,7 +265,7 @@ static vs_status flush(void *state, vs_pool pool)
 static vs_status synchronize(void *state, vs_stream stream)
 {
     async_pool *self = state;
-    VS_TRY(stream == VS_ALL_STREAMS ? retire_all(self) : retire(self, &self->held[stream]));
+    VS_TRY(stream == VS_ALL_STREAMS ? retire_all(self) : retire(self, &self->held.sets[stream]));
     return vs_backing_trim(&self->backing, self->release_threshold);
 }
 

@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	policies/blocks/free_set.h \
 	policies/blocks/regions.c \
 	policies/blocks/regions.h \
+	policies/blocks/stream_sets.c \
+	policies/blocks/stream_sets.h \
 	policies/cuda_async.c \
 	policies/cuda_malloc.c \
 	policies/rmm_pool.c \
@@ -17,6 +19,7 @@ libinternal_la_SOURCES += \
 	policies/torch/ladder.c \
 	policies/torch/pending.c \
 	policies/torch/place.c \
+	policies/torch/releasable.c \
 	policies/torch/release.c \
 	policies/torch/restore.c \
 	policies/torch/settings.c \

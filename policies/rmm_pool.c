@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "blocks/regions.h"
+#include "blocks/stream_sets.h"
 
 #define ALIGNMENT UINT64_C(256)
 
@@ -38,8 +39,7 @@ typedef struct rmm_pool {
     uint64_t initial_size; /* 0 once it has been taken */
     uint64_t maximum_size;
     bool releases_at_maximum;
-    uint32_t stream_count;
-    vs_free_set *lists; /* by stream */
+    vs_stream_sets lists;
 } rmm_pool;
 
 static vs_status check_options(const vs_option_value *values, vs_error *error)
@@ -64,16 +64,15 @@ static vs_status create(const vs_policy_config *config, void **state)
     if (config->values[PREALLOCATE].flag)
         initial_size = vs_round_down(config->device->available(config->device) / 2, ALIGNMENT);
     rmm_pool *self = malloc(sizeof *self);
-    vs_free_set *lists = vs_zeroed(config->stream_count, sizeof *lists);
-    if (!self || !lists) {
+    vs_stream_sets lists;
+    if (!vs_stream_sets_init(&lists, config->stream_count) || !self) {
         free(self);
-        free(lists);
+        vs_stream_sets_clear(&lists);
         return vs_fail_no_memory(config->error);
     }
     *self = (rmm_pool){.initial_size = initial_size,
                        .maximum_size = config->values[MAXIMUM_SIZE].number,
                        .releases_at_maximum = !vs_equal(config->version, releases[0].name),
-                       .stream_count = config->stream_count,
                        .lists = lists};
     vs_regions_init(&self->regions, config);
     *state = self;
@@ -84,7 +83,7 @@ static void destroy(void *state)
 {
     rmm_pool *self = state;
     vs_regions_clear(&self->regions);
-    free(self->lists);
+    vs_stream_sets_clear(&self->lists);
     free(self);
 }
 
@@ -96,22 +95,18 @@ static vs_status take_initial_region(rmm_pool *self)
         return vs_fail(
             self->regions.error, VS_BAD_INPUT,
             "rmm-pool: half of the free memory is above maximum_size, which RMM refuses");
-    VS_TRY(vs_regions_grow(&self->regions, &self->lists[0], self->initial_size, &block));
+    VS_TRY(vs_regions_grow(&self->regions, vs_stream_sets_open(&self->lists, 0), self->initial_size,
+                           &block));
     self->initial_size = 0;
     return VS_OK;
 }
 
-static bool can_lend(const vs_free_set *list, const vs_free_set *borrower)
-{
-    return list != borrower && vs_free_set_first(list);
-}
-
 /* RMM visits the other lists in the order of their CUDA event handles, which no trace holds. */
-static void note_if_order_matters(rmm_pool *self, const vs_free_set *own)
+static void note_if_order_matters(rmm_pool *self, vs_stream own)
 {
     uint32_t lenders = 0;
-    for (uint32_t stream = 0; stream < self->stream_count; stream++)
-        lenders += can_lend(&self->lists[stream], own);
+    VS_EACH_STREAM_WITH_BLOCKS (stream, &self->lists)
+        lenders += stream != own;
     if (lenders > 1)
         self->regions.counters.caveat =
             "a stream could borrow from several others, and RMM's order among them is not recorded";
@@ -119,28 +114,25 @@ static void note_if_order_matters(rmm_pool *self, const vs_free_set *own)
 
 /* Searches the other streams' lists. `*list` starts as the requester's own, and ends as the one
  * that holds the block. */
-static vs_block *borrow(rmm_pool *self, vs_free_set **list, uint64_t size)
+static vs_block *borrow(rmm_pool *self, vs_stream own, vs_free_set **list, uint64_t size)
 {
-    vs_free_set *own = *list;
-    vs_free_set *end = self->lists + self->stream_count;
+    vs_stream_sets *lists = &self->lists;
     if (!self->regions.counters.caveat)
         note_if_order_matters(self, own);
-
-    vs_block *block = NULL;
-    for (vs_free_set *other = self->lists; other != end; other++) {
-        block = can_lend(other, own) ? vs_free_set_best_fit(other, size) : NULL;
-        if (block) {
-            *list = other;
+    vs_stream lender = vs_stream_sets_find(lists, 0, size);
+    if (lender < lists->count) {
+        *list = &lists->sets[lender];
+        return vs_free_set_best_fit(*list, size);
+    }
+    VS_EACH_STREAM_WITH_BLOCKS (other, lists) {
+        if (other == own)
+            continue;
+        vs_regions_merge_sets(&self->regions, vs_stream_sets_open(lists, own), &lists->sets[other]);
+        vs_block *block = vs_free_set_best_fit(*list, size);
+        if (block)
             return block;
-        }
     }
-    for (vs_free_set *other = self->lists; other != end && !block; other++) {
-        if (can_lend(other, own)) {
-            vs_regions_merge_sets(&self->regions, own, other);
-            block = vs_free_set_best_fit(own, size);
-        }
-    }
-    return block;
+    return NULL;
 }
 
 /* What is left under the maximum. Halving leaves regions of odd sizes, and RMM rounds this up. */
@@ -180,21 +172,21 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
     if (self->initial_size)
         VS_TRY(take_initial_region(self));
     uint64_t size = vs_round_up(request->size, ALIGNMENT);
-    vs_free_set *list = &self->lists[request->stream];
+    vs_free_set *list = &self->lists.sets[request->stream];
     vs_block *block = vs_free_set_best_fit(list, size);
     if (!block) {
         VS_TRY(vs_device_order(self->regions.device, request->stream));
-        block = borrow(self, &list, size);
+        block = borrow(self, request->stream, &list, size);
     }
     if (!block)
-        VS_TRY(expand(self, list, size, &block));
+        VS_TRY(expand(self, vs_stream_sets_open(&self->lists, request->stream), size, &block));
     return vs_regions_take(&self->regions, list, block, size, placement);
 }
 
 static vs_status free_block(void *state, vs_handle block, vs_stream stream)
 {
     rmm_pool *self = state;
-    vs_regions_give(&self->regions, &self->lists[stream], block.pointer);
+    vs_regions_give(&self->regions, vs_stream_sets_open(&self->lists, stream), block.pointer);
     return VS_OK;
 }
 

@@ -1,8 +1,41 @@
 #include "blocks/free_set.h"
 
+#include <stdlib.h>
+
 enum {
-    STEPS_BETWEEN_SIGNPOSTS = 12
+    STEPS_BETWEEN_SIGNPOSTS = 12,
+    INSERTIONS_BEFORE_BINS = 256
 };
+
+typedef struct all_bins {
+    vs_block *heads[VS_BIN_COUNT];
+    vs_tree signposts[VS_BIN_COUNT];
+} all_bins;
+
+void vs_free_set_clear(vs_free_set *set)
+{
+    if (set->last_bin > 0)
+        free(VS_OWNER(set->heads, all_bins, heads));
+    *set = (vs_free_set){0};
+}
+
+/* If the host is out of memory, one bin goes on serving. */
+void vs_free_set_prepare(vs_free_set *set)
+{
+    set->heads = &set->only_head;
+    set->signposts = &set->only_signposts;
+    all_bins *bins =
+        ++set->early_insertions == INSERTIONS_BEFORE_BINS ? calloc(1, sizeof *bins) : NULL;
+    if (!bins)
+        return;
+    vs_block *next = set->only_head;
+    *set = (vs_free_set){.last_bin = VS_BIN_COUNT - 1, .heads = bins->heads, bins->signposts};
+    while (next != &set->end) {
+        vs_block *block = next;
+        next = block->next;
+        vs_free_set_insert(set, block, block->tie);
+    }
+}
 
 static void make_signpost(vs_free_set *set, vs_block *block)
 {
@@ -38,6 +71,12 @@ static vs_block *or_next_bin(const vs_free_set *set, uint32_t bin, vs_block *blo
 vs_block *vs_free_set_fit_past_head(vs_free_set *set, uint32_t bin, uint64_t size)
 {
     return or_next_bin(set, bin, *vs_free_set_seek(set, bin, size, 0));
+}
+
+vs_block *vs_free_set_find(vs_free_set *set, uint64_t size, uint64_t tie)
+{
+    vs_block *block = set->heads ? *vs_free_set_seek(set, vs_bin_for(set, size), size, tie) : NULL;
+    return block && block->size == size && block->tie == tie ? block : NULL;
 }
 
 vs_block *vs_free_set_next(const vs_free_set *set, const vs_block *block)

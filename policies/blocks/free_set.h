@@ -8,6 +8,9 @@
  * A walk along a list makes every few blocks that it passes a signpost, and starts from the nearest
  * one, which a tree finds. A block becomes a signpost at most once, so each operation takes
  * amortized O(log n) time.
+ *
+ * The bins take 10 KiB, too much for each of thousands of idle streams. So a set has only one
+ * until it has been used enough to pay for them.
  */
 #ifndef VS_BLOCKS_FREE_SET_H
 #define VS_BLOCKS_FREE_SET_H
@@ -25,22 +28,28 @@ enum {
 /* A zeroed set is empty. One that has held a block must not be moved. */
 typedef struct vs_free_set {
     uint64_t used_bins[VS_BIN_WORDS];
-    vs_block end;                  /* of every list; larger than any block */
-    vs_block *heads[VS_BIN_COUNT]; /* NULL until the bin is first used */
-    vs_tree signposts[VS_BIN_COUNT];
+    uint32_t last_bin; /* 0 while there is only one */
+    uint32_t early_insertions;
+    vs_block **heads; /* by bin; each is NULL until its bin is first used */
+    vs_tree *signposts;
+    vs_block *only_head;
+    vs_tree only_signposts;
+    vs_block end; /* of every list; larger than any block */
 } vs_free_set;
+
+void vs_free_set_clear(vs_free_set *set);
 
 static inline vs_block *vs_block_of(const vs_node *node)
 {
     return node ? VS_OWNER(node, vs_block, node) : NULL;
 }
 
-static inline uint32_t vs_bin_for(uint64_t size)
+static inline uint32_t vs_bin_for(const vs_free_set *set, uint64_t size)
 {
     unsigned width_log2 =
         vs_floor_log2(size | UINT64_C(1) << (VS_FINEST_BIN_LOG2 + VS_BIN_BITS)) - VS_BIN_BITS;
     uint64_t bin = ((width_log2 - VS_FINEST_BIN_LOG2) << VS_BIN_BITS) + (size >> width_log2);
-    return (uint32_t)vs_min(bin, VS_BIN_COUNT - 1);
+    return (uint32_t)vs_min(bin, set->last_bin);
 }
 
 /* Whether `block` is smaller, or as large with a lower tie-break. */
@@ -53,11 +62,16 @@ static inline bool vs_block_precedes(const vs_block *block, uint64_t size, uint6
  */
 vs_block **vs_free_set_seek(vs_free_set *set, uint32_t bin, uint64_t size, uint64_t tie);
 
+/* Readies a set with one bin for an insertion. */
+void vs_free_set_prepare(vs_free_set *set);
+
 /* Among blocks of one size the lowest `tie` comes first; no two of them may have the same. The
  * block's size must not change while it is in the set. */
 static inline void vs_free_set_insert(vs_free_set *set, vs_block *block, uint64_t tie)
 {
-    uint32_t bin = vs_bin_for(block->size);
+    if (VS_UNLIKELY(set->last_bin == 0))
+        vs_free_set_prepare(set);
+    uint32_t bin = vs_bin_for(set, block->size);
     vs_block **link = &set->heads[bin];
     if (VS_UNLIKELY(!*link || vs_block_precedes(*link, block->size, tie)))
         link = vs_free_set_seek(set, bin, block->size, tie);
@@ -105,7 +119,7 @@ vs_block *vs_free_set_fit_past_head(vs_free_set *set, uint32_t bin, uint64_t siz
 /* The first block with at least `size` bytes. It stays in the set. */
 static inline vs_block *vs_free_set_best_fit(vs_free_set *set, uint64_t size)
 {
-    uint32_t bin = vs_bin_for(size);
+    uint32_t bin = vs_bin_for(set, size);
     vs_block *block = vs_free_set_from_bin(set, bin);
     if (VS_UNLIKELY(block && block->size < size))
         return vs_free_set_fit_past_head(set, bin, size);
@@ -117,6 +131,7 @@ static inline vs_block *vs_free_set_first(const vs_free_set *set)
     return vs_free_set_from_bin(set, 0);
 }
 
+vs_block *vs_free_set_find(vs_free_set *set, uint64_t size, uint64_t tie);
 vs_block *vs_free_set_last(vs_free_set *set);
 vs_block *vs_free_set_next(const vs_free_set *set, const vs_block *block);
 vs_block *vs_free_set_previous(vs_free_set *set, const vs_block *block);

@@ -62,7 +62,7 @@ static vs_status borrow(vs_torch *torch, const vs_torch_cache *own, uint64_t siz
         return VS_DEVICE_FULL;
     for (vs_pool pool = 1; pool < torch->config.pool_count; pool++) {
         const vs_torch_side *side = vs_torch_side_for(torch, pool, own->side->small);
-        vs_torch_cache *cache = vs_torch_find_cache(side, own->stream);
+        vs_torch_cache *cache = vs_torch_find_cache(torch, side, own->stream);
         if (!cache || side->flushable || !(torch->config.pools[pool].flags & VS_POOL_USE_ON_OOM))
             continue;
         if (side->expandable && vs_torch_has(torch, VS_TORCH_LENDS_NO_PAGES))

@@ -129,9 +129,8 @@ static inline vs_torch_cache *cache_for(vs_torch *torch, const vs_request *reque
     vs_torch_cache *cache = torch->default_caches[small];
     if (cache && request->stream == 0 && request->pool == 0)
         return cache;
-    vs_torch_side *side = vs_torch_side_for(torch, request->pool, small);
-    cache = vs_torch_find_cache(side, request->stream);
-    return cache ? cache : vs_torch_make_cache(torch, side, request->stream);
+    return vs_torch_make_cache(torch, vs_torch_side_for(torch, request->pool, small),
+                               request->stream);
 }
 
 vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement *placement)

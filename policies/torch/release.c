@@ -1,5 +1,4 @@
-/* The three ways in which cached memory goes back to the driver. Each visits blocks in the order of
- * PyTorch's own set: by stream, then size, then tie-break. */
+/* The three ways in which cached memory goes back to the driver. */
 #include "torch/torch.h"
 
 static bool is_whole_segment(const vs_block *block)
@@ -14,24 +13,6 @@ static vs_status release_segment(vs_torch *torch, vs_block *block)
     vs_free_set_remove(&vs_torch_cache_of(block)->free, block);
     vs_heap_drop_segment(&torch->heap, block);
     return torch->config.device->free(torch->config.device, address);
-}
-
-/* A visitor may remove its block, and add smaller ones. */
-typedef vs_status visitor(vs_torch *torch, vs_block *block, void *context);
-
-static vs_status visit_free_blocks(vs_torch *torch, const vs_torch_side *side, visitor *visit,
-                                   void *context)
-{
-    for (vs_stream stream = 0; side->caches && stream < torch->config.stream_count; stream++) {
-        const vs_torch_cache *cache = side->caches[stream];
-        vs_block *next = cache ? vs_free_set_first(&cache->free) : NULL;
-        while (next) {
-            vs_block *block = next;
-            next = vs_free_set_next(&cache->free, block);
-            VS_TRY(visit(torch, block, context));
-        }
-    }
-    return VS_OK;
 }
 
 /* Oversize blocks */
@@ -108,14 +89,14 @@ vs_status vs_torch_collect_garbage(vs_torch *torch)
     if (torch->reserved <= target)
         return VS_OK;
 
-    const vs_torch_side *large = vs_torch_side_for(torch, 0, false);
+    vs_torch_side *large = vs_torch_side_for(torch, 0, false);
     collection collecting = {0};
-    VS_TRY(visit_free_blocks(torch, large, count_candidate, &collecting));
+    VS_TRY(vs_torch_visit_releasable(torch, large, count_candidate, &collecting));
     uint64_t before_round = UINT64_MAX;
     while (torch->reserved > target && torch->reserved < before_round && collecting.candidates) {
         before_round = torch->reserved;
         collecting.mean_age = (double)collecting.total_age / (double)collecting.candidates;
-        VS_TRY(visit_free_blocks(torch, large, collect_if_old, &collecting));
+        VS_TRY(vs_torch_visit_releasable(torch, large, collect_if_old, &collecting));
     }
     return VS_OK;
 }
@@ -136,11 +117,11 @@ static vs_status unmap_if_expandable(vs_torch *torch, vs_block *block, void *con
 
 static vs_status flush_side(vs_torch *torch, vs_pool pool, bool small)
 {
-    const vs_torch_side *side = &torch->pools[pool].sides[small];
+    vs_torch_side *side = &torch->pools[pool].sides[small];
     if (!side->flushable || torch->pools[pool].open_scopes > 0)
         return VS_OK;
-    VS_TRY(visit_free_blocks(torch, side, release_if_whole, NULL));
-    return visit_free_blocks(torch, side, unmap_if_expandable, NULL);
+    VS_TRY(vs_torch_visit_releasable(torch, side, release_if_whole, NULL));
+    return vs_torch_visit_releasable(torch, side, unmap_if_expandable, NULL);
 }
 
 static vs_status flush_private_pool(vs_torch *torch, vs_pool pool)
@@ -153,6 +134,16 @@ static vs_status flush_private_pool(vs_torch *torch, vs_pool pool)
         torch->counters.caveat = VS_TORCH_CORRUPTS "after it miscounts the expandable segments of "
                                                    "an abandoned private pool" VS_TORCH_GOES_ON;
     return VS_OK;
+}
+
+/* A pool that may not be flushed is marked again when that changes. */
+static void unmark_if_settled(vs_torch *torch, vs_torch_pool *pool)
+{
+    const vs_torch_side *sides = pool->sides;
+    pool->is_marked = sides->flushable && pool->open_scopes == 0 &&
+                      (sides[false].marked_caches.root || sides[true].marked_caches.root);
+    if (!pool->is_marked)
+        vs_tree_remove(&torch->marked_pools, &pool->node);
 }
 
 bool vs_torch_flush_is_blocked(const vs_torch *torch)
@@ -178,8 +169,12 @@ vs_status vs_torch_flush(void *state, vs_pool only)
         VS_TRY(flush_side(torch, 0, false));
         VS_TRY(flush_side(torch, 0, true));
     }
-    for (vs_pool pool = 1; pool < torch->config.pool_count; pool++)
-        VS_TRY(flush_private_pool(torch, pool));
+    for (vs_node *next = vs_tree_first(&torch->marked_pools); next;) {
+        vs_pool number = (vs_pool)next->key;
+        next = vs_tree_next(next);
+        VS_TRY(flush_private_pool(torch, number));
+        unmark_if_settled(torch, &torch->pools[number]);
+    }
     return VS_OK;
 }
 

@@ -78,20 +78,16 @@ static vs_status create(const vs_policy_config *config, void **state)
     return VS_OK;
 }
 
-static void clear_side(const vs_torch *torch, vs_torch_side *side)
-{
-    for (vs_stream stream = 0; side->caches && stream < torch->config.stream_count; stream++)
-        free(side->caches[stream]);
-    free(side->caches);
-}
-
 static void destroy(void *state)
 {
     vs_torch *torch = state;
-    for (vs_pool pool = 0; pool < torch->config.pool_count; pool++) {
-        clear_side(torch, &torch->pools[pool].sides[false]);
-        clear_side(torch, &torch->pools[pool].sides[true]);
+    VS_EACH (cache, &torch->caches) {
+        vs_free_set_clear(&(*cache)->free);
+        free((*cache)->releasable.items);
+        free(*cache);
     }
+    free((void *)torch->caches.items);
+    vs_map_clear(&torch->cache_numbers);
     vs_heap_clear(&torch->heap);
     free(torch->events.items);
     free(torch->pools);
@@ -100,17 +96,20 @@ static void destroy(void *state)
 
 vs_torch_cache *vs_torch_make_cache(vs_torch *torch, vs_torch_side *side, vs_stream stream)
 {
-    if (!side->caches)
-        side->caches = vs_zeroed(torch->config.stream_count, sizeof(vs_torch_cache *));
-    if (!side->caches)
+    vs_torch_cache *cache = vs_torch_find_cache(torch, side, stream);
+    if (cache)
+        return cache;
+    uint32_t number = (uint32_t)torch->caches.count;
+    cache = calloc(1, sizeof *cache);
+    if (!cache || !VS_RESERVE(&torch->caches, 1) ||
+        !vs_map_put(&torch->cache_numbers, vs_torch_cache_key(side, stream), number)) {
+        free(cache);
         return NULL;
-    vs_torch_cache *cache = side->caches[stream];
-    if (!cache)
-        cache = side->caches[stream] = calloc(1, sizeof *cache);
-    if (!cache)
-        return NULL;
+    }
+    torch->caches.items[torch->caches.count++] = cache;
     cache->side = side;
     cache->stream = stream;
+    vs_torch_mark_cache(torch, cache);
     if (side->pool == 0 && stream == 0)
         torch->default_caches[side->small] = cache;
     return cache;
@@ -148,6 +147,7 @@ static vs_status change_pool(void *state, vs_pool number, vs_pool_change change)
     vs_torch_pool *pool = &torch->pools[number];
     if (number == 0 || !vs_torch_has(torch, VS_TORCH_PRIVATE_POOLS))
         return VS_OK;
+    vs_torch_mark_pool(torch, number);
     if (change == VS_POOL_ENTER) {
         pool->open_scopes++;
         torch->blocking_scopes += scope_blocks(torch, number);

@@ -4,6 +4,7 @@
  *   place.c        the common path: round, look up, split, merge
  *   ladder.c       what a request tries after a miss, up to failing
  *   release.c      giving segments back: oversize blocks, garbage collection, the flush
+ *   releasable.c   finding the blocks that those can release
  *   expandable.c   reservations, maps and unmaps
  *   pending.c      frees that wait on another stream
  *   adopt.c        starting from a recorded layout
@@ -13,6 +14,7 @@
 #define VS_TORCH_TORCH_H
 
 #include "base/array.h"
+#include "base/map.h"
 #include "blocks/free_set.h"
 #include "torch/settings.h"
 
@@ -27,21 +29,32 @@
 
 struct vs_torch_side;
 
+/* A block by its place in a free set. The pointer is valid only during a visit. */
+typedef struct vs_torch_listed {
+    uint64_t size;
+    uint64_t tie;
+    vs_block *block;
+} vs_torch_listed;
+
 /* The free blocks that one stream has on one side of a pool. A segment's `owner` is its cache. */
 typedef struct vs_torch_cache {
+    struct vs_torch_side *side;
+    size_t insertions_left; /* until `releasable` is no longer kept up */
     vs_free_set free;
     vs_tree unmapped; /* key: address */
-    struct vs_torch_side *side;
     vs_stream stream;
+    bool is_marked; /* it may have a releasable block, and `node` is in its side's tree */
+    vs_node node;
+    VS_ARRAY(vs_torch_listed) releasable;
 } vs_torch_cache;
 
 /* The small or the large half of a pool. */
 typedef struct vs_torch_side {
-    vs_torch_cache **caches; /* by stream; the array and each cache are made on first use */
-    uint64_t lookups;        /* the clock by which garbage collection ages blocks */
-    uint64_t page_size;      /* of its expandable segments */
-    uint64_t least_rest;     /* that is split off a block */
-    uint64_t unsplit_size;   /* a request of at least this size takes its whole block */
+    vs_tree marked_caches; /* key: stream */
+    uint64_t lookups;      /* the clock by which garbage collection ages blocks */
+    uint64_t page_size;    /* of its expandable segments */
+    uint64_t least_rest;   /* that is split off a block */
+    uint64_t unsplit_size; /* a request of at least this size takes its whole block */
     vs_pool pool;
     bool small;
     bool expandable; /* whether it grows by mapping pages */
@@ -51,6 +64,8 @@ typedef struct vs_torch_side {
 typedef struct vs_torch_pool {
     vs_torch_side sides[2]; /* large, small */
     uint32_t open_scopes;
+    bool is_marked; /* the next flush must look at it, and `node` is in the tree of such pools */
+    vs_node node;
     uint64_t reserved;
 
     /* Its growths less its releases, by which PyTorch tells that a private pool is empty. Pages
@@ -71,6 +86,10 @@ typedef struct vs_torch {
     uint64_t next_serial;
     uint64_t inactive_split;
     vs_policy_counters counters;
+
+    VS_ARRAY(vs_torch_cache *) caches; /* each is made on first use */
+    vs_map cache_numbers;              /* by vs_torch_cache_key */
+    vs_tree marked_pools;              /* key: the number of a private pool */
 
     vs_policy_config config;
     uint64_t reserved;
@@ -104,10 +123,17 @@ static inline bool vs_torch_is_unmapped(const vs_block *block)
     return block->state == VS_BLOCK_UNMAPPED;
 }
 
-/* NULL if the stream has no cache there yet. */
-static inline vs_torch_cache *vs_torch_find_cache(const vs_torch_side *side, vs_stream stream)
+static inline uint64_t vs_torch_cache_key(const vs_torch_side *side, vs_stream stream)
 {
-    return side->caches ? side->caches[stream] : NULL;
+    return (uint64_t)side->pool << 32 | (uint64_t)stream << 1 | side->small;
+}
+
+/* NULL if the stream has no cache there yet. */
+static inline vs_torch_cache *vs_torch_find_cache(const vs_torch *torch, const vs_torch_side *side,
+                                                  vs_stream stream)
+{
+    uint32_t number = vs_map_get(&torch->cache_numbers, vs_torch_cache_key(side, stream));
+    return number == VS_NONE ? NULL : torch->caches.items[number];
 }
 
 /* Releases without private pools serve everything from the default one. */
@@ -116,9 +142,19 @@ static inline vs_torch_side *vs_torch_side_for(const vs_torch *torch, vs_pool po
     return &torch->pools[vs_torch_has(torch, VS_TORCH_PRIVATE_POOLS) ? pool : 0].sides[small];
 }
 
+/* releasable.c */
+void vs_torch_mark_pool(vs_torch *torch, vs_pool number);
+void vs_torch_mark_cache(vs_torch *torch, vs_torch_cache *cache);
+void vs_torch_note_cached(vs_torch *torch, vs_torch_cache *cache, vs_block *block);
+
+/* Visits each free block that is a whole segment or holds a whole page, in the order of PyTorch's
+ * own set: by stream, then size, then tie-break. A visitor may release its block. */
+typedef vs_status vs_torch_visitor(vs_torch *torch, vs_block *block, void *context);
+vs_status vs_torch_visit_releasable(vs_torch *torch, vs_torch_side *side, vs_torch_visitor *visit,
+                                    void *context);
+
 /* Makes `block` free and findable. */
-static inline void vs_torch_cache_block(const vs_torch *torch, vs_torch_cache *cache,
-                                        vs_block *block)
+static inline void vs_torch_cache_block(vs_torch *torch, vs_torch_cache *cache, vs_block *block)
 {
     uint64_t tie = block->address;
     if (vs_torch_has(torch, VS_TORCH_TIES_BY_SEGMENT))
@@ -129,6 +165,8 @@ static inline void vs_torch_cache_block(const vs_torch *torch, vs_torch_cache *c
     if (torch->ages_blocks)
         block->stamp = cache->side->lookups;
     vs_free_set_insert(&cache->free, block, tie);
+    if (VS_UNLIKELY(cache->insertions_left > 0))
+        vs_torch_note_cached(torch, cache, block);
 }
 
 static inline vs_torch_pool *vs_torch_pool_of(const vs_torch *torch, const vs_block *block)

@@ -160,6 +160,7 @@ static void a_free_set_gives_the_best_fit_and_breaks_ties(void)
         uint64_t size = random_size(&seed);
         REQUIRE(vs_free_set_best_fit(&set, size) == smallest_fit(blocks, present, size));
     }
+    vs_free_set_clear(&set);
 }
 
 /* By hand: 3,000 blocks in one bin, of 30 sizes, which arrive in a scrambled order. */
@@ -188,6 +189,7 @@ static void a_crowded_bin_stays_in_order_both_ways(void)
     }
     EXPECT(vs_free_set_last(&set) == &blocks[COUNT - 2]);
     EXPECT(vs_free_set_best_fit(&set, VS_GIB + COUNT / PER_SIZE) == NULL);
+    vs_free_set_clear(&set);
 }
 
 static void interning_numbers_texts_by_first_appearance(void)
