@@ -75,6 +75,10 @@ static vs_status create(const vs_policy_config *config, void **state)
                        .releases_at_maximum = !vs_equal(config->version, releases[0].name),
                        .lists = lists};
     vs_regions_init(&self->regions, config);
+    const vs_device_properties *card = &config->device->properties;
+    if (config->values[PREALLOCATE].flag && card->capacity == 0 && card->total_is_assumed)
+        self->regions.counters.caveat =
+            "the pool takes half of a card whose size is unknown; give --capacity";
     *state = self;
     return VS_OK;
 }

@@ -39,6 +39,8 @@ is "rmm-pool: a stream borrows from another" \
 is "rmm-pool: with one lender the run is a prediction" "$(field fidelity rmm-pool)" predicted
 is "rmm-pool: Python's pool starts with half of the free memory" \
     "$(outcome 'alloc a 1MiB' rmm-pool,preallocate:True --capacity 100MiB)" "ok 50 50"
+is "rmm-pool: which is an estimate on an unknown card" \
+    "$(field fidelity rmm-pool,preallocate:True)" estimate
 is "rmm-pool: at the maximum it releases an idle region" \
     "$(outcome 'alloc a 8MiB' rmm-pool,initial_size:2MiB,maximum_size:8MiB)" "ok 8 8"
 is "rmm-pool: whose name needs no release" "$(field policy rmm-pool@26.10)" rmm-pool
