@@ -18,7 +18,7 @@ static bool describe(const vs_plan *plan, const vs_pass_result *result, vs_check
         .capacity = pass->capacity,
         .limit = pass->limit,
         .lacks_ages = vs_pass_lacks_ages(pass),
-        .inferred_room = plan->inferred_room,
+        .limit_inferred = plan->limit_inferred,
         .recorded_peak = gpu->facts[VS_FACT_PEAK_RESERVED],
         .replayed_peak = result->peak_held,
         .recorded_final = gpu->facts[VS_FACT_FINAL_RESERVED],
@@ -39,7 +39,7 @@ vs_status vs_validate(const vs_trace *trace, const vs_replay_options *options, v
     vs_plan plan;
     vs_pass_result result = {0};
     *check = NULL;
-    vs_status status = vs_plan_open(trace, options, &plan, error);
+    vs_status status = vs_plan_open_to_check(trace, options, &plan, error);
     if (status == VS_OK)
         status = vs_pass_run(&plan.pass, &result, error);
     if (status == VS_OK)

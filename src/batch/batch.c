@@ -21,8 +21,7 @@ typedef struct outcome {
 typedef struct job {
     const vs_batch_task *task;
     const vs_trace *trace;
-    vs_buffer encoded;
-    char hash[VS_HASH_TEXT];
+    vs_encoded_trace encoded;
     VS_ARRAY(outcome) outcomes;
     vs_error error;
     bool done;
@@ -60,9 +59,10 @@ static vs_status run_item(void *context, size_t index, vs_error *error)
 {
     job *work = context;
     const vs_batch_task *task = work->task;
-    if (task->encodes && index == 0)
-        return vs_binary_write(work->trace, &work->encoded, work->hash, error);
-    outcome *next = &work->outcomes.items[index - task->encodes];
+    bool encodes = task->keep_trace != NULL;
+    if (encodes && index == 0)
+        return vs_binary_write(work->trace, &work->encoded.bytes, work->encoded.hash, error);
+    outcome *next = &work->outcomes.items[index - encodes];
     next->error.status = task->run(task->context, &next->item, &next->result, &next->error);
     return VS_OK;
 }
@@ -90,7 +90,8 @@ static vs_status run_items(const loop *shared, size_t input, job *work)
         next->item.workers = vs_workers_share(&shared->within_input, count);
     vs_workers workers = shared->within_input;
     workers.progress = count > 1 ? workers.progress : NULL;
-    return vs_for_each(&workers, count + work->task->encodes, run_item, work, &work->error);
+    return vs_for_each(&workers, count + (work->task->keep_trace != NULL), run_item, work,
+                       &work->error);
 }
 
 static void note_failure(loop *shared, vs_status status, vs_error *error)
@@ -107,8 +108,6 @@ static void collect(loop *shared, job *work)
     VS_EACH (next, &work->outcomes) {
         vs_status status = next->error.status;
         next->item.trace = NULL;
-        next->item.encoded = &work->encoded;
-        next->item.hash = work->hash;
         if (next->result && (status || work->error.status || shared->failure.status))
             task->discard(next->result);
         else if (next->result)
@@ -117,8 +116,13 @@ static void collect(loop *shared, job *work)
             vs_error_prefix(&next->error, "%s: ", next->item.name);
         note_failure(shared, status, &next->error);
     }
+    if (task->keep_trace && work->error.status == VS_OK && shared->failure.status == VS_OK)
+        note_failure(
+            shared,
+            task->keep_trace(task->context, shared->next_to_collect, &work->encoded, &work->error),
+            &work->error);
     free(work->outcomes.items);
-    vs_buffer_clear(&work->encoded);
+    vs_buffer_clear(&work->encoded.bytes);
 }
 
 static vs_status run_job(void *context, size_t input, vs_error *error)
@@ -133,9 +137,9 @@ static vs_status run_job(void *context, size_t input, vs_error *error)
 
     pthread_mutex_lock(&shared->lock);
     work->done = true;
-    while (shared->next_to_collect < shared->batch->input_count &&
-           shared->jobs[shared->next_to_collect].done)
-        collect(shared, &shared->jobs[shared->next_to_collect++]);
+    for (size_t *next = &shared->next_to_collect;
+         *next < shared->batch->input_count && shared->jobs[*next].done; ++*next)
+        collect(shared, &shared->jobs[*next]);
     *error = shared->failure;
     pthread_mutex_unlock(&shared->lock);
     return error->status;

@@ -17,11 +17,13 @@ typedef struct vs_batch_item {
     /* Only for `run`. */
     const vs_trace *trace; /* with the batch's edits */
     vs_workers workers;    /* the item's share of the threads */
-
-    /* Only for `collect`, in a task that `encodes`: the trace as a database keeps it. */
-    const vs_buffer *encoded;
-    const char *hash;
 } vs_batch_item;
+
+/* A trace as a database keeps it. */
+typedef struct vs_encoded_trace {
+    vs_buffer bytes;
+    char hash[VS_HASH_TEXT];
+} vs_encoded_trace;
 
 typedef struct vs_batch_task {
     /* Called for each item, on any thread. It may leave `*result` NULL. */
@@ -35,7 +37,10 @@ typedef struct vs_batch_task {
     void (*discard)(void *result);
 
     void *context;
-    bool encodes;
+
+    /* May be NULL. Called like `collect`, after the last result of each input that was read. */
+    vs_status (*keep_trace)(void *context, size_t input, const vs_encoded_trace *trace,
+                            vs_error *error);
 } vs_batch_task;
 
 /* Checks the policies, and then runs the task on every item. Only a few traces are in memory at a
@@ -47,6 +52,13 @@ vs_status vs_batch_check(const vs_batch *batch, vs_error *error);
 
 /* Passes a failure to the batch's `on_failure` and gives VS_OK, or else gives `status`. */
 vs_status vs_batch_tolerate(const vs_batch *batch, vs_status status, const vs_error *error);
+
+/* Replays an item, and names the run's workload and input. */
+vs_status vs_batch_replay_item(const vs_batch *batch, const vs_batch_item *item, vs_run **run,
+                               vs_error *error);
+
+/* The `discard` of a task whose results are runs. */
+void vs_discard_run(void *run);
 
 /* The path, the label, or the name that the trace was read under. */
 const char *vs_input_name(const vs_input *input);

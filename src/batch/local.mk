@@ -1,4 +1,5 @@
 libinternal_la_SOURCES += \
 	src/batch/batch.c \
 	src/batch/batch.h \
-	src/batch/input.c
+	src/batch/input.c \
+	src/batch/replay.c

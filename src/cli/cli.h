@@ -87,6 +87,7 @@ struct vs_cli {
     vs_replay_options replay; /* all but the policy and the GPU */
     unsigned edits;
     char *plugin_path;
+    vs_profile profile;
 
     /* All of that as the library takes it, with each operand as a path, and no `on_failure`. */
     vs_batch batch;
@@ -149,6 +150,12 @@ vs_status vs_cli_write(vs_cli *cli, const vs_buffer *bytes);
 /* If `status` is VS_OK, renders the document in the chosen format and writes it. Clears the
  * document either way, and returns the outcome of the whole. */
 vs_status vs_cli_emit(vs_cli *cli, vs_document *document, vs_status status);
+
+/* The same for a document that the library made, which may be NULL; it frees the document. */
+vs_status vs_cli_print(vs_cli *cli, vs_document *document, vs_status status);
+
+/* For vs_batch.on_failure: vs_cli_report. */
+void vs_cli_on_failure(void *cli, const vs_error *error);
 
 /* A line on standard error. */
 VS_PRINTF(1, 2) void vs_cli_note(const char *format, ...);

@@ -99,7 +99,6 @@ static vs_status replay_in_likely_room(const vs_cli *cli, const vs_trace *trace,
     vs_plan plan;
     vs_status status = vs_plan_open(trace, options, &plan, error);
     if (status == VS_OK) {
-        vs_plan_take_likely_room(&plan);
         status = vs_cli_replay_plan(cli, &plan, runs, error);
     }
     vs_plan_close(&plan);

@@ -2,7 +2,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
-#include "cli/suite.h"
+#include "model/workload.h"
 #include "replay/plan.h"
 
 /* Under each -p; with none, under `recorded`. */
@@ -95,7 +95,8 @@ static vs_status replay_against_label(vs_cli *cli, vs_sides *sides, vs_pair_side
                                       vs_compare_options *options)
 {
     vs_run_list *stored = &sides->runs[file_side == VS_BASE ? VS_NEW : VS_BASE];
-    char *workload = vs_cli_workload(cli, cli->operands.items[file_side]);
+    char *workload = cli->batch.workload ? strdup(cli->batch.workload)
+                                         : vs_workload_name(cli->operands.items[file_side]);
     if (!workload)
         return vs_fail_no_memory(&cli->error);
     keep_workload(stored, workload);

@@ -16,7 +16,7 @@ const vs_flag vs_flag_policy = {"policy", 'p', "POLICY",
 const vs_flag vs_flag_capacity = {"capacity", 0, "SIZE", "what the device can give the allocator"};
 const vs_flag vs_flag_limit = {"limit", 0, "SIZE", "PyTorch's memory fraction, as a size"};
 const vs_flag vs_flag_total_memory = {"total-memory", 0, "SIZE",
-                                      "the size of the card, if the trace lacks it"};
+                                      "the size of the card, with its context"};
 const vs_flag vs_flag_device = {"device", 0, "DEVICE", "sim (the default), cuda or cuda:N"};
 const vs_flag vs_flag_touch = {"touch", 0, NULL, "on a GPU, write to every block and verify it"};
 const vs_flag vs_flag_profile = {"profile", 0, "FILE", "call costs, from `vramsim calibrate`"};
@@ -25,8 +25,7 @@ const vs_flag vs_flag_what_if = {"what-if", 0, "EDIT",
                                  "merge-streams, immediate-frees or no-empty-cache"};
 const vs_flag vs_flag_output = {"output", 'o', "FILE", "write to this file"};
 const vs_flag vs_flag_label = {"label", 0, "NAME", "file the runs under this label"};
-const vs_flag vs_flag_name = {"name", 0, "NAME",
-                              "the workload; default the file's name up to a dot"};
+const vs_flag vs_flag_name = {"name", 0, "NAME", "the workload; default from the file's name"};
 
 enum {
     MOST_JOBS = 4096,
@@ -94,7 +93,8 @@ static vs_status read_replay_options(vs_cli *cli)
         return vs_fail_no_memory(&cli->error);
     options->conditions.plugin_path = cli->plugin_path;
     options->device = vs_cli_value(cli, &vs_flag_device);
-    options->profile = vs_cli_value(cli, &vs_flag_profile);
+    options->profile = &cli->profile;
+    VS_TRY(vs_profile_load(vs_cli_value(cli, &vs_flag_profile), &cli->profile, &cli->error));
     options->check = vs_cli_has(cli, &vs_flag_check);
     options->touch = vs_cli_has(cli, &vs_flag_touch);
     if (options->device && vs_equal(options->device, "sim"))

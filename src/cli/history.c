@@ -85,14 +85,14 @@ static vs_status trim_steps(course *series)
 static vs_status list_all_labels(course *series)
 {
     vs_cli *cli = series->cli;
-    vs_label_list labels = {0};
-    VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, &series->store));
+    vs_text_list labels = {0};
+    VS_TRY(vs_cli_open_store(cli, VS_STORE_READ, &series->store));
     vs_status status = vs_store_labels(series->store, &labels, &cli->error);
     VS_EACH (label, &labels) {
         if (status == VS_OK && **label)
             status = add_step(series, *label, NULL);
     }
-    vs_label_list_clear(&labels);
+    vs_text_list_clear(&labels);
     if (status == VS_OK && series->steps.count == 0)
         return vs_cli_usage(cli, "%s has no labels; `vramsim replay --label` files runs under one",
                             vs_cli_database(cli));

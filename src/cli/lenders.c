@@ -29,7 +29,8 @@ static vs_status open_stored(void *context, const vs_run *run, const vs_trace **
     vs_status status = vs_store_get_encoded(lender->store, run->spec.trace_hash, &encoded, error);
     pthread_mutex_unlock(&lender->lock);
     if (status == VS_OK)
-        status = vs_binary_decode(encoded.items, encoded.count, run->trace, &decoded, error);
+        status = vs_store_decode(lender->store, run->spec.trace_hash, &encoded, run->trace,
+                                 &decoded, error);
     vs_buffer_clear(&encoded);
     *trace = decoded;
     return status;

@@ -36,8 +36,6 @@ bin_vramsim_SOURCES = \
 	src/cli/runs.c \
 	src/cli/subjects.c \
 	src/cli/subjects.h \
-	src/cli/suite.c \
-	src/cli/suite.h \
 	src/cli/target.c \
 	src/cli/target.h \
 	src/cli/tune.c \

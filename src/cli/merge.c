@@ -1,42 +1,38 @@
 #include "cli/cli.h"
 
-static vs_status merge_one(vs_cli *cli, vs_store **store, const char *path, vs_document *document)
+static vs_status merge_one(vs_cli *cli, vs_store **store, const char *path, vs_merge_counts *counts)
 {
     vs_store *source;
-    vs_merge_counts counts;
-    VS_TRY(vs_store_open(path, VS_STORE_EXISTING, &source, &cli->error));
+    VS_TRY(vs_store_open(path, VS_STORE_READ, &source, &cli->error));
     vs_status status = *store ? VS_OK : vs_cli_open_store(cli, VS_STORE_CREATE, store);
     if (status == VS_OK)
-        status = vs_store_merge(*store, source, &counts, &cli->error);
+        status = vs_store_merge(*store, source, counts, &cli->error);
     vs_store_close(source);
-    VS_TRY(status);
-
-    json_t *item = vs_put(document, document->list, NULL, json_object());
-    vs_put_text(document, item, "database", path);
-    vs_put_number(document, item, "added", counts.added);
-    vs_put_number(document, item, "present", counts.present);
-    vs_cell(document, "%s", path);
-    vs_cell_count(document, counts.added);
-    vs_cell_count(document, counts.present);
-    return VS_OK;
+    return status;
 }
 
 static vs_status run(vs_cli *cli)
 {
+    vs_merge_counts *counts = vs_zeroed(cli->operands.count, sizeof *counts);
+    if (!counts)
+        return vs_fail_no_memory(&cli->error);
+    const char **merged = (const char **)cli->operands.items;
+    size_t count = 0;
     vs_store *store = NULL;
-    vs_document document;
-    vs_document_init(&document, "merged");
-    vs_table(&document, "From|>Runs added|>Already there");
     VS_EACH (path, &cli->operands) {
-        vs_status status = merge_one(cli, &store, *path, &document);
+        counts[count] = (vs_merge_counts){0};
+        vs_status status = merge_one(cli, &store, *path, &counts[count]);
         if (status != VS_OK)
             vs_cli_report(cli, status, &cli->error);
+        if (status == VS_OK || counts[count].damaged)
+            merged[count++] = *path;
     }
     vs_store_close(store);
-    if (json_array_size(document.list) > 0 || document.failed)
-        return vs_cli_emit(cli, &document, VS_OK);
-    vs_document_clear(&document);
-    return VS_OK;
+    vs_document *document = NULL;
+    vs_status status =
+        count ? vs_merges_document(merged, counts, count, &document, &cli->error) : VS_OK;
+    free(counts);
+    return vs_cli_print(cli, document, status);
 }
 
 const vs_command vs_merge_command = {

@@ -27,8 +27,11 @@ vs_status vs_cli_write(vs_cli *cli, const vs_buffer *bytes)
     vs_progress_erase();
     if (bytes->failed)
         return vs_fail_no_memory(&cli->error);
-    if (output_file(cli))
+    if (output_file(cli)) {
+        /* The command may just have made a database there, under another name. */
+        VS_TRY(vs_cli_protect_inputs(cli, 0, output_file(cli)));
         return vs_replace_file(output_file(cli), bytes->items, bytes->count, &cli->error);
+    }
     (void)signal(SIGPIPE, SIG_IGN);
     int cause = vs_write_all(STDOUT_FILENO, bytes->items, bytes->count);
     if (cause && cause != EPIPE)
@@ -60,6 +63,19 @@ vs_status vs_cli_emit(vs_cli *cli, vs_document *document, vs_status status)
         status = vs_cli_write(cli, &(vs_buffer){.items = text, .count = strlen(text)});
     free(text);
     vs_document_clear(document);
+    return status;
+}
+
+vs_status vs_cli_print(vs_cli *cli, vs_document *document, vs_status status)
+{
+    vs_style style = choose_style(cli);
+    char *text = NULL;
+    if (status == VS_OK && document)
+        status = vs_render(document, &style, &text, &cli->error);
+    if (text)
+        status = vs_cli_write(cli, &(vs_buffer){.items = text, .count = strlen(text)});
+    free(text);
+    vs_document_free(document);
     return status;
 }
 
@@ -96,4 +112,9 @@ void vs_cli_report(vs_cli *cli, vs_status status, const vs_error *error)
     vs_cli_note("%s", error->message);
     if (exit_status_for(status) > cli->exit_status)
         cli->exit_status = exit_status_for(status);
+}
+
+void vs_cli_on_failure(void *cli, const vs_error *error)
+{
+    vs_cli_report(cli, error->status, error);
 }

@@ -112,7 +112,7 @@ static vs_status run(vs_cli *cli)
                             "and select runs with --label or --name",
                             cli->operands.items[0]);
     VS_TRY(vs_cli_check_drawing(cli));
-    VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, &store));
+    VS_TRY(vs_cli_open_store(cli, VS_STORE_READ, &store));
     vs_run_list runs = {0};
     vs_status status = select_runs(cli, store, &runs);
     if (status == VS_OK)

@@ -2,7 +2,6 @@
 
 #include "base/arith.h"
 #include "cli/filter.h"
-#include "report/views.h"
 
 static const vs_flag flag_delete = {"delete", 0, NULL, "delete the selected runs"};
 
@@ -26,26 +25,19 @@ static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_filter filter,
 }
 
 static vs_status delete_runs(vs_cli *cli, vs_store *store, const vs_run_filter *filter,
-                             const vs_run_list *runs, vs_document *document)
+                             const vs_run_list *runs)
 {
-    bool selects = filter->label || filter->workload || filter->policy || filter->device ||
-                   filter->status || filter->has_gpu;
-    if (!selects && cli->operands.count == 0)
-        return vs_cli_usage(cli, "--delete needs ids or a filter, such as --label");
-    size_t total = 0;
-    if (cli->operands.count == 0)
-        VS_TRY(vs_store_delete(store, filter, &total, &cli->error));
-    VS_EACH (run, runs) {
-        size_t deleted = 0;
-        if (cli->operands.count > 0)
+    size_t deleted;
+    if (cli->operands.count > 0) {
+        VS_EACH (run, runs)
             VS_TRY(
                 vs_store_delete(store, &(vs_run_filter){.id = (*run)->id}, &deleted, &cli->error));
-        total += deleted;
-        vs_put_run(document, document->list, NULL, *run);
+        return VS_OK;
     }
-    vs_put_number(document, document->json, "deleted", total);
-    vs_say(document, VS_PART_TEXT, "Deleted %s run%s.", VS_COUNT(total), total == 1 ? "" : "s");
-    return VS_OK;
+    if (!filter->label && !filter->workload && !filter->policy && !filter->device &&
+        !filter->status && !filter->has_gpu)
+        return vs_cli_usage(cli, "--delete needs ids or a filter, such as --label");
+    return vs_store_delete(store, filter, &deleted, &cli->error);
 }
 
 /* Taking the last value would list, or delete, other runs than were meant. */
@@ -59,32 +51,25 @@ static vs_status refuse_repeated_filters(vs_cli *cli)
     return VS_OK;
 }
 
-static vs_status act(vs_cli *cli, vs_store *store, vs_run_list *runs, vs_document *document)
-{
-    vs_run_filter filter;
-    VS_TRY(refuse_repeated_filters(cli));
-    VS_TRY(vs_cli_read_filter(cli, &filter));
-    VS_TRY(select_runs(cli, store, filter, runs));
-    if (vs_cli_has(cli, &flag_delete))
-        return delete_runs(cli, store, &filter, runs, document);
-    if (cli->operands.count == 0)
-        vs_view_stored(document, runs);
-    for (size_t i = 0; cli->operands.count > 0 && i < runs->count; i++)
-        vs_view_run(document, runs->items[i]);
-    return VS_OK;
-}
-
 static vs_status run(vs_cli *cli)
 {
+    bool deletes = vs_cli_has(cli, &flag_delete);
+    vs_run_filter filter;
     vs_store *store;
-    VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, &store));
+    VS_TRY(refuse_repeated_filters(cli));
+    VS_TRY(vs_cli_read_filter(cli, &filter));
+    VS_TRY(vs_cli_open_store(cli, deletes ? VS_STORE_WRITE : VS_STORE_READ, &store));
     vs_run_list runs = {0};
-    vs_document document;
-    vs_document_init(&document, "runs");
-    vs_status status = act(cli, store, &runs, &document);
+    vs_document *document = NULL;
+    vs_runs_view view = cli->operands.count ? VS_RUNS_IN_FULL : VS_RUNS_LISTED;
+    vs_status status = select_runs(cli, store, filter, &runs);
+    if (status == VS_OK && deletes)
+        status = delete_runs(cli, store, &filter, &runs);
+    if (status == VS_OK)
+        status = vs_runs_document(&runs, deletes ? VS_RUNS_DELETED : view, &document, &cli->error);
     vs_run_list_clear(&runs);
     vs_store_close(store);
-    return vs_cli_emit(cli, &document, status);
+    return vs_cli_print(cli, document, status);
 }
 
 const vs_command vs_runs_command = {

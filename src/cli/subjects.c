@@ -6,7 +6,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "cli/filter.h"
-#include "cli/suite.h"
+#include "model/workload.h"
 #include "replay/pool.h"
 
 /* Labels */
@@ -25,8 +25,8 @@ static vs_status look_for_label(vs_cli *cli, const char *operand, vs_store **sto
     if (access(database, F_OK) != 0)
         return vs_cli_usage(cli, "there is no database %s to hold such a label", database);
     if (!*store)
-        VS_TRY(vs_cli_open_store(cli, VS_STORE_EXISTING, store));
-    return vs_cli_check_label(cli, *store, operand);
+        VS_TRY(vs_cli_open_store(cli, VS_STORE_READ, store));
+    return vs_store_check_label(*store, operand, &cli->error);
 }
 
 vs_status vs_cli_is_label(vs_cli *cli, const char *operand, vs_store **store, bool *is_label)
@@ -81,7 +81,8 @@ vs_status vs_cli_replay_plan(const vs_cli *cli, const vs_plan *plan, vs_run_list
         return vs_fail_no_memory(error);
     VS_TRY(vs_plan_replay(plan, &run, error));
     runs->items[runs->count++] = run;
-    run->workload = vs_cli_workload(cli, run->trace);
+    run->workload =
+        cli->batch.workload ? strdup(cli->batch.workload) : vs_workload_name(run->trace);
     return run->workload ? VS_OK : vs_fail_no_memory(error);
 }
 

@@ -17,6 +17,9 @@ static bool depends_on_its_past(const char *allocator)
 
 static const char *refusal(unsigned coverage)
 {
+    if (coverage & VS_COVERAGE_NO_MODEL)
+        return "The recording is from an Ascend NPU, whose allocator no policy models. `vramsim "
+               "info` gives its recorded figures.";
     if (coverage & VS_COVERAGE_NO_HISTORY)
         return "The recording has no history of requests, so it cannot show what the program "
                "needs. " RECORD_FROM_THE_START;
@@ -28,8 +31,11 @@ static const char *refusal(unsigned coverage)
 
 vs_claims vs_claims_of(unsigned coverage, const char *allocator, bool recorded_start)
 {
-    if (refusal(coverage))
-        return (vs_claims){.reason = refusal(coverage)};
+    if (refusal(coverage)) {
+        bool as_recorded = recorded_start &&
+                           (coverage & ~(unsigned)VS_COVERAGE_MID_RUN) == VS_COVERAGE_BELOW_CACHE;
+        return (vs_claims){.figures = as_recorded, .reason = refusal(coverage)};
+    }
 
     vs_claims claims = {true, true, true, true, true};
     if (coverage & VS_COVERAGE_MID_RUN && !recorded_start) {

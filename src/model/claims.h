@@ -5,7 +5,7 @@
 #include <vramsim/replay.h>
 
 typedef struct vs_claims {
-    bool answers;  /* the recording shows the program's requests. If not, nothing else is set */
+    bool answers;  /* the recording shows the program's requests. If not, no gate may use it */
     bool requests; /* peak_requested is the program's */
     bool figures;  /* so are the other figures: they may give a percentage, and pass a gate */
     bool fits;     /* if the replay finishes, the program does: "yes", "avoids the error" */

@@ -1,8 +1,6 @@
 /* The run as plain data: its fields, its notes and its release. */
 #include "model/run.h"
 
-#include <vramsim/store.h>
-
 #include "base/arith.h"
 #include "base/array.h"
 #include "base/text.h"
@@ -104,6 +102,7 @@ bool vs_run_add_note(vs_run *run, const char *format, ...)
 bool vs_run_file_like(vs_run *run, const vs_run *original)
 {
     memcpy(run->spec.trace_hash, original->spec.trace_hash, sizeof run->spec.trace_hash);
+    run->input = original->input;
     run->spec.edits = original->spec.edits;
     return vs_replace_text(&run->trace, original->trace) &&
            (!original->label || vs_replace_text(&run->label, original->label)) &&
@@ -138,4 +137,16 @@ void vs_run_list_clear(vs_run_list *runs)
 bool vs_run_has_note(const vs_run *run, const char *note)
 {
     return vs_notes_contain(run->notes, run->note_count, note);
+}
+
+char *vs_flags_json(unsigned flags, const char *(*name)(unsigned flag))
+{
+    vs_buffer list = {0};
+    vs_buffer_putc(&list, '[');
+    for (unsigned flag = 1; name(flag); flag <<= 1) {
+        if (flags & flag)
+            vs_buffer_printf(&list, "%s\"%s\"", list.count > 1 ? "," : "", name(flag));
+    }
+    vs_buffer_putc(&list, ']');
+    return vs_buffer_take(&list);
 }

@@ -14,19 +14,23 @@ VS_PRINTF(2, 3) bool vs_run_add_note(vs_run *run, const char *format, ...);
 
 bool vs_run_has_note(const vs_run *run, const char *note);
 
-/* Stored runs are known by this note to have started without the recorded layout. */
-#define VS_NOTE_STARTS_AFRESH                                                                 \
-    "The recording does not start from an empty allocator: this policy starts from its live " \
-    "blocks, packed afresh."
-
 #define VS_NOTE_LACKS_AGES                                                                        \
     "Garbage collection goes by the ages of cached blocks, which a recording begun mid-run does " \
     "not show."
 
 static inline bool vs_run_starts_afresh(const vs_run *run)
 {
-    return vs_run_has_note(run, VS_NOTE_STARTS_AFRESH);
+    return run->coverage & VS_COVERAGE_MID_RUN && !run->spec.recorded_start;
 }
+
+static inline bool vs_profile_is_known(const vs_profile *profile)
+{
+    return profile->granularity != 0;
+}
+
+/* The names of the flags as a JSON list, for the caller to free. NULL if the host is out of memory.
+ */
+char *vs_flags_json(unsigned flags, const char *(*name)(unsigned flag));
 
 void vs_metric_set(vs_metrics *metrics, const vs_metric_field *field, uint64_t value);
 

@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "model/claims.h"
 #include "model/run.h"
 
 static bool is_exact(const vs_plan *plan, const vs_pass_result *result)
@@ -15,7 +16,7 @@ static bool is_exact(const vs_plan *plan, const vs_pass_result *result)
 static bool missed_the_recording(const vs_plan *plan, const vs_pass_result *result)
 {
     const vs_pass *pass = &plan->pass;
-    return plan->recorded && !plan->given_room && pass->gpu->addressed_count > 0 &&
+    return plan->recorded && !plan->limit_given && pass->gpu->addressed_count > 0 &&
            vs_pass_is_simulated(pass) && !(pass->trace->flags & VS_TRACE_EDITED) &&
            !(plan->policy->table.flags & VS_POLICY_ESTIMATE) && !vs_pass_reproduces(pass, result);
 }
@@ -65,23 +66,12 @@ static bool note_recorded(vs_run *run, const vs_plan *plan, const vs_pass_result
                               "memory outside the allocator came and went. `recorded` is refused "
                               "where the recording was, and has at most %s.",
                               VS_SIZE(pass->capacity));
-    else if (plan->inferred_room &&
-             vs_equal(VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), VS_SIZE(facts[VS_FACT_CAPACITY_HIGH])))
-        ok &= vs_run_add_note(
-            run, "The recording ran short of memory at %s; `recorded` uses that %s.",
-            VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), pass->limit ? "limit" : "capacity");
-    else if (plan->inferred_room)
-        ok &= vs_run_add_note(
-            run, "The recording ran short of memory between %s and %s; `recorded` uses a %s of %s.",
-            VS_SIZE(facts[VS_FACT_CAPACITY_LOW]), VS_SIZE(facts[VS_FACT_CAPACITY_HIGH]),
-            pass->limit ? "limit" : "capacity",
-            VS_SIZE(pass->limit ? pass->limit : pass->capacity));
     if (missed_the_recording(plan, result))
         ok &= note_miss(run, &result->match, facts[VS_FACT_PEAK_RESERVED]);
     if (missed_the_recording(plan, result) && vs_pass_lacks_ages(pass))
         ok &= vs_run_add_note(run, VS_NOTE_LACKS_AGES);
     if (plan->dropped_layout)
-        ok &= vs_run_add_note(run, "The recording starts with more reserved than the room given, "
+        ok &= vs_run_add_note(run, "The recording starts with more reserved than the memory given, "
                                    "in which that cache would not have built up.");
     return ok;
 }
@@ -90,11 +80,10 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
 {
     const vs_pass *pass = &plan->pass;
     bool ok = true;
-    if (pass->gpu->final_failure != VS_NONE)
-        ok &= vs_run_add_note(run, "The recording ends in an out-of-memory error; the rest of the "
-                                   "program may need more.");
-    if (!vs_gpu_is_complete(pass->gpu) && !pass->adopt)
-        ok &= vs_run_add_note(run, VS_NOTE_STARTS_AFRESH);
+    vs_claims claims = vs_claims_of(vs_gpu_coverage(pass->trace, pass->gpu), plan->policy->name,
+                                    vs_plan_starts_as_recorded(plan));
+    if (claims.reason)
+        ok &= vs_run_add_note(run, "%s", claims.reason);
     if (pass->trace->flags & VS_TRACE_BLOCK_SIZES)
         ok &= vs_run_add_note(run, "The trace holds block sizes, not the sizes requested.");
     if (plan->policy->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
@@ -117,6 +106,19 @@ static bool outgrew_assumed_card(const vs_pass *pass, const vs_pass_result *resu
     return result->oom && !pass->capacity && !pass->limit && vs_pass_is_simulated(pass) &&
            card.total_is_assumed &&
            vs_add_saturating(result->metrics.final_reserved, result->oom_size) > card.total_memory;
+}
+
+static bool note_inferred_limit(vs_run *run, const vs_pass *pass)
+{
+    const char *kind = pass->limit ? "limit" : "capacity";
+    vs_short_text low = vs_size_text(pass->gpu->facts[VS_FACT_CAPACITY_LOW]);
+    vs_short_text high = vs_size_text(pass->gpu->facts[VS_FACT_CAPACITY_HIGH]);
+    if (vs_equal(low.text, high.text))
+        return vs_run_add_note(run, "The recording ran short of memory at %s; replays use that %s.",
+                               low.text, kind);
+    return vs_run_add_note(
+        run, "The recording ran short of memory between %s and %s; replays use a %s of %s.",
+        low.text, high.text, kind, VS_SIZE(pass->limit ? pass->limit : pass->capacity));
 }
 
 static bool note_conditions(vs_run *run, const vs_pass *pass, const vs_pass_result *result)
@@ -153,6 +155,8 @@ bool vs_run_assess(vs_run *run, const vs_plan *plan, const vs_pass_result *resul
 {
     run->fidelity = vs_fidelity_of(plan, result);
     bool ok = !plan->recorded || note_recorded(run, plan, result);
+    if (plan->limit_inferred && !plan->pass.room_varies)
+        ok &= note_inferred_limit(run, &plan->pass);
     ok &= note_conditions(run, &plan->pass, result);
     if (run->fidelity == VS_FIDELITY_EXACT && plan->pass.gpu->events.count == 0)
         ok &= vs_run_add_note(run, "The snapshot has no events to replay, so its state is shown as "

@@ -9,6 +9,7 @@ libinternal_la_SOURCES += \
 	src/replay/fidelity.h \
 	src/replay/layout.c \
 	src/replay/layout.h \
+	src/replay/limits.c \
 	src/replay/loaded_policy.c \
 	src/replay/loaded_policy.h \
 	src/replay/options.c \

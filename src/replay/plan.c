@@ -1,6 +1,9 @@
 #include "replay/plan.h"
 
+#include "base/number.h"
 #include "base/text.h"
+#include "model/claims.h"
+#include "model/run.h"
 
 vs_status vs_device_check(const char *device, vs_error *error)
 {
@@ -35,8 +38,38 @@ vs_status vs_policy_check(const char *policy, const vs_conditions *conditions, v
     return status;
 }
 
-vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
-                       vs_error *error)
+static vs_status check_platform(const vs_trace *trace, const vs_gpu *gpu, vs_error *error)
+{
+    vs_status status = trace->platform == VS_PLATFORM_ASCEND
+                           ? vs_check_coverage(vs_gpu_coverage(trace, gpu), error)
+                           : VS_OK;
+    if (status != VS_OK && gpu->facts[VS_FACT_PEAK_RESERVED])
+        vs_error_prefix(error, "It reserved %s at its peak. ",
+                        VS_SIZE(gpu->facts[VS_FACT_PEAK_RESERVED]));
+    return status;
+}
+
+static vs_status settle(vs_plan *plan, const vs_replay_options *options, vs_error *error)
+{
+    vs_pass *pass = &plan->pass;
+    if (!plan->recorded) {
+        VS_TRY(load_policy(options->policy, &options->conditions,
+                           vs_trace_property(pass->trace, VS_PROPERTY_NEWEST_VERSION),
+                           &plan->policy, error));
+        pass->policy = plan->policy;
+    }
+    if (!plan->limit_given)
+        VS_TRY(vs_plan_take_recorded_limits(plan, error));
+    if (plan->recorded)
+        VS_TRY(vs_plan_recorded(plan, error));
+    if (!options->conditions.as_given)
+        VS_TRY(vs_plan_bound_by_card(plan, error));
+    vs_plan_drop_oversized_layout(plan);
+    return VS_OK;
+}
+
+vs_status vs_plan_open_to_check(const vs_trace *trace, const vs_replay_options *options,
+                                vs_plan *plan, vs_error *error)
 {
     *plan = (vs_plan){.recorded = vs_policy_is_recorded(options->policy)};
     const vs_conditions *conditions = &options->conditions;
@@ -46,7 +79,7 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
     if ((conditions->capacity | conditions->limit | conditions->total_memory) >= VS_SIZE_LIMIT)
         return vs_fail(error, VS_BAD_INPUT, "a capacity, limit or card size is too large");
     VS_TRY(vs_device_check(options->device, error));
-    plan->given_room = conditions->capacity || conditions->limit;
+    plan->limit_given = conditions->capacity || conditions->limit || conditions->as_given;
     plan->pass = (vs_pass){
         .trace = trace,
         .gpu = trace->gpus.items[options->gpu_index],
@@ -58,13 +91,59 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
         .touch = options->touch,
         .most_samples = options->most_samples,
     };
-    VS_TRY(vs_profile_load(options->profile, &plan->pass.profile, error));
-    if (plan->recorded)
-        return vs_plan_recorded(plan, error);
-    VS_TRY(load_policy(options->policy, conditions,
-                       vs_trace_property(trace, VS_PROPERTY_NEWEST_VERSION), &plan->policy, error));
-    plan->pass.policy = plan->policy;
-    return VS_OK;
+    if (options->profile)
+        plan->pass.profile = *options->profile;
+    else
+        VS_TRY(vs_profile_load(NULL, &plan->pass.profile, error));
+    VS_TRY(check_platform(trace, plan->pass.gpu, error));
+    return settle(plan, options, error);
+}
+
+/* An RMM log does not name its memory resource, so only its addresses can show that it was a pool.
+ */
+static vs_status check_guess(const vs_plan *plan, vs_error *error)
+{
+    const vs_pass *pass = &plan->pass;
+    if (!plan->recorded || pass->trace->flags & VS_TRACE_EDITED ||
+        !vs_equal(vs_trace_property(pass->trace, VS_PROPERTY_FORMAT), "rmm-log") ||
+        !vs_equal(vs_trace_property(pass->trace, VS_PROPERTY_ALLOCATOR), "rmm-pool"))
+        return VS_OK;
+    vs_plan unbounded = {.pass = {pass->trace, pass->gpu, .profile = pass->profile},
+                         .recorded = true};
+    vs_status status = vs_plan_recorded(&unbounded, error);
+    bool reproduces = unbounded.reproduces;
+    vs_plan_close(&unbounded);
+    if (status != VS_OK || reproduces)
+        return status;
+    return vs_fail(error, VS_BAD_INPUT,
+                   "`recorded` is unknown: an RMM log does not name its memory resource, and a "
+                   "default pool does not reproduce its addresses; name one, as in -p cuda-malloc, "
+                   "-p rmm-pool,preallocate:True or -p rmm-pool,initial_size:SIZE");
+}
+
+vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
+                       vs_error *error)
+{
+    VS_TRY(vs_plan_open_to_check(trace, options, plan, error));
+    return check_guess(plan, error);
+}
+
+vs_status vs_options_of_run(const vs_trace *trace, const vs_run *run, const char *plugin_path,
+                            vs_replay_options *options, vs_error *error)
+{
+    const vs_run_spec *spec = &run->spec;
+    bool infers = spec->limit_inferred && vs_policy_is_recorded(run->policy);
+    *options = (vs_replay_options){
+        .policy = run->policy,
+        .conditions = {infers ? 0 : spec->capacity, infers ? 0 : spec->limit, spec->total_memory,
+                       plugin_path, .as_given = !infers},
+        .profile = vs_profile_is_known(&spec->profile) ? &spec->profile : NULL,
+    };
+    for (; options->gpu_index < trace->gpus.count; options->gpu_index++) {
+        if (trace->gpus.items[options->gpu_index]->number == spec->gpu)
+            return VS_OK;
+    }
+    return vs_fail(error, VS_BAD_INPUT, "the trace %s has no GPU %d", run->trace, spec->gpu);
 }
 
 void vs_plan_close(vs_plan *plan)

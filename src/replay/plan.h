@@ -13,10 +13,11 @@ typedef struct vs_plan {
     vs_pass pass;
     vs_loaded_policy *policy;
     bool recorded;
-    bool given_room;        /* the caller set a capacity or a limit */
-    bool inferred_room;     /* the capacity or the limit comes from signs of pressure */
-    bool dropped_layout;    /* the recorded starting layout exceeds the given room */
+    bool limit_given;       /* the caller set a capacity or a limit */
+    bool limit_inferred;    /* the capacity or the limit comes from signs of pressure */
+    bool dropped_layout;    /* the recorded starting layout exceeds the given limit */
     bool assumed_allocator; /* `recorded`, but the trace does not say what made it */
+    bool reproduces;        /* `recorded` gives the recorded addresses, up to any failure */
 } vs_plan;
 
 /* Close the plan afterwards, whatever the status. */
@@ -24,8 +25,23 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
                        vs_error *error);
 void vs_plan_close(vs_plan *plan);
 
+/* Like vs_plan_open, but `recorded` may be a mere guess, which is yet to be checked. */
+vs_status vs_plan_open_to_check(const vs_trace *trace, const vs_replay_options *options,
+                                vs_plan *plan, vs_error *error);
+
+/* The options under which a replay of `trace` is `run` again, but simulated. They point into the
+ * run. */
+vs_status vs_options_of_run(const vs_trace *trace, const vs_run *run, const char *plugin_path,
+                            vs_replay_options *options, vs_error *error);
+
 /* "recorded", or the canonical name of the policy. */
 const char *vs_plan_name(const vs_plan *plan);
+
+/* See vs_run_spec.recorded_start. */
+static inline bool vs_plan_starts_as_recorded(const vs_plan *plan)
+{
+    return plan->recorded && (plan->pass.adopt || plan->pass.gpu->initial_segments.count == 0);
+}
 
 /* Whether a pass of this GPU did just what the recording shows. */
 bool vs_pass_reproduces(const vs_pass *pass, const vs_pass_result *result);
@@ -39,13 +55,15 @@ vs_status vs_device_check(const char *device, vs_error *error);
 /* recorded.c: the part of vs_plan_open that settles `recorded`. */
 vs_status vs_plan_recorded(vs_plan *plan, vs_error *error);
 
-/* recorded.c: whether the recording shows its room only as a range, by running short of it. */
-bool vs_room_is_inferred(const vs_gpu *gpu);
+/* recorded.c: in less memory than it takes, the recorded cache would never have built up. */
+void vs_plan_drop_oversized_layout(vs_plan *plan);
 
-/* recorded.c: the room to try a change in. `recorded` takes the least that reproduces the
- * recording, where a failure can leave no space for any cure; the middle of the range stands for
- * the real room then. */
-void vs_plan_take_likely_room(vs_plan *plan);
+/* limits.c: two more parts of vs_plan_open, before and after that one. */
+vs_status vs_plan_take_recorded_limits(vs_plan *plan, vs_error *error);
+vs_status vs_plan_bound_by_card(vs_plan *plan, vs_error *error);
+
+/* limits.c: whether the recording shows its capacity or limit only as a range, by running short. */
+bool vs_limit_is_inferred(const vs_gpu *gpu);
 
 /* Whether garbage collection goes by the ages of cached blocks from before the first event. */
 bool vs_pass_lacks_ages(const vs_pass *pass);

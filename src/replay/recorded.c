@@ -21,7 +21,7 @@ enum {
     LIMIT_ROUNDS = 4
 };
 
-typedef struct contest {
+typedef struct search {
     vs_plan *plan;
     vs_pass start;
     uint64_t best_score; /* 0 before the first trial */
@@ -29,7 +29,7 @@ typedef struct contest {
     bool room_varies;
     uint64_t max_split_mb; /* 0 is as the trace says */
     vs_error *error;
-} contest;
+} search;
 
 /* Higher is better: first how far the addresses agree, then how many do. */
 static vs_status score(const vs_pass *candidate, uint64_t *points, vs_error *error)
@@ -47,7 +47,7 @@ static vs_status score(const vs_pass *candidate, uint64_t *points, vs_error *err
 }
 
 /* Makes `candidate` the plan's pass if it is the best so far. */
-static vs_status try_pass(contest *trials, vs_pass candidate, uint64_t *points)
+static vs_status try_pass(search *trials, vs_pass candidate, uint64_t *points)
 {
     *points = 0;
     if (trials->best_score == PERFECT)
@@ -68,7 +68,7 @@ static vs_status try_pass(contest *trials, vs_pass candidate, uint64_t *points)
 
 /* Garbage collection, and the cap on expandable segments, depend on the exact limit, so the lower
  * bound will not do for them. Zooms in on the best point of a grid. */
-static vs_status try_limits(contest *trials, vs_pass candidate, uint64_t low, uint64_t high)
+static vs_status try_limits(search *trials, vs_pass candidate, uint64_t low, uint64_t high)
 {
     for (int round = 0; round < LIMIT_ROUNDS && high > low; round++) {
         uint64_t step = vs_round_up((high - low) / LIMIT_GRID + 1, VS_MIB / 2);
@@ -86,7 +86,7 @@ static vs_status try_limits(contest *trials, vs_pass candidate, uint64_t low, ui
     return VS_OK;
 }
 
-static vs_status try_rooms(contest *trials, vs_pass candidate)
+static vs_status try_capacity_and_limit(search *trials, vs_pass candidate)
 {
     const uint64_t *facts = candidate.gpu->facts;
     uint64_t low = facts[VS_FACT_CAPACITY_LOW];
@@ -108,7 +108,7 @@ static vs_status try_rooms(contest *trials, vs_pass candidate)
 }
 
 /* Takes over `loaded`. */
-static vs_status try_choice(contest *trials, vs_loaded_policy *loaded)
+static vs_status try_choice(search *trials, vs_loaded_policy *loaded)
 {
     vs_plan *plan = trials->plan;
     vs_pass candidate = trials->start;
@@ -116,8 +116,8 @@ static vs_status try_choice(contest *trials, vs_loaded_policy *loaded)
     candidate.adopt = loaded->table.adopt && candidate.gpu->initial_segments.count > 0 &&
                       vs_pass_is_simulated(&candidate);
     uint64_t points;
-    vs_status status =
-        plan->inferred_room ? try_rooms(trials, candidate) : try_pass(trials, candidate, &points);
+    vs_status status = plan->limit_inferred ? try_capacity_and_limit(trials, candidate)
+                                            : try_pass(trials, candidate, &points);
     bool won = plan->pass.policy == loaded;
     vs_policy_unload(won ? plan->policy : loaded);
     plan->policy = won ? loaded : plan->policy;
@@ -125,7 +125,7 @@ static vs_status try_choice(contest *trials, vs_loaded_policy *loaded)
 }
 
 /* A release that lacks one of the recorded settings is no candidate, and no error. */
-static vs_status try_version(contest *trials, const char *allocator, const char *version)
+static vs_status try_version(search *trials, const char *allocator, const char *version)
 {
     const char *settings = vs_trace_property(trials->start.trace, VS_PROPERTY_SETTINGS);
     char guess[48] = "";
@@ -152,7 +152,7 @@ static bool is_possible(const vs_trace *trace, const char *version)
 }
 
 /* Newest first, and only one of those that behave alike. */
-static vs_status try_releases(contest *trials, const vs_policy *table, bool any_release)
+static vs_status try_releases(search *trials, const vs_policy *table, bool any_release)
 {
     vs_release release;
     size_t count = 0;
@@ -182,12 +182,12 @@ static bool hides_max_split(const vs_trace *trace)
 
 /* Other processes and libraries take memory and give it back while a program runs. And of the
  * settings that an older file leaves out, max_split_size_mb is the one that sizes do not betray. */
-static vs_status try_guesses(contest *trials, const vs_policy *table)
+static vs_status try_guesses(search *trials, const vs_policy *table)
 {
     static const uint64_t usual_max_splits[] = {128, 512, 256, 64,  32,  1024, 2048, 4096,
                                                 24,  50,  100, 200, 500, 1000, 8192};
     trials->guessing = true;
-    if (trials->plan->inferred_room) {
+    if (trials->plan->limit_inferred) {
         trials->room_varies = true;
         VS_TRY(try_releases(trials, table, false));
         trials->room_varies = false;
@@ -202,11 +202,11 @@ static vs_status try_guesses(contest *trials, const vs_policy *table)
 
 /* Past the first mismatch, addresses agree only by luck. Collection starts as soon as its threshold
  * is passed, so of the limits that get equally far, the top of the range is the nearest. */
-static vs_status settle_collection_limit(contest *trials)
+static vs_status settle_collection_limit(search *trials)
 {
     vs_plan *plan = trials->plan;
     vs_pass top = plan->pass;
-    if (!plan->inferred_room || trials->best_score == PERFECT || !top.limit ||
+    if (!plan->limit_inferred || trials->best_score == PERFECT || !top.limit ||
         !vs_policy_collects_garbage(top.policy))
         return VS_OK;
     uint64_t points;
@@ -217,8 +217,7 @@ static vs_status settle_collection_limit(contest *trials)
     return VS_OK;
 }
 
-/* In less room the recorded cache would never have built up. */
-static void drop_oversized_layout(vs_plan *plan)
+void vs_plan_drop_oversized_layout(vs_plan *plan)
 {
     vs_pass *pass = &plan->pass;
     uint64_t size = 0;
@@ -229,22 +228,26 @@ static void drop_oversized_layout(vs_plan *plan)
     }
     bool exceeds = (pass->capacity && size > pass->capacity) ||
                    (pass->limit && size > pass->limit + overshoot);
-    plan->dropped_layout = plan->given_room && pass->adopt && exceeds;
+    plan->dropped_layout = plan->limit_given && pass->adopt && exceeds;
     pass->adopt &= !plan->dropped_layout;
 }
 
-bool vs_room_is_inferred(const vs_gpu *gpu)
+/* At the least that reproduces a failure, no cure may have space to work. The middle of the range
+ * stands for the real capacity or limit then, if it follows the recording as well. */
+static vs_status take_middle_of_range(search *trials)
 {
-    return gpu->facts[VS_FACT_CAPACITY_LOW] && !gpu->facts[VS_FACT_LIMIT];
-}
-
-void vs_plan_take_likely_room(vs_plan *plan)
-{
-    vs_pass *pass = &plan->pass;
-    uint64_t *room = pass->limit ? &pass->limit : &pass->capacity;
-    uint64_t high = pass->gpu->facts[VS_FACT_CAPACITY_HIGH];
-    if (plan->inferred_room && pass->gpu->failure_count > 0 && !pass->room_varies && high > *room)
-        *room += (high - *room) / 2;
+    vs_pass middle = trials->plan->pass;
+    uint64_t *bound = middle.limit ? &middle.limit : &middle.capacity;
+    uint64_t high = middle.gpu->facts[VS_FACT_CAPACITY_HIGH];
+    if (!trials->plan->limit_inferred || middle.gpu->failure_count == 0 || middle.room_varies ||
+        high <= *bound)
+        return VS_OK;
+    uint64_t points;
+    *bound += (high - *bound) / 2;
+    VS_TRY(score(&middle, &points, trials->error));
+    if (points == PERFECT || trials->best_score != PERFECT)
+        trials->plan->pass = middle;
+    return VS_OK;
 }
 
 vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
@@ -253,20 +256,14 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
     const char *allocator = vs_trace_property(pass->trace, VS_PROPERTY_ALLOCATOR);
     plan->assumed_allocator = *allocator == '\0';
     allocator = plan->assumed_allocator ? DEFAULT_ALLOCATOR : allocator;
-    if (!plan->given_room) {
-        const uint64_t *facts = pass->gpu->facts;
-        pass->capacity = facts[VS_FACT_CAPACITY];
-        pass->limit = facts[VS_FACT_LIMIT];
-        plan->inferred_room = vs_room_is_inferred(pass->gpu);
-    }
 
-    contest trials = {.plan = plan, .start = *pass, .error = error};
+    search trials = {.plan = plan, .start = *pass, .error = error};
     const vs_policy *table = vs_policy_named(allocator);
     if (table && table->release) {
         VS_TRY(try_releases(&trials, table, false));
         if (!plan->policy)
             VS_TRY(try_releases(&trials, table, true));
-        if (plan->policy && !plan->given_room && !(pass->trace->flags & VS_TRACE_EDITED))
+        if (plan->policy && !plan->limit_given && !(pass->trace->flags & VS_TRACE_EDITED))
             VS_TRY(try_guesses(&trials, table));
     }
     if (!plan->policy)
@@ -275,6 +272,9 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
         vs_error_prefix(error, "cannot model the recorded allocator: ");
         return VS_BAD_INPUT;
     }
-    drop_oversized_layout(plan);
-    return settle_collection_limit(&trials);
+    uint64_t followed = trials.best_score >> 32;
+    plan->reproduces = followed >= pass->gpu->events.count ||
+                       pass->gpu->events.items[followed].kind == VS_EVENT_FAILED;
+    VS_TRY(settle_collection_limit(&trials));
+    return take_middle_of_range(&trials);
 }

@@ -59,7 +59,8 @@ void vs_view_check(vs_document *document, const vs_check *check)
         vs_say(document, VS_PART_BULLET, "Replayed with a %s of %s%s.",
                check->limit ? "limit" : "capacity",
                VS_SIZE(check->limit ? check->limit : check->capacity),
-               check->inferred_room ? ", inferred from the recording's releases and failures" : "");
+               check->limit_inferred ? ", inferred from the recording's releases and failures"
+                                     : "");
     if (!check->passed && check->lacks_ages)
         vs_say(document, VS_PART_BULLET, VS_NOTE_LACKS_AGES);
     if (!match->has_mismatch)

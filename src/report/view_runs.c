@@ -1,9 +1,20 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "model/claims.h"
 #include "model/measured.h"
 #include "model/run.h"
 #include "report/views.h"
+
+static void put_flags(vs_document *document, json_t *item, const char *key, unsigned flags,
+                      const char *(*name)(unsigned flag))
+{
+    json_t *list = vs_put(document, item, key, json_array());
+    for (unsigned flag = 1; name(flag); flag <<= 1) {
+        if (flags & flag)
+            vs_put_text(document, list, NULL, name(flag));
+    }
+}
 
 static void put_identity(vs_document *document, json_t *item, const vs_run *run)
 {
@@ -72,7 +83,18 @@ json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const
                 *run->spec.binary_hash ? run->spec.binary_hash : NULL);
     vs_put_number(document, item, "model_version", (uint64_t)run->spec.model_version);
     vs_put_text(document, item, "created", run->created);
+    put_flags(document, item, "coverage", run->coverage, vs_coverage_name);
+    put_flags(document, item, "what_if", run->spec.edits, vs_edit_name);
+    vs_put_text(document, item, "profile", *run->spec.profile.gpu ? run->spec.profile.gpu : NULL);
     return item;
+}
+
+void vs_say_what_ifs(vs_document *document, const vs_run *run)
+{
+    for (unsigned edit = 1; vs_edit_name(edit); edit <<= 1) {
+        if (run->spec.edits & edit)
+            vs_say_more(document, ", what if %s", vs_edit_name(edit));
+    }
 }
 
 void vs_cell_policy(vs_document *document, const vs_run *run)
@@ -84,30 +106,45 @@ void vs_cell_policy(vs_document *document, const vs_run *run)
 
 /* Replays */
 
-static bool is_unlike_change(const vs_run *run, const vs_run *first)
+static bool have_same_limits(const vs_run *a, const vs_run *b)
 {
-    return !run->oom && !vs_start_alike(run, first);
+    return a->spec.capacity == b->spec.capacity && a->spec.limit == b->spec.limit;
 }
 
-static void add_change(vs_document *document, const vs_run *run, const vs_run *first)
+static void say_limits(vs_document *document, const vs_run *run)
 {
-    if (run->oom || run == first)
-        vs_cell(document, "%s", run->oom ? "OOM" : "");
-    else if (first->oom)
-        vs_cell(document, "%s", vs_fits_room_of(run, first) ? "fits" : "had more room");
-    else
-        vs_cell(
-            document, "%s",
-            vs_percent_change_text(first->metrics.peak_reserved, run->metrics.peak_reserved).text);
-    vs_say_more(document, "%s", is_unlike_change(run, first) ? "*" : "");
+    if (run->spec.capacity)
+        vs_say_more(document, ", capacity %s", VS_SIZE(run->spec.capacity));
+    if (run->spec.limit)
+        vs_say_more(document, ", limit %s", VS_SIZE(run->spec.limit));
 }
 
-static void add_row(vs_document *document, const vs_run *run, const vs_run *first)
+vs_short_text vs_change_text(const vs_run *run, const vs_run *base)
+{
+    vs_claims claims = vs_run_claims(run);
+    if (run->oom)
+        return claims.fails ? (vs_short_text){"OOM"} : (vs_short_text){"unknown"};
+    if (run == base)
+        return (vs_short_text){""};
+    const vs_run_spec *failed = &base->spec;
+    bool stays_within = have_same_limits(run, base) ||
+                        ((!failed->limit || run->metrics.peak_reserved <= failed->limit) &&
+                         (!failed->capacity || run->metrics.peak_device_used <= failed->capacity));
+    if (base->oom)
+        return claims.fits && stays_within ? (vs_short_text){"fits"} : (vs_short_text){"unknown"};
+    return claims.figures && vs_run_claims(base).figures
+               ? vs_percent_change_text(base->metrics.peak_reserved, run->metrics.peak_reserved)
+               : (vs_short_text){"unknown"};
+}
+
+static void add_row(vs_document *document, const vs_run *run, const vs_run *first, bool with_limits)
 {
     const vs_metrics *metrics = &run->metrics;
     vs_cell_policy(document, run);
+    if (with_limits)
+        say_limits(document, run);
     vs_cell_size(document, metrics->peak_reserved);
-    add_change(document, run, first);
+    vs_cell(document, "%s", vs_change_text(run, first).text);
     vs_cell_size(document, metrics->peak_allocated);
     vs_cell(document, "%s", vs_percent_text(vs_fragmentation(metrics)).text);
     vs_cell_count(document, metrics->device_allocs);
@@ -115,28 +152,6 @@ static void add_row(vs_document *document, const vs_run *run, const vs_run *firs
     vs_cell_count(document, metrics->syncs);
     vs_cell_count(document, metrics->retries);
     vs_cell(document, "%s", vs_fidelity_name(run->fidelity));
-}
-
-/* What keeps the Change column from being like for like. */
-static void say_terms(vs_document *document, vs_run *const *runs, size_t count)
-{
-    const vs_run *first = runs[0];
-    bool unlike_starts = false;
-    bool more_room = false;
-    for (size_t i = 1; i < count; i++) {
-        unlike_starts |= is_unlike_change(runs[i], first);
-        more_room |= !runs[i]->oom && !vs_fits_room_of(runs[i], first);
-    }
-    if (unlike_starts)
-        vs_say(document, VS_PART_BULLET,
-               "Changes marked * are not the policy's alone: only `recorded` starts with the cache "
-               "that the recording had. `vramsim compare TRACE --new POLICY` starts both alike.");
-    if (more_room) {
-        vs_say(document, VS_PART_BULLET,
-               "Other rows had more room than the first, and used it. To give them the same, add ");
-        vs_say_room_flags(document, first);
-        vs_say_more(document, ".");
-    }
 }
 
 /* A note that several runs share is said once, and without their names. */
@@ -192,32 +207,32 @@ static void say_details(vs_document *document, vs_run *const *runs, size_t count
         vs_view_measured(document, runs, count);
 }
 
-static void say_heading(vs_document *document, vs_run *const *runs, size_t count)
+static void say_heading(vs_document *document, const vs_run *run, bool with_limits)
 {
-    const vs_run *first = runs[0];
-    bool same_room = true;
-    for (size_t i = 1; i < count; i++)
-        same_room &= vs_same_room(runs[i], first);
-    vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s event%s", first->trace, first->spec.gpu,
-           VS_COUNT(first->events), vs_plural(first->events));
-    if (vs_is_measured(first))
-        vs_say_more(document, " on %s", first->spec.device);
-    if (same_room && first->spec.capacity)
-        vs_say_more(document, ", capacity %s", VS_SIZE(first->spec.capacity));
-    if (same_room && first->spec.limit)
-        vs_say_more(document, ", limit %s", VS_SIZE(first->spec.limit));
+    vs_say(document, VS_PART_HEADING, "%s, GPU %d: %s event%s", run->trace, run->spec.gpu,
+           VS_COUNT(run->events), vs_plural(run->events));
+    if (vs_is_measured(run))
+        vs_say_more(document, " on %s", run->spec.device);
+    vs_say_what_ifs(document, run);
+    if (with_limits)
+        say_limits(document, run);
 }
 
 static void view_group(vs_document *document, vs_run *const *runs, size_t count)
 {
-    say_heading(document, runs, count);
+    bool same_limits = true;
+    bool limits_matter = !runs[0]->spec.limit_inferred || runs[0]->spec.limit;
+    for (size_t i = 0; i < count; i++) {
+        same_limits &= have_same_limits(runs[i], runs[0]);
+        limits_matter |= runs[i]->oom || runs[i]->metrics.retries;
+    }
+    say_heading(document, runs[0], same_limits && limits_matter);
     vs_table(document, "Policy|>Peak reserved|>Change|>Peak allocated|>Frag.|>Allocs|>Frees|>Syncs|"
                        ">Retries|Trust");
     for (size_t i = 0; i < count; i++) {
         vs_put_run(document, document->list, NULL, runs[i]);
-        add_row(document, runs[i], runs[0]);
+        add_row(document, runs[i], runs[0], !same_limits);
     }
-    say_terms(document, runs, count);
     say_details(document, runs, count);
 }
 
@@ -226,6 +241,7 @@ void vs_view_replay(vs_document *document, const vs_run_list *runs)
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         const vs_run *leader = runs->items[first];
         while (end < runs->count && runs->items[end]->spec.gpu == leader->spec.gpu &&
+               runs->items[end]->spec.edits == leader->spec.edits &&
                vs_equal(runs->items[end]->trace, leader->trace))
             end++;
         view_group(document, runs->items + first, end - first);
@@ -234,7 +250,7 @@ void vs_view_replay(vs_document *document, const vs_run_list *runs)
 
 /* Stored runs */
 
-void vs_view_stored(vs_document *document, const vs_run_list *runs)
+static void view_list(vs_document *document, const vs_run_list *runs)
 {
     if (runs->count == 0) {
         vs_say(document, VS_PART_TEXT, "No stored run matches.");
@@ -248,6 +264,7 @@ void vs_view_stored(vs_document *document, const vs_run_list *runs)
         vs_cell(document, "%" PRId64, run->id);
         vs_cell(document, "%s", run->label);
         vs_cell(document, "%s", run->workload);
+        vs_say_what_ifs(document, run);
         vs_cell(document, "%d", run->spec.gpu);
         vs_cell_policy(document, run);
         vs_cell(document, "%s", run->spec.device);
@@ -259,11 +276,11 @@ void vs_view_stored(vs_document *document, const vs_run_list *runs)
     }
 }
 
-void vs_view_run(vs_document *document, const vs_run *run)
+static void view_in_full(vs_document *document, const vs_run *run)
 {
     vs_run *const alone[] = {(vs_run *)run};
     vs_put_run(document, document->list, NULL, run);
-    say_heading(document, alone, 1);
+    say_heading(document, run, true);
     vs_say(document, VS_PART_TEXT,
            "Run %" PRId64 " of workload %s, label '%s', stored %s. Policy %s, %s.", run->id,
            run->workload, run->label, run->created, run->spec.allocator,
@@ -277,4 +294,47 @@ void vs_view_run(vs_document *document, const vs_run *run)
         vs_cell(document, "%" PRIu64, value);
     }
     say_details(document, alone, 1);
+}
+
+static void view_deleted(vs_document *document, const vs_run_list *runs)
+{
+    VS_EACH (run, runs)
+        vs_put_run(document, document->list, NULL, *run);
+    vs_put_number(document, document->json, "deleted", runs->count);
+    vs_say(document, VS_PART_TEXT, "Deleted %s run%s.", VS_COUNT(runs->count),
+           vs_plural(runs->count));
+}
+
+vs_status vs_runs_document(const vs_run_list *runs, vs_runs_view view, vs_document **document,
+                           vs_error *error)
+{
+    vs_document *made = vs_document_new("runs");
+    if (made && view == VS_RUNS_SIDE_BY_SIDE)
+        vs_view_replay(made, runs);
+    if (made && view == VS_RUNS_LISTED)
+        view_list(made, runs);
+    for (size_t i = 0; made && view == VS_RUNS_IN_FULL && i < runs->count; i++)
+        view_in_full(made, runs->items[i]);
+    if (made && view == VS_RUNS_DELETED)
+        view_deleted(made, runs);
+    return vs_document_finish(made, document, error);
+}
+
+vs_status vs_merges_document(const char *const *paths, const vs_merge_counts *counts, size_t count,
+                             vs_document **document, vs_error *error)
+{
+    vs_document *made = vs_document_new("merged");
+    if (made)
+        vs_table(made, "From|>Runs added|>Already there");
+    for (size_t i = 0; made && i < count; i++) {
+        json_t *item = vs_put(made, made->list, NULL, json_object());
+        vs_put_text(made, item, "database", paths[i]);
+        vs_put_number(made, item, "added", counts[i].added);
+        vs_put_number(made, item, "present", counts[i].present);
+        vs_put_number(made, item, "damaged", counts[i].damaged);
+        vs_cell(made, "%s", paths[i]);
+        vs_cell_count(made, counts[i].added);
+        vs_cell_count(made, counts[i].present);
+    }
+    return vs_document_finish(made, document, error);
 }

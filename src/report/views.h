@@ -25,11 +25,12 @@ json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const
 /* Runs side by side: a table for each trace and GPU, with changes against its first row. */
 void vs_view_replay(vs_document *document, const vs_run_list *runs);
 
-/* A line for each stored run. */
-void vs_view_stored(vs_document *document, const vs_run_list *runs);
+/* What may be said of a run against another of the same trace: "+5.2%", "OOM", "fits" or "unknown";
+ * "" against itself. */
+vs_short_text vs_change_text(const vs_run *run, const vs_run *base);
 
-/* Everything about one run. */
-void vs_view_run(vs_document *document, const vs_run *run);
+/* Adds ", what if merge-streams" and the like to the last sentence or cell. */
+void vs_say_what_ifs(vs_document *document, const vs_run *run);
 
 /* "torch@2.11", or "recorded (torch@2.11)", as the next cell. */
 void vs_cell_policy(vs_document *document, const vs_run *run);

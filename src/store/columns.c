@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
+#include "device/profile.h"
 #include "model/run.h"
 
 typedef enum column_type {
@@ -15,6 +16,10 @@ typedef enum column_type {
     BOOL,
     FIDELITY,
     NOTES, /* a JSON list of strings */
+    EDITS, /* likewise */
+    COVERAGE,
+    PROFILE_NAME,
+    PROFILE, /* as a profile file has it; "" if it is unknown */
     DIGEST
 } column_type;
 
@@ -56,6 +61,12 @@ static const column COLUMNS[] = {
     {"descending_failed", BOOL, AT(orders[VS_ORDER_DESCENDING].oom)},
     {"ascending_peak", UINT64, AT(orders[VS_ORDER_ASCENDING].peak_reserved)},
     {"ascending_failed", BOOL, AT(orders[VS_ORDER_ASCENDING].oom)},
+    {"profile", PROFILE_NAME, AT(spec.profile.gpu)},
+    {"profile_json", PROFILE, AT(spec.profile)},
+    {"what_if", EDITS, AT(spec.edits)},
+    {"coverage", COVERAGE, AT(coverage)},
+    {"recorded_start", BOOL, AT(spec.recorded_start)},
+    {"limit_inferred", BOOL, AT(spec.limit_inferred)},
 };
 
 /* False past the last. */
@@ -107,6 +118,7 @@ static int bind_column(sqlite3_stmt *statement, int parameter, column bound, con
     case TEXT:
         return bind_owned(statement, parameter, vs_valid_utf8(*(char *const *)field));
     case HASH:
+    case PROFILE_NAME:
         return sqlite3_bind_text(statement, parameter, field, -1, SQLITE_STATIC);
     case INT:
         return sqlite3_bind_int(statement, parameter, *(const int *)field);
@@ -120,6 +132,13 @@ static int bind_column(sqlite3_stmt *statement, int parameter, column bound, con
                                  SQLITE_STATIC);
     case NOTES:
         return bind_owned(statement, parameter, notes_as_json(run));
+    case EDITS:
+        return bind_owned(statement, parameter, vs_flags_json(run->spec.edits, vs_edit_name));
+    case COVERAGE:
+        return bind_owned(statement, parameter, vs_flags_json(run->coverage, vs_coverage_name));
+    case PROFILE:
+        return bind_owned(statement, parameter,
+                          vs_profile_is_known(field) ? vs_profile_text(field) : strdup(""));
     case DIGEST:
         break;
     }
@@ -158,6 +177,14 @@ static vs_fidelity fidelity_named(const char *name)
     return VS_FIDELITY_ESTIMATE;
 }
 
+static unsigned flags_named(const char *list, const char *(*name)(unsigned flag))
+{
+    unsigned flags = 0;
+    for (unsigned flag = 1; name(flag); flag <<= 1)
+        flags |= strstr(list, name(flag)) ? flag : 0;
+    return flags;
+}
+
 static bool read_text(const char *text, column read, vs_run *run)
 {
     void *field = (char *)run + read.offset;
@@ -167,6 +194,12 @@ static bool read_text(const char *text, column read, vs_run *run)
         vs_copy_text(field, VS_HASH_TEXT, text);
     if (read.type == FIDELITY)
         run->fidelity = fidelity_named(text);
+    if (read.type == EDITS || read.type == COVERAGE)
+        *(unsigned *)field =
+            flags_named(text, read.type == EDITS ? vs_edit_name : vs_coverage_name);
+    vs_error unreadable;
+    if (read.type == PROFILE && *text && vs_profile_parse(text, field, &unreadable) != VS_OK)
+        run->spec.profile = (vs_profile){0};
     if (read.type == DIGEST)
         run->digest = strtoull(text, NULL, 16);
     return read.type != NOTES || read_notes(text, run);

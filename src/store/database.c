@@ -1,16 +1,10 @@
 #include "store/database.h"
 
-#include <errno.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-
+#include "base/array.h"
 #include "base/text.h"
+#include "model/notes.h"
 
-enum {
-    LOCK_PATIENCE_MS = 10 * 60 * 1000
-};
-
-vs_status vs_db_check(const vs_store *store, int code, vs_error *error)
+vs_status vs_db_check(vs_store *store, int code, vs_error *error)
 {
     switch (code & 0xff) {
     case SQLITE_OK:
@@ -28,6 +22,14 @@ vs_status vs_db_check(const vs_store *store, int code, vs_error *error)
         return vs_fail(error, VS_BAD_INPUT, "the database %s is damaged or was altered: %s",
                        store->path, sqlite3_errmsg(store->db));
     default:
+        code = sqlite3_extended_errcode(store->db);
+        store->lacks_locks |= code == SQLITE_IOERR_LOCK || code == SQLITE_IOERR_RDLOCK ||
+                              code == SQLITE_IOERR_UNLOCK || code == SQLITE_IOERR_SHMLOCK ||
+                              code == SQLITE_IOERR_CHECKRESERVEDLOCK;
+        if (store->lacks_locks)
+            return vs_fail(error, VS_ENVIRONMENT,
+                           "cannot lock the database %s: its file system has no working locks",
+                           store->path);
         return vs_fail(error, VS_ENVIRONMENT, "cannot use the database %s: %s", store->path,
                        sqlite3_errmsg(store->db));
     }
@@ -71,6 +73,29 @@ vs_status vs_db_integer(vs_store *store, const char *sql, int64_t *value, vs_err
     return status;
 }
 
+vs_status vs_db_texts(vs_store *store, const char *sql, vs_text_list *texts, vs_error *error)
+{
+    sqlite3_stmt *query;
+    VS_TRY(vs_db_prepare(store, sql, &query, error));
+    int code;
+    while ((code = sqlite3_step(query)) == SQLITE_ROW) {
+        const char *text = (const char *)sqlite3_column_text(query, 0);
+        char *copy = text && VS_RESERVE(texts, 1) ? strdup(text) : NULL;
+        if (!copy)
+            break;
+        texts->items[texts->count++] = copy;
+    }
+    vs_status status = vs_db_check(store, code == SQLITE_ROW ? SQLITE_NOMEM : code, error);
+    sqlite3_finalize(query);
+    return status;
+}
+
+void vs_text_list_clear(vs_text_list *texts)
+{
+    vs_notes_free(texts->items, texts->count);
+    *texts = (vs_text_list){0};
+}
+
 vs_status vs_db_begin(vs_store *store, vs_error *error)
 {
     return vs_db_execute(store, "BEGIN IMMEDIATE", error);
@@ -83,74 +108,4 @@ vs_status vs_db_end(vs_store *store, vs_status status, vs_error *error)
     if (status != VS_OK)
         (void)sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
     return status;
-}
-
-static vs_status check_path(const char *path, vs_store_mode mode, vs_error *error)
-{
-    struct stat file;
-    bool exists = stat(path, &file) == 0;
-    if (exists && !S_ISREG(file.st_mode))
-        return vs_fail(error, VS_BAD_INPUT, "%s is not a file, so not a database", path);
-    if (exists && file.st_size == 0 && mode == VS_STORE_EXISTING)
-        return vs_fail(error, VS_BAD_INPUT, "%s is empty, so not a database", path);
-    if (exists || (mode == VS_STORE_CREATE && *path))
-        return VS_OK;
-    return vs_fail(error, VS_BAD_INPUT,
-                   "there is no database '%s' (%s); `vramsim replay` makes one", path,
-                   strerror(errno));
-}
-
-/* As a URI with everything escaped, so that no file name means anything special to SQLite. */
-static vs_status connect(vs_store *store, int flags, const char *query, vs_error *error)
-{
-    vs_buffer uri = {0};
-    vs_buffer_puts(&uri, *store->path == '/' ? "file:" : "file:./");
-    for (const char *byte = store->path; *byte; byte++)
-        vs_buffer_printf(&uri, "%%%02x", (unsigned char)*byte);
-    vs_buffer_puts(&uri, query);
-    int code = uri.failed ? SQLITE_NOMEM
-                          : sqlite3_open_v2(uri.items, &store->db, flags | SQLITE_OPEN_URI, NULL);
-    vs_buffer_clear(&uri);
-    VS_TRY(vs_db_check(store, code, error));
-    sqlite3_busy_timeout(store->db, LOCK_PATIENCE_MS);
-    return vs_schema_prepare(store, error);
-}
-
-/* A write-ahead log needs a folder that can be written to. In one that cannot, such as a mounted
- * CI artifact, nobody is writing either. */
-static vs_status open_or_read(vs_store *store, vs_store_mode mode, vs_error *error)
-{
-    int create = mode == VS_STORE_CREATE ? SQLITE_OPEN_CREATE : 0;
-    vs_status status = connect(store, SQLITE_OPEN_READWRITE | create, "", error);
-    int code = sqlite3_errcode(store->db);
-    if (status == VS_OK || create || (code != SQLITE_READONLY && code != SQLITE_CANTOPEN))
-        return status;
-    sqlite3_close(store->db);
-    store->db = NULL;
-    return connect(store, SQLITE_OPEN_READONLY, "?immutable=1", error);
-}
-
-vs_status vs_store_open(const char *path, vs_store_mode mode, vs_store **store, vs_error *error)
-{
-    *store = NULL;
-    VS_TRY(check_path(path, mode, error));
-    vs_store *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return vs_fail_no_memory(error);
-    opened->path = strdup(path);
-    vs_status status = opened->path ? open_or_read(opened, mode, error) : vs_fail_no_memory(error);
-    if (status == VS_OK)
-        *store = opened;
-    else
-        vs_store_close(opened);
-    return status;
-}
-
-void vs_store_close(vs_store *store)
-{
-    if (!store)
-        return;
-    sqlite3_close(store->db);
-    free(store->path);
-    free(store);
 }

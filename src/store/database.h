@@ -11,10 +11,11 @@
 struct vs_store {
     sqlite3 *db;
     char *path;
+    bool lacks_locks; /* a call has failed because its file system does */
 };
 
 /* VS_OK for SQLITE_OK, SQLITE_ROW and SQLITE_DONE; otherwise a message that names the file. */
-vs_status vs_db_check(const vs_store *store, int code, vs_error *error);
+vs_status vs_db_check(vs_store *store, int code, vs_error *error);
 
 vs_status vs_db_execute(vs_store *store, const char *sql, vs_error *error);
 vs_status vs_db_prepare(vs_store *store, const char *sql, sqlite3_stmt **statement,
@@ -30,28 +31,37 @@ vs_status vs_db_step(vs_store *store, sqlite3_stmt *statement, vs_error *error);
 /* The first column of the first row; 0 if there is none. */
 vs_status vs_db_integer(vs_store *store, const char *sql, int64_t *value, vs_error *error);
 
+/* Appends the first column of every row. */
+vs_status vs_db_texts(vs_store *store, const char *sql, vs_text_list *texts, vs_error *error);
+
 /* Takes the write lock, waiting for other writers. */
 vs_status vs_db_begin(vs_store *store, vs_error *error);
 
 /* Commits if `status` is VS_OK and rolls back if not. Returns the outcome of the whole. */
 vs_status vs_db_end(vs_store *store, vs_status status, vs_error *error);
 
-/* schema.c: refuses a foreign file, creates or migrates ours. */
-vs_status vs_schema_prepare(vs_store *store, vs_error *error);
-
-/* traces.c: vs_store_put_trace for a trace that vs_binary_write has encoded already. */
-vs_status vs_store_put_encoded(vs_store *store, const char *hash, const void *bytes, size_t size,
+/* traces.c: keeps what vs_binary_write gave. */
+vs_status vs_store_put_encoded(vs_store *store, const char *hash, const vs_buffer *encoded,
                                vs_error *error);
 
-/* traces.c: appends a stored trace as it was encoded, for vs_binary_decode. */
+/* traces.c: appends a trace as it was stored, or nothing if it is missing. */
 vs_status vs_store_get_encoded(vs_store *store, const char *hash, vs_buffer *encoded,
                                vs_error *error);
 
-/* traces.c: gives `store` the trace with this hash, unless it has it. */
-vs_status vs_store_copy_trace(vs_store *store, vs_store *source, const char *hash, vs_error *error);
+/* traces.c: these hold those bytes to their hash. They use the store only for its name, so any
+ * thread may call them. */
+vs_status vs_store_check_encoded(const vs_store *store, const char *hash, const vs_buffer *encoded,
+                                 vs_error *error);
+vs_status vs_store_decode(const vs_store *store, const char *hash, const vs_buffer *encoded,
+                          const char *name, vs_trace **trace, vs_error *error);
 
 /* labels.c */
 vs_status vs_store_has_label(vs_store *store, const char *label, bool *found, vs_error *error);
+
+/* write_run.c: stores a trace and its runs in one transaction, in place of any with the same keys.
+ * The runs need their label and workload, and get their id, hash and time. */
+vs_status vs_store_put(vs_store *store, const char *hash, const vs_buffer *encoded,
+                       vs_run *const *runs, size_t count, vs_error *error);
 
 /* write_run.c: within a transaction. With `keep_existing`, `run->id` is 0 if the key was taken. */
 vs_status vs_store_insert(vs_store *store, vs_run *run, bool keep_existing, vs_error *error);

@@ -1,26 +1,34 @@
 /* The labels in a database. */
-#include "base/array.h"
 #include "base/text.h"
 #include "store/database.h"
 
+enum {
+    MOST_LABELS_LISTED = 8
+};
+
 /* A merge keeps the time at which a run was stored, but gives it a new id. */
-vs_status vs_store_labels(vs_store *store, vs_label_list *labels, vs_error *error)
+vs_status vs_store_labels(vs_store *store, vs_text_list *labels, vs_error *error)
 {
-    sqlite3_stmt *query;
-    VS_TRY(vs_db_prepare(store,
-                         "SELECT label FROM runs GROUP BY label ORDER BY min(created), min(id)",
-                         &query, error));
-    int code;
-    while ((code = sqlite3_step(query)) == SQLITE_ROW) {
-        const char *text = (const char *)sqlite3_column_text(query, 0);
-        char *label = text && VS_RESERVE(labels, 1) ? strdup(text) : NULL;
-        if (!label)
-            break;
-        labels->items[labels->count++] = label;
+    return vs_db_texts(store,
+                       "SELECT label FROM runs GROUP BY label ORDER BY min(created), min(id)",
+                       labels, error);
+}
+
+static vs_status reject_label(const vs_store *store, const char *label, const vs_text_list *labels,
+                              vs_error *error)
+{
+    vs_buffer listed = {0};
+    vs_suggestion nearest = {.typed = label};
+    for (size_t i = 0; i < labels->count; i++) {
+        vs_suggestion_offer(&nearest, labels->items[i]);
+        if (i <= MOST_LABELS_LISTED)
+            vs_buffer_printf(&listed, i == MOST_LABELS_LISTED ? ", ..." : "%s'%s'", i ? ", " : "",
+                             labels->items[i]);
     }
-    vs_status status = vs_db_check(store, code == SQLITE_ROW ? SQLITE_NOMEM : code, error);
-    sqlite3_finalize(query);
-    return status;
+    vs_error_set(error, VS_BAD_INPUT, "there is no label '%s' in %s, which has %s", label,
+                 store->path, listed.count ? listed.items : "no runs");
+    vs_buffer_clear(&listed);
+    return vs_error_suggest(error, &nearest);
 }
 
 vs_status vs_store_has_label(vs_store *store, const char *label, bool *found, vs_error *error)
@@ -36,10 +44,16 @@ vs_status vs_store_has_label(vs_store *store, const char *label, bool *found, vs
     return status;
 }
 
-void vs_label_list_clear(vs_label_list *labels)
+vs_status vs_store_check_label(vs_store *store, const char *label, vs_error *error)
 {
-    VS_EACH (label, labels)
-        free(*label);
-    free(labels->items);
-    *labels = (vs_label_list){0};
+    bool found;
+    VS_TRY(vs_store_has_label(store, label, &found, error));
+    if (found)
+        return VS_OK;
+    vs_text_list labels = {0};
+    vs_status status = vs_store_labels(store, &labels, error);
+    if (status == VS_OK)
+        status = reject_label(store, label, &labels, error);
+    vs_text_list_clear(&labels);
+    return status;
 }

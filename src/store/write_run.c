@@ -1,10 +1,12 @@
-/* Storing one run, with its timeline and measurements. */
+/* Storing runs, with their timelines and measurements. */
 #include <stdlib.h>
 #include <time.h>
 
 #include "base/arith.h"
+#include "base/home.h"
 #include "base/text.h"
 #include "store/columns.h"
+#include "store/schema.h"
 
 static vs_status insert_row(vs_store *store, vs_run *run, bool keep_existing, vs_error *error)
 {
@@ -74,25 +76,44 @@ vs_status vs_store_insert(vs_store *store, vs_run *run, bool keep_existing, vs_e
     return insert_measurements(store, run, error);
 }
 
-static bool file_run(vs_run *run, const vs_filing *filing)
+/* Version 1 did not keep the profile, so such a run gives way to the same run under any. */
+static vs_status delete_older_twin(vs_store *store, const vs_run *run, vs_error *error)
+{
+    char sql[512];
+    (void)snprintf(sql, sizeof sql,
+                   "DELETE FROM runs WHERE profile_json = '' AND (" VS_KEY_1 ") = (SELECT " VS_KEY_1
+                   " FROM runs WHERE id = %lld)",
+                   (long long)run->id);
+    return vs_db_execute(store, sql, error);
+}
+
+static vs_status put_run(vs_store *store, const char *hash, vs_run *run, vs_error *error)
 {
     char now[32] = "";
     struct tm parts;
     time_t seconds = time(NULL);
     if (gmtime_r(&seconds, &parts))
         (void)strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    if (filing->trace_hash != run->spec.trace_hash)
-        vs_copy_text(run->spec.trace_hash, sizeof run->spec.trace_hash, filing->trace_hash);
-    return vs_replace_text(&run->label, filing->label ? filing->label : "") &&
-           vs_replace_text(&run->workload, filing->workload) && vs_replace_text(&run->created, now);
+    if (!vs_replace_text(&run->created, now))
+        return vs_fail_no_memory(error);
+    vs_copy_text(run->spec.trace_hash, sizeof run->spec.trace_hash, hash);
+    const char *home = getenv("HOME");
+    vs_shorten_homes(run->trace, home);
+    for (size_t i = 0; i < run->note_count; i++)
+        vs_shorten_homes(run->notes[i], home);
+    VS_TRY(vs_store_insert(store, run, false, error));
+    return delete_older_twin(store, run, error);
 }
 
-vs_status vs_store_put_run(vs_store *store, const vs_filing *filing, vs_run *run, vs_error *error)
+vs_status vs_store_put(vs_store *store, const char *hash, const vs_buffer *encoded,
+                       vs_run *const *runs, size_t count, vs_error *error)
 {
-    if (!file_run(run, filing))
-        return vs_fail_no_memory(error);
     VS_TRY(vs_db_begin(store, error));
-    vs_status status = vs_db_end(store, vs_store_insert(store, run, false, error), error);
-    run->id = status == VS_OK ? run->id : 0;
+    vs_status status = vs_store_put_encoded(store, hash, encoded, error);
+    for (size_t i = 0; status == VS_OK && i < count; i++)
+        status = put_run(store, hash, runs[i], error);
+    status = vs_db_end(store, status, error);
+    for (size_t i = 0; status != VS_OK && i < count; i++)
+        runs[i]->id = 0;
     return status;
 }

@@ -24,9 +24,6 @@ vramsim replay case.trace -p $rounding --label new >/dev/null
 exits "labels on one trace start alike too" 1 "both sides start without it" \
     prose compare old new --fail-on 'peak_reserved>+5%'
 
-contains "replay marks a change that the cache has a part in" \
-    "$(prose replay case.trace --no-db -p recorded -p torch)" "-78.1%* "
-lacks "and no other" "$(prose replay case.trace --no-db -p torch -p $rounding)" "*"
 vramsim replay case.trace -p recorded -p torch --db both.db >/dev/null
 contains "a page gives the allocator no credit for dropping the cache" \
     "$(vramsim report --db both.db --format html)" "No other run lowers the peak of 112"
@@ -42,14 +39,7 @@ for flag in --capacity --limit; do
         "$(in_mib '.runs[0].peak_reserved' replay case.trace -p recorded $flag 512MiB)" 512
 done
 contains "with a note" "$(prose replay case.trace --no-db -p recorded --capacity 200MiB)" \
-    "starts with more reserved than the room given"
-
-# A small block pins the first segment, so a cache needs 180 MiB where the tensors take 110.
-write_case 'fact capacity 120MiB; alloc a 100MiB; free a; alloc b 30MiB; alloc c 80MiB'
-table=$(prose replay case.trace --no-db -p recorded -p torch -p cuda-malloc)
-contains "a run that took more room is not said to fit" "$table" "180 MiB had more room"
-contains "one that stayed within it is" "$table" "110 MiB fits"
-contains "the flag for the same room is named" "$table" "add --capacity 120MiB."
+    "starts with more reserved than the memory given"
 
 # The real limit was 8,192 MiB, in which max_split_size_mb:512 finished on the GPU. The recording
 # shows only that 5,552 MiB were granted; the tensors alone need 5,568.

@@ -14,7 +14,7 @@ is "bfc: the capacity is its limit" "$(outcome "$three" bfc --capacity 12MiB)" "
 is "bfc: so is --limit, if lower" "$(outcome "$three" bfc --capacity 1GiB --limit 12MiB)" "ok 12 12"
 is "bfc: it keeps its regions" "$(outcome 'alloc a 1MiB; free a; empty_cache' bfc)" "ok 2 2"
 is "bfc: with no limit it preallocates three quarters of the card" \
-    "$(outcome 'fact total-memory 1GiB; alloc a 1' bfc,preallocate:True)" "ok 768 768"
+    "$(outcome 'fact total-memory 4GiB; alloc a 1' bfc,preallocate:True)" "ok 3072 3072"
 regrow='alloc a 8MiB; free a; alloc b 16MiB'
 is "bfc: an idle region can use up the limit" "$(outcome "$regrow" bfc,memory_limit:20MiB)" "oom 8 8"
 collecting=bfc,memory_limit:20MiB,garbage_collection:True

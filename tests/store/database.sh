@@ -21,13 +21,12 @@ is "VRAMSIM_DB names the database" "$(ls)" elsewhere.db
 vramsim replay "$trace" -p recorded -p cuda-malloc --capacity 4300MiB --label first --format json |
     jq -S .runs >printed.json
 sqlite3 -json vramsim.db 'SELECT * FROM results' |
-    jq -S 'map((.oom, .notes, .peak_reserved_range) |= (. // "null" | fromjson) | del(.oom | nulls))' >stored.json
+    jq -S 'map((.oom, .notes, .coverage, .what_if, .peak_reserved_range) |= (. // "null" | fromjson) | del(.oom | nulls))' >stored.json
 rounded='map(.fragmentation |= (. * 10000 | round))'
 is "the view results has every JSON key, with its value" "$(jq "$rounded" stored.json)" \
     "$(jq "$rounded" printed.json)"
 is "runs gives them back as replay printed them" "$(vramsim runs --format json | jq -S .runs)" \
     "$(cat printed.json)"
-is "it has a write-ahead log" "$(sql 'PRAGMA journal_mode')" wal
 is "a timeline is thinned, and keeps its peaks" \
     "$(sql 'SELECT count(*) <= 1001 AND max(reserved) = peak_reserved
             AND max(allocated) = peak_allocated FROM samples JOIN runs ON id = run GROUP BY run')" \

@@ -1,8 +1,10 @@
 store_scripts = \
 	tests/store/database.sh \
+	tests/store/key.sh \
 	tests/store/killed.sh \
 	tests/store/merge.sh \
 	tests/store/released.sh \
-	tests/store/runs.sh
+	tests/store/runs.sh \
+	tests/store/safety.sh
 TESTS += $(store_scripts)
-EXTRA_DIST += $(store_scripts) tests/store/released
+EXTRA_DIST += $(store_scripts) tests/store/no_locks.c tests/store/released

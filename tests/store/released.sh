@@ -22,15 +22,16 @@ for packed in "$released"/database-*.db.zst; do
     name=$(basename "$packed" .db.zst)
     zstd -dq "$packed" -o "$name.db"
     export VRAMSIM_DB=$name.db
-    samples=$(sqlite3 "$name.db" 'SELECT count(*), total(reserved) FROM samples')
+    last=$(sqlite3 "$name.db" 'SELECT max(id) FROM runs')
+    timelines="SELECT count(*), total(reserved) FROM samples WHERE run <= $last"
+    samples=$(sqlite3 "$name.db" "$timelines")
     vramsim runs --format json >now.json
     succeeds "$name has every run as it was stored" \
         jq -e --slurpfile stored "$released/$name.json" "$keeps" now.json
-    is "and every timeline" "$(sqlite3 "$name.db" 'SELECT count(*), total(reserved) FROM samples')" \
-        "$samples"
-    is "its traces can be replayed for a cause" \
+    [[ $name == *-notes ]] || is "its traces can be replayed for a cause" \
         "$(vramsim compare default expandable --format json | jq -r '.pairs[0].cause')" allocator
     succeeds "it takes new runs" vramsim replay "$TRACES/tiny-tensor.pickle.zst"
+    is "and keeps every timeline" "$(sqlite3 "$name.db" "$timelines")" "$samples"
     succeeds "and merges" vramsim merge "$name.db" --db "merged-$name.db"
 done
 

@@ -3,7 +3,9 @@
 
 #include "base/arith.h"
 #include "bench.h"
+#include "store/database.h"
 #include "support/tap.h"
+#include "trace/binary.h"
 
 #define DATABASE "bench.db"
 
@@ -83,8 +85,12 @@ static void store_run(vs_store *store, unsigned number, const char *label, uint3
     vs_error error;
     REQUIRE_OK(vs_replay(trace, &(vs_replay_options){.policy = "torch@2.11"}, &run, &error),
                &error);
-    REQUIRE_OK(vs_store_put_trace(store, trace, hash, &error), &error);
-    REQUIRE_OK(vs_store_put_run(store, &(vs_filing){hash, workload, label}, run, &error), &error);
+    vs_buffer encoded = {0};
+    run->workload = strdup(workload);
+    run->label = strdup(label);
+    REQUIRE_OK(vs_binary_write(trace, &encoded, hash, &error), &error);
+    REQUIRE_OK(vs_store_put(store, hash, &encoded, &run, 1, &error), &error);
+    vs_buffer_clear(&encoded);
     vs_run_free(run);
     vs_trace_free(trace);
 }

@@ -51,7 +51,7 @@ vs_status vs_inquest_plan(const vs_inquest *inquest, vs_pair_side requests, vs_p
         .policy = run->spec.allocator,
         .gpu_index = inquest->gpu_indexes[requests],
         .conditions = {run->spec.capacity, run->spec.limit, run->spec.total_memory,
-                       inquest->options->plugin_path},
+                       inquest->options->plugin_path, .as_given = true},
     };
     return vs_plan_open(inquest->traces[requests], &options, plan, inquest->error);
 }

@@ -88,7 +88,7 @@ static vs_status try_ends_of_range(const vs_comparison *comparison, const vs_inq
     vs_pair *pair = inquest->pair;
     const vs_gpu *gpu = vs_inquest_gpu(inquest, recorded);
     const uint64_t ends[] = {gpu->facts[VS_FACT_CAPACITY_LOW], gpu->facts[VS_FACT_CAPACITY_HIGH]};
-    if (!inquest->options->in_recorded_room || !vs_room_is_inferred(gpu) || ends[0] >= ends[1])
+    if (!inquest->options->in_recorded_room || !vs_limit_is_inferred(gpu) || ends[0] >= ends[1])
         return VS_OK;
     const char *flag = pair->runs[recorded]->spec.limit ? "limit" : "capacity";
     for (size_t i = 0; i < VS_COUNT_OF(ends); i++) {

@@ -41,7 +41,6 @@ static vs_pass baseline_pass(const trials *testing)
 {
     const vs_explain_state *state = testing->state;
     vs_plan likely = state->plan;
-    vs_plan_take_likely_room(&likely);
     vs_pass pass = likely.pass;
     state->explanation->advice_starts_afresh = pass.adopt;
     pass.adopt = pass.room_varies = false;

@@ -11,8 +11,8 @@ static void find_room(const vs_explain_state *state, vs_failure *failure)
     const vs_pass *pass = &state->plan.pass;
     failure->room_is_limit = pass->limit && (pass->capacity == 0 || pass->limit < pass->capacity);
     failure->room_low = failure->room_high = failure->room_is_limit ? pass->limit : pass->capacity;
-    failure->room_is_inferred = state->plan.inferred_room;
-    failure->room_is_given = state->plan.given_room;
+    failure->room_is_inferred = state->plan.limit_inferred;
+    failure->room_is_given = state->plan.limit_given;
     if (failure->room_is_inferred) {
         failure->room_low = vs_min(failure->room_low, pass->gpu->facts[VS_FACT_CAPACITY_LOW]);
         failure->room_high = vs_max(failure->room_high, pass->gpu->facts[VS_FACT_CAPACITY_HIGH]);

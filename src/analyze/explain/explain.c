@@ -21,7 +21,7 @@ static uint64_t find_outside(const vs_explain_state *state)
 {
     const vs_conditions *given = &state->options->replay.conditions;
     uint64_t capacity = state->plan.pass.capacity;
-    bool capacity_is_known = capacity && (!state->plan.inferred_room ||
+    bool capacity_is_known = capacity && (!state->plan.limit_inferred ||
                                           capacity == state->gpu->facts[VS_FACT_CAPACITY_HIGH]);
     if (given->total_memory && capacity_is_known)
         return vs_subtract_saturating(given->total_memory, capacity);

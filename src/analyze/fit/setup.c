@@ -18,7 +18,7 @@ vs_status vs_setup_open(const vs_trace *trace, const vs_replay_options *options,
     as_recorded.device = NULL;
     as_recorded.touch = false;
     VS_TRY(vs_plan_open(trace, &as_recorded, plan, error));
-    plan->inferred_room = plan->pass.room_varies = plan->pass.adopt = false;
+    plan->limit_inferred = plan->pass.room_varies = plan->pass.adopt = false;
     plan->pass.capacity = 0;
     plan->pass.limit = options->conditions.limit;
     return VS_OK;

@@ -2,6 +2,7 @@
 #ifndef VRAMSIM_BATCH_H
 #define VRAMSIM_BATCH_H
 
+#include <vramsim/document.h>
 #include <vramsim/replay.h>
 #include <vramsim/workers.h>
 
@@ -30,5 +31,21 @@ typedef struct vs_batch {
     void (*on_failure)(void *context, const vs_error *error);
     void *context;
 } vs_batch;
+
+/* Appends a run for each input, GPU and policy, in that order, and stores it under `label` (NULL is
+ * "") if the batch has a database. With no policies, it replays `recorded` and the usual
+ * alternatives. Clear the list afterwards, whatever the status. */
+VS_API vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list *runs,
+                                 vs_error *error);
+
+typedef enum vs_runs_view {
+    VS_RUNS_SIDE_BY_SIDE, /* a table for each trace and GPU, with changes against its first row */
+    VS_RUNS_LISTED,       /* a line for each stored run */
+    VS_RUNS_IN_FULL,
+    VS_RUNS_DELETED
+} vs_runs_view;
+
+VS_API vs_status vs_runs_document(const vs_run_list *runs, vs_runs_view view,
+                                  vs_document **document, vs_error *error);
 
 #endif

@@ -122,7 +122,8 @@ typedef struct vs_run {
     char *label;
     char *created; /* UTC, as 2026-01-31T12:00:00Z */
 
-    char *workload; /* NULL unless it comes from a batch */
+    char *workload; /* NULL unless it comes from a batch or the store */
+    size_t input;   /* its index among the inputs of that batch */
     char *trace;    /* the name that the trace was read under */
     char *policy;   /* "recorded", or the same as the spec's allocator */
     vs_run_spec spec;
@@ -149,6 +150,15 @@ typedef struct vs_run {
 
 VS_API void vs_run_free(vs_run *run);
 
+typedef struct vs_run_list {
+    vs_run **items;
+    size_t count;
+    size_t capacity;
+} vs_run_list;
+
+/* Frees the runs and empties the list. */
+VS_API void vs_run_list_clear(vs_run_list *runs);
+
 /* The lowest and highest peak reserved over the address orders. */
 VS_API void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high);
 
@@ -166,11 +176,11 @@ typedef struct vs_replay_options {
     const char *policy; /* NAME[@VERSION][,KEY:VALUE...]; NULL is "recorded" */
     size_t gpu_index;   /* as in vs_trace_describe_gpu */
     vs_conditions conditions;
-    const char *device;    /* "sim", "cuda" or "cuda:N"; NULL is "sim" */
-    const char *profile;   /* a device profile file with call costs; NULL is the built-in one */
-    bool check;            /* verify the invariants after every event */
-    bool touch;            /* on a real GPU, write a pattern into each block and verify it */
-    uint32_t most_samples; /* in the run's timeline; 0 is 1,000 */
+    const char *device;        /* "sim", "cuda" or "cuda:N"; NULL is "sim" */
+    const vs_profile *profile; /* NULL is the built-in one */
+    bool check;                /* verify the invariants after every event */
+    bool touch;                /* on a real GPU, write a pattern into each block and verify it */
+    uint32_t most_samples;     /* in the run's timeline; 0 is 1,000 */
 } vs_replay_options;
 
 /* Replays one GPU of a trace. A simulated out-of-memory error is a result, not a failure. */

@@ -30,9 +30,13 @@ enum {
     VS_COVERAGE_CUT_SHORT = 2,   /* its end: the last request ran out of memory */
     VS_COVERAGE_NO_HISTORY = 4,  /* any request: it is empty, or only a state */
     VS_COVERAGE_BELOW_CACHE = 8, /* the tensors: it holds the driver calls of a caching allocator */
-    VS_COVERAGE_REST_IS_KNOWN = 16 /* cut short, but a completed step shows what would follow. Only
+    VS_COVERAGE_NO_MODEL = 16,   /* an allocator that a policy models, as on an Ascend NPU */
+    VS_COVERAGE_REST_IS_KNOWN = 32 /* cut short, but a completed step shows what would follow. Only
                                       an analysis of the steps sets this */
 };
+
+/* Such as "mid-run" for one flag; NULL for anything else. */
+VS_API const char *vs_coverage_name(unsigned flag);
 
 /* What the recording shows of one GPU. No figure here is simulated. */
 typedef struct vs_gpu_info {

@@ -15,7 +15,7 @@ typedef struct vs_check {
     uint64_t capacity;
     uint64_t limit;
     bool lacks_ages; /* of the cached blocks that it starts with, which garbage collection needs */
-    bool inferred_room;     /* that capacity or limit was inferred, not given or recorded */
+    bool limit_inferred;    /* that capacity or limit was inferred, not given or recorded */
     uint64_t recorded_peak; /* reserved bytes; 0 if the trace does not show them */
     uint64_t replayed_peak;
     uint64_t recorded_final;
