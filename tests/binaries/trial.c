@@ -34,6 +34,7 @@ void trial_run(const trial *which, const vs_trace *trace, size_t gpu_index, cons
         .trace = trace,
         .gpu = trace->gpus.items[gpu_index],
         .keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS,
+        .unrounded = true, /* as PyTorch counts */
     };
     *out = (outcome){0};
     out->error.status = run_with(which, &pass, policy, out);
