@@ -46,7 +46,10 @@ static uint64_t stated_limit(const vs_policy_config *config)
 {
     if (config->values[MEMORY_LIMIT].number)
         return config->values[MEMORY_LIMIT].number;
-    uint64_t capacity = config->device->properties.capacity;
+    /* What a known card can give is no request to take it all. */
+    const vs_device_properties *card = &config->device->properties;
+    bool is_whole_card = !card->total_is_assumed && card->capacity > card->total_memory / 4 * 3;
+    uint64_t capacity = is_whole_card && config->values[PREALLOCATE].flag ? 0 : card->capacity;
     if (config->limit && capacity)
         return vs_min(config->limit, capacity);
     return vs_max(config->limit, capacity);

@@ -17,7 +17,7 @@ typedef struct vs_plan {
     bool limit_inferred;    /* the capacity or the limit comes from signs of pressure */
     bool dropped_layout;    /* the recorded starting layout exceeds the given limit */
     bool assumed_allocator; /* `recorded`, but the trace does not say what made it */
-    bool reproduces;        /* `recorded` gives the recorded addresses, up to any failure */
+    bool reproduces;        /* `recorded` puts every block at its recorded address */
 } vs_plan;
 
 /* Close the plan afterwards, whatever the status. */

@@ -272,9 +272,7 @@ vs_status vs_plan_recorded(vs_plan *plan, vs_error *error)
         vs_error_prefix(error, "cannot model the recorded allocator: ");
         return VS_BAD_INPUT;
     }
-    uint64_t followed = trials.best_score >> 32;
-    plan->reproduces = followed >= pass->gpu->events.count ||
-                       pass->gpu->events.items[followed].kind == VS_EVENT_FAILED;
+    plan->reproduces = trials.best_score == PERFECT;
     VS_TRY(settle_collection_limit(&trials));
     return take_middle_of_range(&trials);
 }

@@ -6,12 +6,13 @@ sample=$SOURCE_DIR/tests/import/samples/everything.trace
 
 # What two policies make of a trace; fails the comparison if it cannot be replayed.
 outcome() {
-    query '[.runs[] | [.gpu, .digest, .fidelity, .peak_reserved]]' replay "$1" -p recorded \
+    query '[.runs[] | [.gpu, .digest, .fidelity, .peak_reserved]]' replay "$1" -p "$first" \
         -p torch,expandable_segments:True || echo "$1 is unreadable"
 }
 
 for trace in "$sample" "$SOURCE_DIR"/tests/import/samples/{snapshot.json,profiler.json,rmm.csv}; do
     name=$(basename "$trace")
+    [[ $name == rmm.csv ]] && first=rmm-pool || first=recorded
     vramsim convert "$trace" a.trace >/dev/null
     vramsim convert a.trace b.vst >/dev/null
     vramsim convert "$trace" c.vst --anonymize >/dev/null
@@ -20,6 +21,7 @@ for trace in "$sample" "$SOURCE_DIR"/tests/import/samples/{snapshot.json,profile
     is "$name replays the same through text to binary" "$(outcome b.vst)" "$original"
     is "$name replays the same anonymized" "$(outcome c.vst)" "$original"
 done
+first=recorded
 
 is "the name chooses the format" "$(query '.converted[0].to' convert "$sample" d.bin)" binary
 is "--to overrules it" "$(vramsim convert "$sample" e.vst --to text >/dev/null && head -n 1 e.vst)" \
