@@ -43,8 +43,8 @@ vs_status vs_cli_draw(vs_cli *cli, vs_document *document, vs_detail_options opti
         return VS_OK;
     if (cli->format == VS_FORMAT_SVG)
         options.plot = options.history ? VS_PLOT_HISTORY : VS_PLOT_TIMELINE;
-    options.plugin_path = cli->plugin_path;
-    options.workers = cli->workers;
+    options.plugin_path = cli->batch.replay.conditions.plugin_path;
+    options.workers = cli->batch.workers;
     vs_details *details;
     VS_TRY(read_plot(cli, &options.plot));
     VS_TRY(vs_find_details(&options, &details, &cli->error));

@@ -1,6 +1,6 @@
+#include "base/number.h"
 #include "base/text.h"
 #include "cli/cli.h"
-#include "report/answers/answers.h"
 
 enum {
     DEFAULT_TOP = 5,
@@ -25,44 +25,23 @@ static void read_moment(const char *word, vs_explain_options *options)
     options->mark = vs_starts_with(word, "mark:") ? word + strlen("mark:") : word;
 }
 
-/* A failure or a mark usually belongs to one GPU of several; the others are passed over. */
-static bool another_gpu_may_answer(const vs_cli *cli, const vs_trace *trace, size_t index,
-                                   const vs_document *document)
+static vs_status run(vs_cli *cli)
 {
-    return cli->gpu < 0 &&
-           (json_array_size(document->list) > 0 || index + 1 < vs_trace_describe(trace).gpu_count);
-}
-
-static vs_status explain_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_options replay,
-                             vs_document *document)
-{
-    vs_explain_options options = {.replay = replay,
-                                  .with_stacks = vs_cli_has(cli, &stacks_flag),
-                                  .skips_advice = vs_cli_has(cli, &no_advice_flag),
-                                  .workers = cli->workers};
+    vs_explain_options options = {.with_stacks = vs_cli_has(cli, &stacks_flag),
+                                  .skips_advice = vs_cli_has(cli, &no_advice_flag)};
     if (vs_cli_has(cli, &at_flag))
         read_moment(vs_cli_value(cli, &at_flag), &options);
     uint64_t top = DEFAULT_TOP;
     VS_TRY(vs_cli_integer(cli, &top_flag, MOST_TOP, &top));
 
-    vs_explanation *explanation;
-    vs_status status = vs_explain(trace, &options, &explanation, &cli->error);
-    if (status == VS_BAD_INPUT && vs_cli_has(cli, &at_flag) &&
-        another_gpu_may_answer(cli, trace, replay.gpu_index, document)) {
-        vs_cli_note("%s", cli->error.message);
-        return VS_OK;
-    }
-    VS_TRY(status);
-    vs_view_explanation(document, explanation, top);
-    vs_explanation_free(explanation);
-    return VS_OK;
-}
-
-static vs_status run(vs_cli *cli)
-{
-    if (vs_cli_count(cli, &vs_flag_policy) > 1)
-        return vs_cli_usage(cli, "explain takes one policy; `vramsim replay` compares several");
-    return vs_cli_for_each_gpu(cli, "gpus", explain_gpu);
+    vs_explanations *explanations;
+    vs_document *document;
+    VS_TRY(vs_explain(&cli->batch, &options, &explanations, &cli->error));
+    for (size_t i = 0; i < explanations->note_count; i++)
+        vs_cli_note("%s", explanations->notes[i]);
+    vs_status status = vs_explanations_document(explanations, top, &document, &cli->error);
+    vs_explanations_free(explanations);
+    return vs_cli_print(cli, document, status);
 }
 
 const vs_command vs_explain_command = {
@@ -71,7 +50,7 @@ const vs_command vs_explain_command = {
     .operands = "TRACE [--at MOMENT]",
     .description = "Looks at each GPU at its out-of-memory error, or else at its peak: what the\n"
                    "reserved bytes are used for, which source lines hold them, and whether they\n"
-                   "grow from step to step. It advises only what a replay has confirmed. With\n"
+                   "grow from step to step. It advises only what helps in a replay. With\n"
                    "--capacity or -p it explains what would happen on another card or setting.",
     .example = "vramsim explain snapshot.pickle\n"
                "vramsim explain snapshot.pickle --at end --stacks",

@@ -1,16 +1,15 @@
 #include "cli/cli.h"
-#include "report/views.h"
 
 static vs_status run(vs_cli *cli)
 {
     const char *path = cli->operands.items[0];
     vs_trace *trace;
-    VS_TRY(vs_cli_open_trace(cli, path, &trace, &cli->error));
-    vs_document document;
-    vs_document_init(&document, "gpus");
-    vs_view_info(&document, path, trace, cli->gpu);
+    vs_document *document;
+    VS_TRY(vs_trace_open(path, &trace, &cli->error));
+    vs_status status = vs_trace_document(trace, path, cli->batch.has_gpu ? cli->batch.gpu : -1,
+                                         &document, &cli->error);
     vs_trace_free(trace);
-    return vs_cli_emit(cli, &document, VS_OK);
+    return vs_cli_print(cli, document, status);
 }
 
 const vs_command vs_info_command = {

@@ -1,6 +1,5 @@
 /* Opening the traces and the database that the command line names. */
 #include "cli/cli.h"
-#include "report/answers/answers.h"
 
 bool vs_cli_wants_gpu(const vs_cli *cli, const vs_trace *trace, size_t index)
 {
@@ -58,7 +57,6 @@ vs_status vs_cli_for_each_gpu(vs_cli *cli, const char *list_key, vs_gpu_viewer *
         if (vs_cli_wants_gpu(cli, trace, options.gpu_index))
             status = view(cli, trace, options, &document);
     }
-    vs_say_export_scope(&document, vs_trace_describe(trace).gpu_count);
     vs_trace_free(trace);
     return vs_cli_emit(cli, &document, status);
 }

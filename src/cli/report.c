@@ -4,7 +4,6 @@
 #include "cli/drawing.h"
 #include "cli/filter.h"
 #include "cli/subjects.h"
-#include "report/views.h"
 
 #define USUAL_PAGE "vramsim-report.html"
 
@@ -94,10 +93,9 @@ static vs_status show(vs_cli *cli, vs_store *store, const vs_run_list *runs)
     vs_store_lender lender = {store, PTHREAD_MUTEX_INITIALIZER};
     vs_detail_options drawing = {
         .runs = runs, .store = store, .sources = {vs_lend_stored(&lender)}};
-    vs_document document;
-    vs_document_init(&document, "runs");
-    vs_view_replay(&document, runs);
-    VS_TRY(vs_cli_emit(cli, &document, vs_cli_draw(cli, &document, drawing)));
+    vs_document *document;
+    VS_TRY(vs_runs_document(runs, VS_RUNS_SIDE_BY_SIDE, &document, &cli->error));
+    VS_TRY(vs_cli_print(cli, document, vs_cli_draw(cli, document, drawing)));
     if (takes_usual_file)
         vs_cli_note("wrote " USUAL_PAGE);
     return VS_OK;

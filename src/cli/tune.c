@@ -1,32 +1,24 @@
 #include "cli/cli.h"
-#include "report/answers/answers.h"
 
 static const vs_flag without_flag = {"without", 0, "OPTION",
                                      "rule out an option, such as expandable_segments"};
 
-static vs_status tune_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_options replay,
-                          vs_document *document)
+static vs_status run(vs_cli *cli)
 {
     vs_buffer without = {0};
     const char *names;
     for (size_t i = 0; (names = vs_cli_value_at(cli, &without_flag, i)); i++)
         vs_buffer_printf(&without, "%s,", names);
-    vs_tune_options options = {replay, without.items, cli->workers};
-    vs_tuning *tuning = NULL;
+    vs_tunings *tunings = NULL;
+    vs_document *document = NULL;
     vs_status status = without.failed ? vs_fail_no_memory(&cli->error)
-                                      : vs_tune(trace, &options, &tuning, &cli->error);
+                                      : vs_tune(&cli->batch, &(vs_tune_options){without.items},
+                                                &tunings, &cli->error);
     if (status == VS_OK)
-        vs_view_tuning(document, tuning);
-    vs_tuning_free(tuning);
+        status = vs_tunings_document(tunings, &document, &cli->error);
+    vs_tunings_free(tunings);
     vs_buffer_clear(&without);
-    return status;
-}
-
-static vs_status run(vs_cli *cli)
-{
-    if (vs_cli_count(cli, &vs_flag_policy) > 1)
-        return vs_cli_usage(cli, "tune starts from one policy; `vramsim fit` compares several");
-    return vs_cli_for_each_gpu(cli, "candidates", tune_gpu);
+    return vs_cli_print(cli, document, status);
 }
 
 const vs_command vs_tune_command = {

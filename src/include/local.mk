@@ -10,6 +10,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/fit.h \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
+	src/include/vramsim/info.h \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/profile.h \
 	src/include/vramsim/replay.h \

@@ -23,6 +23,7 @@
 #include <vramsim/fit.h>
 #include <vramsim/gate.h>
 #include <vramsim/history.h>
+#include <vramsim/info.h>
 #include <vramsim/policy.h>
 #include <vramsim/profile.h>
 #include <vramsim/replay.h>

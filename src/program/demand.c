@@ -24,12 +24,15 @@ vs_demand_peak vs_demand_peak_within(const vs_gpu *gpu, uint64_t first, uint64_t
 
 vs_demand_peak vs_demand_floor(const vs_gpu *gpu)
 {
-    vs_demand_peak peak = vs_demand_peak_within(gpu, 0, gpu->events.count);
-    uint32_t failure = gpu->final_failure;
-    if (failure == VS_NONE)
-        return peak;
-    uint64_t wanted =
-        vs_add_saturating(vs_demand_peak_within(gpu, failure, failure).bytes,
-                          gpu->allocations.items[gpu->events.items[failure].subject].size);
-    return wanted > peak.bytes ? (vs_demand_peak){wanted, failure + 1} : peak;
+    uint64_t live = vs_demand_at_start(gpu);
+    vs_demand_peak peak = {live, 0};
+    for (uint32_t i = 0; i < gpu->events.count; i++) {
+        const vs_event *event = &gpu->events.items[i];
+        live = vs_need_after(gpu, event, live);
+        uint64_t refused =
+            i == gpu->final_failure ? gpu->allocations.items[event->subject].size : 0;
+        uint64_t wanted = vs_add_saturating(live, refused);
+        peak = wanted > peak.bytes ? (vs_demand_peak){wanted, i + 1} : peak;
+    }
+    return peak;
 }

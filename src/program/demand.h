@@ -21,6 +21,12 @@ static inline uint64_t vs_demand_after(const vs_gpu *gpu, const vs_event *event,
     return live;
 }
 
+/* Likewise without the blocks that the program can do without, such as a trial workspace. */
+static inline uint64_t vs_need_after(const vs_gpu *gpu, const vs_event *event, uint64_t live)
+{
+    return vs_event_is_needed(event) ? vs_demand_after(gpu, event, live) : live;
+}
+
 uint64_t vs_demand_at_start(const vs_gpu *gpu);
 
 typedef struct vs_demand_peak {
@@ -32,7 +38,8 @@ typedef struct vs_demand_peak {
 vs_demand_peak vs_demand_peak_within(const vs_gpu *gpu, uint64_t first, uint64_t last);
 
 /* The peak that no allocator can stay below. It counts a request that ended the recording, but not
- * a failure that the program survived, nor pending frees, which a flush can wait for. */
+ * a failure that the program survived, an optional block, or pending frees, which a flush can wait
+ * for. */
 vs_demand_peak vs_demand_floor(const vs_gpu *gpu);
 
 #endif

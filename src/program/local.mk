@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	src/program/coverage.c \
+	src/program/coverage.h \
 	src/program/demand.c \
 	src/program/demand.h \
 	src/program/platform.c \

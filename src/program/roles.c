@@ -130,7 +130,9 @@ vs_purpose vs_purpose_of(const vs_program *program, uint32_t allocation)
 {
     if (is_cublas_workspace(program, allocation) || is_cublaslt_workspace(program, allocation))
         return VS_PURPOSE_CUBLAS_WORKSPACE;
-    if (is_cudnn_workspace(program, allocation))
+    uint32_t born = program->lifetimes[allocation].born;
+    if ((born != VS_NONE && program->gpu->events.items[born].mode == VS_MODE_OPTIONAL) ||
+        is_cudnn_workspace(program, allocation))
         return VS_PURPOSE_CUDNN_WORKSPACE;
     if (is_cudnn_reserve(program, allocation))
         return VS_PURPOSE_CUDNN_RESERVE;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/arith.h"
+#include "base/home.h"
 #include "base/text.h"
 
 enum {
@@ -57,6 +58,13 @@ void vs_document_free(vs_document *document)
     free(document);
 }
 
+char *vs_without_homes(char *text)
+{
+    if (text)
+        vs_shorten_homes(text, getenv("HOME"));
+    return text;
+}
+
 /* For people */
 
 VS_PRINTF(2, 0) static char *extend(const char *start, const char *format, va_list arguments)
@@ -64,7 +72,7 @@ VS_PRINTF(2, 0) static char *extend(const char *start, const char *format, va_li
     vs_buffer text = {0};
     vs_buffer_puts(&text, start);
     vs_buffer_vprintf(&text, format, arguments);
-    return vs_buffer_take(&text);
+    return vs_without_homes(vs_buffer_take(&text));
 }
 
 static void start_part(vs_document *document, vs_part_kind kind)
@@ -161,7 +169,7 @@ json_t *vs_put(vs_document *document, json_t *parent, const char *key, json_t *v
 
 void vs_put_text(vs_document *document, json_t *parent, const char *key, const char *text)
 {
-    char *valid = text ? vs_valid_utf8(text) : NULL;
+    char *valid = text ? vs_without_homes(vs_valid_utf8(text)) : NULL;
     vs_put(document, parent, key, text ? json_string(valid) : json_null());
     free(valid);
 }

@@ -60,6 +60,10 @@ vs_document *vs_document_new(const char *list_key);
 /* Hands a new document to the caller, or frees it if it is NULL or has failed. */
 vs_status vs_document_finish(vs_document *document, vs_document **finished, vs_error *error);
 
+/* Shortens the home folders in `text` to "~", as is done to all text that enters a document. Call
+ * it before cutting a path into pieces. Returns `text`, which may be NULL. */
+char *vs_without_homes(char *text);
+
 /* For people */
 
 VS_PRINTF(3, 4) void vs_say(vs_document *document, vs_part_kind kind, const char *format, ...);

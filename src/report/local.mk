@@ -4,7 +4,6 @@ libinternal_la_SOURCES += \
 	src/report/document.h \
 	src/report/markdown.c \
 	src/report/terminal.c \
-	src/report/terms.c \
 	src/report/view_checks.c \
 	src/report/view_info.c \
 	src/report/view_measured.c \

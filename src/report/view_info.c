@@ -64,20 +64,19 @@ static void say_remarks(vs_document *document, const vs_gpu_info *gpu)
         vs_say_more(document, ".");
     }
     if (!gpu->complete && gpu->allocations == 0)
-        vs_say(
-            document, VS_PART_BULLET,
-            "GPU %d: a state with no requests. Its %s live block%s can be explained, and repacked "
-            "under other policies.",
-            gpu->gpu, VS_COUNT(gpu->initial_blocks), vs_plural(gpu->initial_blocks));
+        vs_say(document, VS_PART_BULLET,
+               "GPU %d: a state with no requests. Its %s live block%s can be explained, but it "
+               "cannot tell what the program needs.",
+               gpu->gpu, VS_COUNT(gpu->initial_blocks), vs_plural(gpu->initial_blocks));
     else if (!gpu->complete)
         vs_say(document, VS_PART_BULLET,
-               "GPU %d: begun mid-run or cut short, with %s block%s live at the start. Policies "
-               "other than `recorded` give estimates.",
+               "GPU %d: begun mid-run or cut short, with %s block%s live at the start. Only "
+               "`recorded` and expandable segments can be judged by it.",
                gpu->gpu, VS_COUNT(gpu->initial_blocks), vs_plural(gpu->initial_blocks));
     if (gpu->capacity_low)
         vs_say(document, VS_PART_BULLET,
-               "GPU %d ran short of memory: the allocator had room for between %s and %s.",
-               gpu->gpu, VS_SIZE(gpu->capacity_low), VS_SIZE(gpu->capacity_high));
+               "GPU %d ran short of memory: the allocator could get between %s and %s.", gpu->gpu,
+               VS_SIZE(gpu->capacity_low), VS_SIZE(gpu->capacity_high));
     if (gpu->failures)
         vs_say(document, VS_PART_BULLET, "GPU %d: %s out-of-memory error%s; %s.", gpu->gpu,
                VS_COUNT(gpu->failures), gpu->failures == 1 ? "" : "s",
@@ -90,7 +89,12 @@ static void describe_file(vs_document *document, const char *name, const vs_trac
     vs_put_text(document, root, "trace", name);
     vs_put_text(document, root, "format", info->format);
     vs_put_text(document, root, "allocator", or_null(info->allocator));
-    vs_put_text(document, root, "settings", info->settings);
+    char *settings =
+        vs_format("%s%s%s", info->settings, *info->settings && *info->other_settings ? "," : "",
+                  info->other_settings);
+    document->failed |= !settings;
+    vs_put_text(document, root, "settings", settings);
+    vs_put_text(document, root, "platform", or_null(info->platform));
     vs_put_text(document, root, "oldest_version", or_null(info->oldest_version));
     vs_put_text(document, root, "newest_version", or_null(info->newest_version));
     vs_put_text(document, root, "level", info->driver_calls ? "driver-calls" : "tensors");
@@ -110,10 +114,13 @@ static void describe_file(vs_document *document, const char *name, const vs_trac
         vs_say_more(document, " %s", info->newest_version);
     vs_say_more(document, ".");
     vs_say(document, VS_PART_BULLET, "Settings: %s.",
-           *info->settings ? info->settings : "none recorded, or the defaults");
+           settings && *settings ? settings : "none recorded, or the defaults");
+    if (*info->platform)
+        vs_say(document, VS_PART_BULLET, "Platform: %s.", info->platform);
+    free(settings);
 }
 
-void vs_view_info(vs_document *document, const char *name, const vs_trace *trace, int only_gpu)
+static void view_trace(vs_document *document, const char *name, const vs_trace *trace, int only_gpu)
 {
     vs_trace_info info = vs_trace_describe(trace);
     describe_file(document, name, &info);
@@ -148,4 +155,21 @@ void vs_view_info(vs_document *document, const char *name, const vs_trace *trace
     vs_put_text(document, document->json, "advice", advice);
     if (advice)
         vs_say(document, VS_PART_TEXT, "%s", advice);
+}
+
+vs_status vs_trace_document(const vs_trace *trace, const char *name, int gpu,
+                            vs_document **document, vs_error *error)
+{
+    bool is_used = false;
+    for (size_t i = 0; i < vs_trace_describe(trace).gpu_count; i++)
+        is_used |= gpu < 0 || vs_trace_describe_gpu(trace, i).gpu == gpu;
+    *document = NULL;
+    if (!is_used && gpu < 0)
+        return vs_fail(error, VS_BAD_INPUT, "%s: it shows no use of any GPU", name);
+    if (!is_used)
+        return vs_fail(error, VS_BAD_INPUT, "%s: it shows no use of GPU %d", name, gpu);
+    vs_document *made = vs_document_new("gpus");
+    if (made)
+        view_trace(made, name, trace, gpu);
+    return vs_document_finish(made, document, error);
 }

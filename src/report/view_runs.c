@@ -106,11 +106,6 @@ void vs_cell_policy(vs_document *document, const vs_run *run)
 
 /* Replays */
 
-static bool have_same_limits(const vs_run *a, const vs_run *b)
-{
-    return a->spec.capacity == b->spec.capacity && a->spec.limit == b->spec.limit;
-}
-
 static void say_limits(vs_document *document, const vs_run *run)
 {
     if (run->spec.capacity)
@@ -127,7 +122,7 @@ vs_short_text vs_change_text(const vs_run *run, const vs_run *base)
     if (run == base)
         return (vs_short_text){""};
     const vs_run_spec *failed = &base->spec;
-    bool stays_within = have_same_limits(run, base) ||
+    bool stays_within = vs_same_limits(run, base) ||
                         ((!failed->limit || run->metrics.peak_reserved <= failed->limit) &&
                          (!failed->capacity || run->metrics.peak_device_used <= failed->capacity));
     if (base->oom)
@@ -223,7 +218,7 @@ static void view_group(vs_document *document, vs_run *const *runs, size_t count)
     bool same_limits = true;
     bool limits_matter = !runs[0]->spec.limit_inferred || runs[0]->spec.limit;
     for (size_t i = 0; i < count; i++) {
-        same_limits &= have_same_limits(runs[i], runs[0]);
+        same_limits &= vs_same_limits(runs[i], runs[0]);
         limits_matter |= runs[i]->oom || runs[i]->metrics.retries;
     }
     say_heading(document, runs[0], same_limits && limits_matter);

@@ -23,8 +23,11 @@ json_t *vs_put_site(vs_document *document, json_t *parent, const char *key, cons
 void vs_say_site(vs_document *document, const vs_site *site)
 {
     const vs_code_line *place = &site->place;
-    if (*place->file)
-        vs_say_more(document, "%s:%u", vs_folder_and_name(place->file), place->line);
+    char *path = vs_without_homes(strdup(place->file));
+    document->failed |= !path;
+    if (path && *path)
+        vs_say_more(document, "%s:%u", vs_folder_and_name(path), place->line);
+    free(path);
     if (*place->function)
         vs_say_more(document, *place->file ? " (%s)" : "%s", place->function);
 }

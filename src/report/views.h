@@ -6,18 +6,10 @@
 
 #include "report/document.h"
 
-/* terms.c: whether the figures of two runs of one trace can be set against each other. */
-
-bool vs_same_room(const vs_run *a, const vs_run *b);
-
-/* Whether `run` shows that its policy finishes in the room that `base` had. */
-bool vs_fits_room_of(const vs_run *run, const vs_run *base);
-
-/* False if only one starts with the cache of a recording that began mid-run. */
-bool vs_start_alike(const vs_run *a, const vs_run *b);
-
-/* Adds "--limit 4GiB", or whatever else gives a replay the room of `run`, to the last sentence. */
-void vs_say_room_flags(vs_document *document, const vs_run *run);
+static inline bool vs_same_limits(const vs_run *a, const vs_run *b)
+{
+    return a->spec.capacity == b->spec.capacity && a->spec.limit == b->spec.limit;
+}
 
 /* view_runs.c */
 json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const vs_run *run);
@@ -41,9 +33,6 @@ void vs_view_measured(vs_document *document, vs_run *const *runs, size_t count);
 /* "850 ns", "61.5 us" or "2.3 ms", as the next cell. */
 vs_short_text vs_duration_text(uint64_t nanoseconds);
 void vs_cell_duration(vs_document *document, uint64_t nanoseconds);
-
-/* view_info.c */
-void vs_view_info(vs_document *document, const char *name, const vs_trace *trace, int only_gpu);
 
 /* view_policies.c */
 void vs_view_policies(vs_document *document);

@@ -17,9 +17,10 @@ is "nor a release with no options" "$(query '.gpus[0].advice' explain case.trace
 
 write_case 'alloc a 100MiB'
 contains "where nothing helps it says so" "$(prose explain case.trace)" "No advice"
-write_case 'allocator torch; segment 0x10000000 512MiB; live a 12MiB address=0x10000000 block=12MiB
+write_case 'allocator torch; platform windows; segment 0x10000000 512MiB; live a 12MiB address=0x10000000 block=12MiB
             alloc b 12MiB'
-is "dropping the recorded cache is no gain" "$(query '.gpus[0].advice' explain case.trace)" '[]'
+is "dropping the recorded cache is no gain of plain segments" \
+    "$(query '.gpus[0].advice' explain case.trace)" '[]'
 write_case 'alloc a 12MiB; gpu 1; alloc a 100MiB stream=1; free a; alloc b 100MiB'
 is "an edit is tried on the right GPU" "$(query '[.gpus[] | [.advice[].what_if]]' explain case.trace)" \
     '[[],["merge-streams"]]'
@@ -39,7 +40,7 @@ advises idle-stream merge-streams
 advises streams-prefetch immediate-frees
 advises vgg-repeat no-empty-cache
 advises growing-batch expandable_segments:True
-advises growing-batch.cap4300 expandable_segments:True --limit 4300MiB
+advises growing-batch expandable_segments:True --limit 4300MiB
 advises alternating-keep.expandable-split128 ""
 is "the folklore that triples llama-varlen is not advised" \
     "$(query '[.gpus[0].advice[].conf]' explain "$TRACES/llama-varlen.pickle.zst")" \

@@ -60,9 +60,9 @@ exits "a wrong policy is named" 2 "did you mean 'torch'" vramsim fit case.trace 
 
 write_case 'allocator torch; segment 0x10000000 512MiB; live a 12MiB address=0x10000000 block=12MiB
             alloc b 12MiB'
-is "the cache that a recording starts with is not needed" \
-    "$(in_mib '.fits[0] | .min_capacity, .fidelity' fit case.trace -p recorded)" "24 estimate"
-is "nor does the limit that it ran under apply" \
+is "a recording that starts with a cache proves only what it reserved" \
+    "$(in_mib '.fits[0] | .min_capacity, .safe_capacity' fit case.trace -p recorded)" "null 512"
+is "the limit that it ran under does not apply" \
     "$(in_mib '.fits[0] | .min_capacity, .limit, .recorded' fit \
         "$TRACES/pinned-segment.cap8192.pickle.zst" -p recorded)" "11104 null true"
 

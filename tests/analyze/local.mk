@@ -1,5 +1,6 @@
 answers_scripts = \
 	tests/analyze/advice.sh \
+	tests/analyze/claims.sh \
 	tests/analyze/explain.sh \
 	tests/analyze/fit.sh \
 	tests/analyze/tune.sh \

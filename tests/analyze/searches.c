@@ -52,15 +52,16 @@ static edges try_every_capacity(const vs_trace *trace, const char *policy, uint6
 static bool check_fit(const vs_trace *trace, const char *policy)
 {
     vs_error error;
-    vs_fit *fit;
-    vs_fit_options options = {.replay.policy = policy, .exhaustive = true};
-    REQUIRE_OK(vs_find_fit(trace, &options, &fit, &error), &error);
-    edges truth = try_every_capacity(trace, policy, fit->peak_reserved + 64 * VS_MIB);
+    vs_fits *fits;
+    vs_batch batch = {&(vs_input){.trace = trace}, 1, &policy, 1};
+    REQUIRE_OK(vs_find_fits(&batch, &(vs_fit_options){.exhaustive = true}, &fits, &error), &error);
+    const vs_fit *fit = fits->items[0];
+    edges truth = try_every_capacity(trace, policy, fit->need.peak_reserved + 64 * VS_MIB);
     EXPECT(fit->exhaustive);
-    if (!EXPECT_EQUAL(fit->min_capacity, truth.least) ||
-        !EXPECT_EQUAL(fit->safe_capacity, truth.safe))
+    if (!EXPECT_EQUAL(fit->need.min_capacity, truth.least) ||
+        !EXPECT_EQUAL(fit->need.safe_capacity, truth.safe))
         tap_comment("with %s", policy);
-    vs_fit_free(fit);
+    vs_fits_free(fits);
     return truth.safe > truth.least;
 }
 
@@ -88,13 +89,14 @@ static void skipping_capacities_changes_no_answer(void)
 
 static void check_candidate(const vs_trace *trace, const vs_candidate *candidate)
 {
-    vs_run *at_edge = replay_in(trace, candidate->policy, candidate->min_capacity);
-    vs_run *below = replay_in(trace, candidate->policy, candidate->min_capacity - VS_FIT_STEP);
-    vs_run *unlimited = replay_in(trace, candidate->policy, 0);
+    vs_run *at_edge = replay_in(trace, candidate->need.policy, candidate->need.min_capacity);
+    vs_run *below =
+        replay_in(trace, candidate->need.policy, candidate->need.min_capacity - VS_FIT_STEP);
+    vs_run *unlimited = replay_in(trace, candidate->need.policy, 0);
     EXPECT(!at_edge->oom && below->oom);
     EXPECT_EQUAL(candidate->effort.syncs, at_edge->metrics.syncs);
     EXPECT_EQUAL(candidate->effort.driver_us, at_edge->metrics.driver_us);
-    EXPECT_EQUAL(candidate->peak_reserved, unlimited->metrics.peak_reserved);
+    EXPECT_EQUAL(candidate->need.peak_reserved, unlimited->metrics.peak_reserved);
     vs_run_free(at_edge);
     vs_run_free(below);
     vs_run_free(unlimited);
@@ -112,21 +114,25 @@ static void a_replay_bears_out_every_candidate(void)
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         vs_trace *trace = small_trace(seed);
         vs_error error;
-        vs_tuning *tuning;
+        vs_tunings *tunings;
         size_t progress = 0;
-        vs_tune_options options = {.workers = {3, note_progress, &progress}};
-        REQUIRE_OK(vs_tune(trace, &options, &tuning, &error), &error);
+        vs_batch batch = {&(vs_input){.trace = trace}, 1, .workers = {3, note_progress, &progress}};
+        REQUIRE_OK(vs_tune(&batch, &(vs_tune_options){0}, &tunings, &error), &error);
+        const vs_tuning *tuning = tunings->items[0];
         EXPECT(progress >= tuning->settings_tried);
         size_t current = 0;
         for (size_t i = 0; i < tuning->candidate_count; i++) {
             const vs_candidate *candidate = &tuning->candidates[i];
             check_candidate(trace, candidate);
             current += candidate->is_current;
+            /* The choice may need more only where it caches much less. */
+            const vs_need *chosen = &tuning->candidates->need;
             if (candidate->is_current)
-                EXPECT(tuning->candidates[0].min_capacity <= candidate->min_capacity);
+                EXPECT(chosen->min_capacity <= candidate->need.min_capacity ||
+                       chosen->peak_reserved < candidate->need.peak_reserved);
         }
         EXPECT_EQUAL(current, 1);
-        vs_tuning_free(tuning);
+        vs_tunings_free(tunings);
         vs_trace_free(trace);
     }
 }

@@ -32,18 +32,18 @@ mkdir away && mv ./*.trace away
 
 page=$(words report --name grow)
 contains "the finding names the better setting" "$page" \
-    "expandable_segments:True lowers peak reserved by 50.0%, from 600 MiB to 300 MiB."
+    "expandable_segments:True takes peak reserved from 600 MiB to 300 MiB (-50.0%)."
 contains "with its trust" "$page" "predicted Simulated from the recorded requests"
 contains "and a line to paste" "$page" "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 contains "call sites come from the database alone" "$page" "grow.py:7 (step) 300 MiB 1"
 contains "one run is set against its tensors" "$(words report --name grow -p torch@2.11)" \
-    "grow reserves 600 MiB at its peak, for at most 300 MiB of tensors."
+    "The tensors themselves need 300 MiB, and torch@2.11 adds 300 MiB."
 contains "the first -p is the base" "$(words report --name grow -p $EXPANDABLE -p torch@2.11)" \
-    "No other run lowers the peak of 300 MiB"
+    "grow reserves 300 MiB at its peak"
 
 page=$(words report --name pin)
 contains "a failure comes with its cause and its cure" "$page" \
-    "pin runs out of memory through fragmentation, but fits with expandable_segments:True."
+    "pin runs out of memory through fragmentation. expandable_segments:True avoids the error"
 contains "the pinned segment is set apart" "$page" "Pinned by small blocks 100 MiB in 1 segment, held by 2 MiB"
 contains "and the request beside it" "$page" "120 MiB; the largest hole is 98 MiB"
 contains "several workloads get an overview" "$(words report)" "1 of 2 workloads runs out of memory."
@@ -51,8 +51,7 @@ contains "several workloads get an overview" "$(words report)" "1 of 2 workloads
 store away/pin.trace --db room.db -p torch@2.11 --capacity 200MiB
 store away/pin.trace --db room.db -p torch@2.10
 page=$(words report --db room.db)
-lacks "a run that used more room is no cure" "$page" "but fits"
-contains "and the page says how to try it" "$page" "replay them with --capacity 200MiB"
+contains "a run that used more memory is no cure" "$page" "220 MiB unknown"
 store away/grow.trace --db small.db -p torch --capacity 150MiB
 contains "a card that is too small for the tensors is called so" "$(words report --db small.db)" \
     "The tensors alone come to 300 MiB, so no policy can finish in 150 MiB."

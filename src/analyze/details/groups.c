@@ -1,5 +1,6 @@
 #include "analyze/details/groups.h"
 
+#include "analyze/explain/explain.h"
 #include "base/intern.h"
 
 const char *vs_plot_name(vs_plot plot)

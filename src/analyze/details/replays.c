@@ -1,5 +1,7 @@
 /* A second replay of a run gives its details, which are shown only if it is the same run. */
 #include "analyze/details/groups.h"
+
+#include "analyze/explain/explain.h"
 #include "model/run.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
@@ -20,6 +22,7 @@ typedef struct shared_trace {
     bool loads_outside_code;
     vs_run_detail *details[VS_MOST_DETAILED_RUNS];
     size_t count;
+    const vs_run *advised; /* the one that a page recommends a setting for, or NULL */
 } shared_trace;
 
 /* Choosing the runs */
@@ -67,53 +70,33 @@ static vs_status tolerate(vs_run_detail *detail, vs_status status, vs_error *err
                                                      : note_obstacle(detail, error->message, error);
 }
 
-static vs_status explain(const shared_trace *shared, vs_run_detail *detail,
-                         vs_conditions conditions, vs_error *error)
+/* Limits that came from the recording are taken from it again, since `explain` then has more to say
+ * of them. A run that filled a real card is simulated with what that card had free. */
+static void adjust_conditions(const vs_run *run, vs_conditions *conditions)
+{
+    uint64_t card =
+        vs_measured_in(run->measurements, run->measurement_count, VS_MEASURED_CAPACITY).number;
+    if (card && (run->oom || run->metrics.retries) &&
+        (!run->spec.capacity || card < run->spec.capacity))
+        *conditions = (vs_conditions){card, run->spec.limit, conditions->total_memory,
+                                      conditions->plugin_path, true};
+    else if (run->spec.limit_inferred && !card)
+        *conditions = (vs_conditions){0, 0, conditions->total_memory, conditions->plugin_path};
+}
+
+static vs_status explain(const shared_trace *shared, vs_run_detail *detail, vs_error *error)
 {
     const vs_run *run = detail->run;
-    conditions.total_memory = run->spec.total_memory;
-    conditions.plugin_path = shared->options->plugin_path;
+    if (!shared->loads_outside_code && !vs_policy_is_recorded(run->policy))
+        VS_TRY(vs_policy_check_bundled(run->policy, error));
+    vs_batch_item item = {.trace = shared->trace, .workers.threads = 1};
+    VS_TRY(
+        vs_options_of_run(shared->trace, run, shared->options->plugin_path, &item.options, error));
+    adjust_conditions(run, &item.options.conditions);
     /* A simulation is sampled like the measured run that it is drawn beside. */
-    uint32_t samples = vs_is_measured(run) ? 0 : (uint32_t)shared->samples;
-    vs_explain_options options = {
-        .replay = {.policy = run->policy, .conditions = conditions, .most_samples = samples},
-        .skips_advice = true,
-        .workers = {.threads = 1},
-    };
-    size_t gpu_count = vs_trace_describe(shared->trace).gpu_count;
-    size_t *index = &options.replay.gpu_index;
-    while (*index < gpu_count && vs_trace_describe_gpu(shared->trace, *index).gpu != run->spec.gpu)
-        ++*index;
-    vs_explanation_free(detail->explanation);
-    return vs_explain(shared->trace, &options, &detail->explanation, error);
-}
-
-/* A run that filled a real card is simulated with what that card had free. */
-static vs_conditions conditions_of(const vs_run *run)
-{
-    vs_measurement card =
-        vs_measured_in(run->measurements, run->measurement_count, VS_MEASURED_CAPACITY);
-    bool filled_card = card.number && (run->oom || run->metrics.retries) &&
-                       (!run->spec.capacity || card.number < run->spec.capacity);
-    return (vs_conditions){.capacity = filled_card ? card.number : run->spec.capacity,
-                           .limit = run->spec.limit};
-}
-
-/* The capacity or limit of a `recorded` run may have been inferred, and then `explain` has more to
- * say of it. */
-static vs_status explain_as_stored(const shared_trace *shared, vs_run_detail *detail,
-                                   vs_error *error)
-{
-    vs_conditions stored = conditions_of(detail->run);
-    if (vs_equal(detail->run->policy, VS_RECORDED)) {
-        VS_TRY(explain(shared, detail, (vs_conditions){0}, error));
-        const vs_run *again = detail->explanation->run;
-        if (again->spec.capacity == stored.capacity && again->spec.limit == stored.limit)
-            return VS_OK;
-    } else if (!shared->loads_outside_code) {
-        VS_TRY(vs_policy_check_bundled(detail->run->policy, error));
-    }
-    return explain(shared, detail, stored, error);
+    item.options.most_samples = vs_is_measured(run) ? 0 : (uint32_t)shared->samples;
+    vs_explain_options options = {.skips_advice = run != shared->advised};
+    return vs_explain_gpu(&item, &options, &detail->explanation, error);
 }
 
 static vs_status copy_samples(vs_run_detail *detail, const vs_run *source, vs_error *error)
@@ -130,7 +113,7 @@ static vs_status replay_run(void *context, size_t index, vs_error *error)
     const shared_trace *shared = context;
     vs_run_detail *detail = shared->details[index];
     const vs_run *run = detail->run;
-    VS_TRY(tolerate(detail, explain_as_stored(shared, detail, error), error));
+    VS_TRY(tolerate(detail, explain(shared, detail, error), error));
     if (!detail->explanation || vs_is_measured(run))
         return VS_OK;
     const vs_run *again = detail->explanation->run;
@@ -195,6 +178,8 @@ static vs_status detail_group(vs_run_group *group, const vs_detail_options *opti
         if (first->explanation || first->obstacle)
             continue;
         shared_trace shared = {options, samples, .details = {first}, .count = 1};
+        if (options->runs && options->plot == VS_PLOT_ALL)
+            shared.advised = group->runs.items[0];
         for (vs_run_detail *other = first + 1; other < end && !group->pair; other++) {
             if (vs_same_trace(other->run, first->run))
                 shared.details[shared.count++] = other;

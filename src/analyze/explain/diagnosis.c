@@ -6,16 +6,17 @@
 #define LOADED_CONTEXT_FACTOR 2
 
 /* Of a capacity and a limit, the smaller is the one that binds. */
-static void find_room(const vs_explain_state *state, vs_failure *failure)
+static void find_bound(const vs_explain_state *state, vs_failure *failure)
 {
     const vs_pass *pass = &state->plan.pass;
-    failure->room_is_limit = pass->limit && (pass->capacity == 0 || pass->limit < pass->capacity);
-    failure->room_low = failure->room_high = failure->room_is_limit ? pass->limit : pass->capacity;
-    failure->room_is_inferred = state->plan.limit_inferred;
-    failure->room_is_given = state->plan.limit_given;
-    if (failure->room_is_inferred) {
-        failure->room_low = vs_min(failure->room_low, pass->gpu->facts[VS_FACT_CAPACITY_LOW]);
-        failure->room_high = vs_max(failure->room_high, pass->gpu->facts[VS_FACT_CAPACITY_HIGH]);
+    failure->bound_is_limit = pass->limit && (pass->capacity == 0 || pass->limit < pass->capacity);
+    failure->bound_low = failure->bound_high =
+        failure->bound_is_limit ? pass->limit : pass->capacity;
+    failure->bound_is_inferred = state->plan.limit_inferred;
+    failure->bound_is_given = state->plan.limit_given;
+    if (failure->bound_is_inferred) {
+        failure->bound_low = vs_min(failure->bound_low, pass->gpu->facts[VS_FACT_CAPACITY_LOW]);
+        failure->bound_high = vs_max(failure->bound_high, pass->gpu->facts[VS_FACT_CAPACITY_HIGH]);
     }
 }
 
@@ -24,9 +25,9 @@ static void find_room(const vs_explain_state *state, vs_failure *failure)
 static void bound_own_limit(const vs_explain_state *state, vs_failure *failure)
 {
     uint64_t wanted = vs_add_saturating(state->explanation->reserved, failure->size);
-    failure->room_low = state->whole.metrics.peak_reserved;
-    failure->room_high = vs_max(failure->room_low, wanted - 1);
-    failure->room_is_limit = failure->room_is_inferred = true;
+    failure->bound_low = state->whole.metrics.peak_reserved;
+    failure->bound_high = vs_max(failure->bound_low, wanted - 1);
+    failure->bound_is_limit = failure->bound_is_inferred = true;
 }
 
 static bool could_serve(const vs_segment_info *segment, const vs_allocation *request)
@@ -109,7 +110,7 @@ static vs_diagnosis blame_excess(const vs_explanation *explanation, uint64_t exc
 {
     uint64_t strangers = vs_subtract_saturating(explanation->outside,
                                                 LOADED_CONTEXT_FACTOR * explanation->usual_context);
-    if (failure->room_is_limit || strangers < excess)
+    if (failure->bound_is_limit || strangers < excess)
         return VS_DIAGNOSIS_FULL;
     consider_keeper(failure, VS_KEEPER_OUTSIDE, explanation->outside);
     return VS_DIAGNOSIS_HELD_ELSEWHERE;
@@ -123,8 +124,12 @@ static vs_diagnosis judge(const vs_explain_state *state, const vs_allocation *re
     if (!state->failure_replayed && !failure->at_start)
         return VS_DIAGNOSIS_UNEXPLAINED;
     uint64_t needed = failure->needed;
-    uint64_t middle = failure->room_low + (failure->room_high - failure->room_low) / 2;
-    failure->certain = needed <= failure->room_low || needed > failure->room_high;
+    if (state->claims.answers && !state->claims.fails && needed <= failure->bound_high) {
+        failure->certain = false;
+        return VS_DIAGNOSIS_UNKNOWN;
+    }
+    uint64_t middle = failure->bound_low + (failure->bound_high - failure->bound_low) / 2;
+    failure->certain = needed <= failure->bound_low || needed > failure->bound_high;
     return needed > middle ? blame_excess(explanation, needed - middle, failure)
                            : blame_waste(state, request, failure);
 }
@@ -149,8 +154,8 @@ vs_status vs_diagnose(vs_explain_state *state)
                           ? vs_demand_at_start(gpu)
                           : vs_add_saturating(explanation->breakdown[VS_SHARE_LIVE], request.size);
     failure->largest_hole = find_largest_hole(explanation, &request);
-    find_room(state, failure);
-    if (failure->room_high == 0 && (state->failure_replayed || failure->at_start))
+    find_bound(state, failure);
+    if (failure->bound_high == 0 && (state->failure_replayed || failure->at_start))
         bound_own_limit(state, failure);
     explanation->diagnosis = judge(state, &request, failure);
     bool ok = failure->at_start ? vs_site_named("the start of the recording", &failure->site)

@@ -1,16 +1,19 @@
+#include "analyze/explain/explain.h"
+
 #include "analyze/explain/state.h"
+#include "analyze/fit/setup.h"
+#include "base/text.h"
+#include "model/notes.h"
+#include "program/coverage.h"
 #include "program/sites.h"
 
 static vs_status replay_whole(vs_explain_state *state)
 {
-    vs_replay_options options = state->options->replay;
+    vs_replay_options options = *state->replay;
     options.device = NULL;
     options.touch = false;
     VS_TRY(vs_plan_open(state->trace, &options, &state->plan, state->error));
-    vs_pass *planned = &state->plan.pass;
-    state->gpu = planned->gpu;
-
-    vs_pass pass = *planned;
+    vs_pass pass = state->plan.pass;
     pass.keep = VS_KEEP_CALLS | (state->gpu->failure_count ? VS_KEEP_PLACEMENTS : 0);
     VS_TRY(vs_pass_run(&pass, &state->whole, state->error));
     return vs_plan_replay(&state->plan, &state->explanation->run, state->error);
@@ -19,7 +22,7 @@ static vs_status replay_whole(vs_explain_state *state)
 /* What was measured outside the allocator says nothing of a card that the caller made up. */
 static uint64_t find_outside(const vs_explain_state *state)
 {
-    const vs_conditions *given = &state->options->replay.conditions;
+    const vs_conditions *given = &state->replay->conditions;
     uint64_t capacity = state->plan.pass.capacity;
     bool capacity_is_known = capacity && (!state->plan.limit_inferred ||
                                           capacity == state->gpu->facts[VS_FACT_CAPACITY_HIGH]);
@@ -28,15 +31,36 @@ static uint64_t find_outside(const vs_explain_state *state)
     return given->capacity ? 0 : state->gpu->facts[VS_FACT_OUTSIDE];
 }
 
+static vs_status find_claims(vs_explain_state *state)
+{
+    const vs_run_spec *spec = &state->explanation->run->spec;
+    unsigned coverage;
+    VS_TRY(vs_find_coverage(state->trace, state->gpu, &coverage, state->error));
+    state->claims = vs_claims_of(coverage, spec->allocator, spec->recorded_start);
+    if (!vs_note_known_rest(state->explanation->run, coverage, spec->allocator))
+        return vs_fail_no_memory(state->error);
+    state->explanation->doubt = state->claims.answers ? state->claims.reason : NULL;
+    for (uint32_t i = 0; state->gpu->failure_count && i < state->gpu->events.count; i++) {
+        const vs_event *event = &state->gpu->events.items[i];
+        state->explanation->caught += event->kind == VS_EVENT_FAILED && vs_event_is_needed(event) &&
+                                      i != state->gpu->final_failure;
+    }
+    return VS_OK;
+}
+
 static vs_status explain(vs_explain_state *state)
 {
-    VS_TRY(replay_whole(state));
-    VS_TRY(vs_program_open(&state->program, state->trace, state->gpu, state->error));
-
     vs_explanation *explanation = state->explanation;
     vs_demand_peak floor = vs_demand_floor(state->gpu);
-    explanation->floor = floor.bytes;
-    explanation->floor_event = vs_subtract_saturating(floor.events_done, 1);
+    *explanation = (vs_explanation){.gpu = state->gpu->number,
+                                    .recorded_peak = state->gpu->facts[VS_FACT_PEAK_RESERVED],
+                                    .floor = floor.bytes,
+                                    .floor_event = vs_subtract_saturating(floor.events_done, 1)};
+    if (state->trace->platform == VS_PLATFORM_ASCEND)
+        return VS_OK;
+    VS_TRY(replay_whole(state));
+    VS_TRY(find_claims(state));
+    VS_TRY(vs_program_open(&state->program, state->trace, state->gpu, state->error));
     explanation->outside = find_outside(state);
     explanation->usual_context = state->plan.pass.profile.context_overhead;
 
@@ -48,14 +72,17 @@ static vs_status explain(vs_explain_state *state)
     return vs_find_advice(state);
 }
 
-vs_status vs_explain(const vs_trace *trace, const vs_explain_options *options,
-                     vs_explanation **explanation, vs_error *error)
+vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *options,
+                         vs_explanation **explanation, vs_error *error)
 {
     *explanation = calloc(1, sizeof **explanation);
     if (!*explanation)
         return vs_fail_no_memory(error);
     vs_explain_state state = {.options = options,
-                              .trace = trace,
+                              .replay = &item->options,
+                              .workers = &item->workers,
+                              .trace = item->trace,
+                              .gpu = item->trace->gpus.items[item->options.gpu_index],
                               .failed_event = VS_NONE,
                               .explanation = *explanation,
                               .error = error};
@@ -87,4 +114,86 @@ void vs_explanation_free(vs_explanation *explanation)
     free(explanation->blocks);
     free(explanation->advice);
     free(explanation);
+}
+
+/* A batch */
+
+typedef struct explain_task {
+    const vs_explain_options *options;
+    vs_explanations *all;
+    vs_error failure; /* the last, or the first that is no bad input */
+} explain_task;
+
+static vs_status run_item(void *context, const vs_batch_item *item, void **result, vs_error *error)
+{
+    vs_explanation *explanation;
+    vs_status status =
+        vs_explain_gpu(item, ((explain_task *)context)->options, &explanation, error);
+    *result = explanation;
+    return status;
+}
+
+static void discard(void *result)
+{
+    vs_explanation_free(result);
+}
+
+static vs_status collect(void *context, const vs_batch_item *item, void *result, vs_error *error)
+{
+    vs_explanations *all = ((explain_task *)context)->all;
+    all->gpu_count = item->gpu_count;
+    if (VS_PUSH(all, result))
+        return VS_OK;
+    discard(result);
+    return vs_fail_no_memory(error);
+}
+
+/* A failure or a mark usually belongs to one GPU of several; the others are passed over. */
+static void pass_over(void *context, const vs_error *error)
+{
+    explain_task *task = context;
+    if (task->failure.status != VS_OK && task->failure.status != VS_BAD_INPUT)
+        return;
+    task->failure = *error;
+    if (!vs_notes_append(&task->all->notes, &task->all->note_count, strdup(error->message)))
+        (void)vs_fail_no_memory(&task->failure);
+}
+
+static vs_status explain_batch(vs_batch batch, explain_task *task, vs_error *error)
+{
+    VS_TRY(vs_check_one_input(&batch, "explain", 1, error));
+    if (!task->all || !vs_replace_text(&task->all->trace, vs_input_name(batch.inputs)))
+        return vs_fail_no_memory(error);
+    if (task->options->at != VS_AT_DEFAULT) {
+        batch.on_failure = pass_over;
+        batch.context = task;
+    }
+    VS_TRY(vs_batch_run(&batch, &(vs_batch_task){run_item, collect, discard, task}, error));
+    if (task->failure.status == VS_OK || (task->failure.status == VS_BAD_INPUT && task->all->count))
+        return VS_OK;
+    *error = task->failure;
+    return error->status;
+}
+
+vs_status vs_explain(const vs_batch *batch, const vs_explain_options *options,
+                     vs_explanations **explanations, vs_error *error)
+{
+    explain_task task = {options, calloc(1, sizeof(vs_explanations))};
+    vs_status status = explain_batch(*batch, &task, error);
+    *explanations = status == VS_OK ? task.all : NULL;
+    if (status != VS_OK)
+        vs_explanations_free(task.all);
+    return status;
+}
+
+void vs_explanations_free(vs_explanations *explanations)
+{
+    if (!explanations)
+        return;
+    VS_EACH (explanation, explanations)
+        vs_explanation_free(*explanation);
+    vs_notes_free(explanations->notes, explanations->note_count);
+    free(explanations->items);
+    free(explanations->trace);
+    free(explanations);
 }

@@ -3,6 +3,7 @@ libinternal_la_SOURCES += \
 	src/analyze/explain/breakdown.c \
 	src/analyze/explain/diagnosis.c \
 	src/analyze/explain/explain.c \
+	src/analyze/explain/explain.h \
 	src/analyze/explain/growth.c \
 	src/analyze/explain/holders.c \
 	src/analyze/explain/moment.c \

@@ -26,8 +26,9 @@ static bool fails_in_replay(const vs_explain_state *state, uint32_t index)
 static bool is_failure(const vs_explain_state *state, uint32_t index)
 {
     bool as_recorded = state->plan.recorded && !(state->trace->flags & VS_TRACE_EDITED);
-    return fails_in_replay(state, index) ||
-           (as_recorded && state->gpu->events.items[index].kind == VS_EVENT_FAILED);
+    const vs_event *event = &state->gpu->events.items[index];
+    return vs_event_is_needed(event) &&
+           (fails_in_replay(state, index) || (as_recorded && event->kind == VS_EVENT_FAILED));
 }
 
 static uint32_t last_failure(const vs_explain_state *state)
@@ -118,8 +119,10 @@ static vs_status settle(vs_explain_state *state)
     uint32_t failure = last_failure(state);
     explanation->failure.at_start = failed_at_start(state);
     explanation->at = state->options->at;
+    bool ends_in_failure =
+        state->whole.oom || (failure != VS_NONE && failure == state->gpu->final_failure);
     if (explanation->at == VS_AT_DEFAULT)
-        explanation->at = failure != VS_NONE || state->whole.oom ? VS_AT_OOM : VS_AT_PEAK;
+        explanation->at = ends_in_failure ? VS_AT_OOM : VS_AT_PEAK;
 
     uint64_t event = state->options->event;
     switch (explanation->at) {

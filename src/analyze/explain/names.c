@@ -33,8 +33,8 @@ const char *vs_share_label(vs_share share)
 
 const char *vs_diagnosis_name(vs_diagnosis diagnosis)
 {
-    static const char *const names[] = {"ok", "full", "fragmented", "held-elsewhere",
-                                        "unexplained"};
+    static const char *const names[] = {"ok",          "full",   "fragmented", "held-elsewhere",
+                                        "unexplained", "unknown"};
     return NAME_FROM(names, diagnosis);
 }
 

@@ -4,17 +4,21 @@
 
 #include <vramsim/explain.h>
 
+#include "model/claims.h"
 #include "program/demand.h"
 #include "program/program.h"
 #include "replay/plan.h"
 
 typedef struct vs_explain_state {
     const vs_explain_options *options;
+    const vs_replay_options *replay;
+    const vs_workers *workers;
     const vs_trace *trace;
     const vs_gpu *gpu;
     vs_plan plan;
     vs_pass_result whole; /* with its driver calls, and its placements if any request failed */
     vs_program program;
+    vs_claims claims;
 
     uint64_t events_done;  /* at the moment */
     uint32_t failed_event; /* of the request to explain, or VS_NONE */

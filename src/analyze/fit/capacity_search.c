@@ -209,3 +209,42 @@ bool vs_search_is_settled(const vs_capacity_search *search, vs_goal goal)
 {
     return most_promising_gap(search, goal) == NO_GAP;
 }
+
+/* Safety */
+
+/* If an order cannot finish at all, as may happen under a limit, no capacity is safe. */
+static vs_status raise_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
+                              vs_safety *safety, vs_error *error)
+{
+    if (!search->finishes) {
+        safety->capacity = 0;
+        return VS_OK;
+    }
+    VS_TRY(vs_search_probe(search, suspect, error));
+    VS_TRY(vs_search_continue(search, VS_HIGHEST_FAILURE, vs_add_saturating(search->work, budget),
+                              error));
+    safety->capacity = vs_search_edge(search, VS_HIGHEST_FAILURE);
+    safety->is_settled &= vs_search_is_settled(search, VS_HIGHEST_FAILURE);
+    return VS_OK;
+}
+
+/* Each order need only be searched above the failures of those before it. */
+vs_status vs_find_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
+                         vs_safety *safety, vs_error *error)
+{
+    *safety = (vs_safety){.is_settled = true};
+    vs_status status = raise_safety(search, budget, suspect, safety, error);
+    if (search->pass.policy->table.flags & VS_POLICY_IGNORES_ADDRESSES)
+        return status;
+    vs_pass pass = search->pass;
+    for (int order = VS_ORDER_MODEL + 1;
+         status == VS_OK && safety->capacity && order < VS_ORDER_COUNT; order++) {
+        vs_capacity_search other;
+        pass.order = (vs_order)order;
+        status = vs_search_open(&other, &pass, safety->capacity, error);
+        if (status == VS_OK)
+            status = raise_safety(&other, budget, suspect, safety, error);
+        vs_search_close(&other);
+    }
+    return status;
+}

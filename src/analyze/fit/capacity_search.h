@@ -68,4 +68,14 @@ uint64_t vs_search_edge(const vs_capacity_search *search, vs_goal goal);
 /* Whether no untried capacity could move that edge. */
 bool vs_search_is_settled(const vs_capacity_search *search, vs_goal goal);
 
+typedef struct vs_safety {
+    uint64_t capacity; /* 0 if some order never finishes */
+    bool is_settled;
+} vs_safety;
+
+/* Searches above the lowest fit for failures, under every address order. A multiple of VS_FIT_STEP
+ * in `suspect` is tried whatever the budget; 0 is none. */
+vs_status vs_find_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
+                         vs_safety *safety, vs_error *error);
+
 #endif

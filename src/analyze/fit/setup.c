@@ -1,84 +1,138 @@
 #include "analyze/fit/setup.h"
 
-#include "base/arith.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "model/run.h"
+#include "program/coverage.h"
+#include "program/demand.h"
+#include "program/platform.h"
 #include "replay/fidelity.h"
 
-vs_status vs_setup_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
+vs_status vs_check_one_input(const vs_batch *batch, const char *command, size_t most_policies,
+                             vs_error *error)
+{
+    if (batch->input_count != 1)
+        return vs_fail(error, VS_BAD_INPUT, "%s takes one trace", command);
+    if (batch->policy_count > most_policies)
+        return vs_fail(error, VS_BAD_INPUT, "%s takes one policy; `vramsim fit` compares several",
+                       command);
+    return VS_OK;
+}
+
+/* A snapshot only bounds its release, so unless the caller names one, it may be the oldest. */
+static const char *find_obstacle(const vs_pass *pass, const char *policy)
+{
+    bool is_named = policy && strchr(policy, '@');
+    return vs_expandable_obstacle(
+        pass->trace, is_named ? pass->policy->version
+                              : vs_trace_property(pass->trace, VS_PROPERTY_OLDEST_VERSION));
+}
+
+vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_options *options,
                         vs_error *error)
 {
-    *plan = (vs_plan){0};
-    if ((options->conditions.capacity | options->conditions.limit) >= VS_SIZE_LIMIT)
+    const vs_conditions *given = &options->conditions;
+    const vs_gpu *gpu = trace->gpus.items[options->gpu_index];
+    *setup = (vs_setup){.limit = given->limit, .floor = vs_demand_floor(gpu).bytes};
+    if ((given->capacity | given->limit) >= VS_SIZE_LIMIT)
         return vs_fail(error, VS_BAD_INPUT, "the capacity or the limit is too large");
+    if (trace->platform == VS_PLATFORM_ASCEND)
+        return vs_fail(error, VS_BAD_INPUT,
+                       "nothing is predicted for an Ascend NPU, whose allocator no policy models. "
+                       "As recorded, it reserved at most %s, for at most %s of tensors",
+                       VS_SIZE(gpu->facts[VS_FACT_PEAK_RESERVED]), VS_SIZE(setup->floor));
+    VS_TRY(vs_find_coverage(trace, gpu, &setup->coverage, error));
+    VS_TRY(vs_check_coverage(setup->coverage, error));
 
-    /* The release is told by its addresses, which only the recorded room reproduces. */
-    vs_replay_options as_recorded = *options;
-    as_recorded.conditions.capacity = as_recorded.conditions.limit = 0;
-    as_recorded.device = NULL;
-    as_recorded.touch = false;
-    VS_TRY(vs_plan_open(trace, &as_recorded, plan, error));
-    plan->limit_inferred = plan->pass.room_varies = plan->pass.adopt = false;
-    plan->pass.capacity = 0;
-    plan->pass.limit = options->conditions.limit;
+    /* The release is told by its addresses, which only the recorded conditions reproduce. */
+    vs_replay_options as_recorded = {.policy = options->policy,
+                                     .gpu_index = options->gpu_index,
+                                     .conditions.plugin_path = given->plugin_path,
+                                     .profile = options->profile};
+    VS_TRY(vs_plan_open(trace, &as_recorded, &setup->plan, error));
+    setup->obstacle = find_obstacle(&setup->plan.pass, options->policy);
+    vs_pass *pass = &setup->pass;
+    *pass = setup->plan.pass;
+    pass->room_varies = pass->adopt = false;
+    pass->total_memory = given->total_memory;
+    pass->limit = pass->capacity = 0;
+    vs_plan on_card = {.pass = *pass, .limit_given = true};
+    on_card.pass.capacity = given->capacity;
+    if (given->total_memory)
+        VS_TRY(vs_plan_bound_by_card(&on_card, error));
+    setup->capacity = on_card.pass.capacity;
     return VS_OK;
 }
 
-/* If an order cannot finish at all, as may happen under a limit, no capacity is safe. */
-static vs_status raise_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
-                              vs_safety *safety, vs_error *error)
+bool vs_setup_keeps_cache(const vs_setup *setup, uint64_t capacity, uint64_t limit)
 {
-    if (!search->finishes) {
-        safety->capacity = 0;
-        return VS_OK;
-    }
-    VS_TRY(vs_search_probe(search, suspect, error));
-    VS_TRY(vs_search_continue(search, VS_HIGHEST_FAILURE, vs_add_saturating(search->work, budget),
-                              error));
-    safety->capacity = vs_search_edge(search, VS_HIGHEST_FAILURE);
-    safety->is_settled &= vs_search_is_settled(search, VS_HIGHEST_FAILURE);
-    return VS_OK;
+    const vs_gpu *gpu = setup->pass.gpu;
+    uint64_t peak = gpu->facts[VS_FACT_PEAK_RESERVED];
+    uint64_t cache = 0;
+    VS_EACH (segment, &gpu->initial_segments)
+        cache = vs_add_saturating(cache, segment->size);
+    peak = vs_max(peak, cache);
+    return setup->coverage & VS_COVERAGE_MID_RUN && vs_plan_starts_as_recorded(&setup->plan) &&
+           (!capacity || capacity >= peak) && (!limit || limit >= peak);
 }
 
-/* Each order need only be searched above the failures of those before it. */
-vs_status vs_find_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
-                         vs_safety *safety, vs_error *error)
+vs_fit_verdict vs_verdict_of(vs_claims claims, bool finishes)
 {
-    *safety = (vs_safety){.is_settled = true};
-    vs_status status = raise_safety(search, budget, suspect, safety, error);
-    if (search->pass.policy->table.flags & VS_POLICY_IGNORES_ADDRESSES)
-        return status;
-    vs_pass pass = search->pass;
-    for (int order = VS_ORDER_MODEL + 1;
-         status == VS_OK && safety->capacity && order < VS_ORDER_COUNT; order++) {
-        vs_capacity_search other;
-        pass.order = (vs_order)order;
-        status = vs_search_open(&other, &pass, safety->capacity, error);
-        if (status == VS_OK)
-            status = raise_safety(&other, budget, suspect, safety, error);
-        vs_search_close(&other);
-    }
-    return status;
+    if (finishes)
+        return claims.fits ? VS_FITS_YES : VS_FITS_UNKNOWN;
+    return claims.fails ? VS_FITS_NO : VS_FITS_UNKNOWN;
 }
 
-bool vs_assess_search(const vs_capacity_search *search, const vs_pass_result *result,
-                      vs_fidelity *fidelity, char ***notes, size_t *note_count)
+bool vs_note_known_rest(vs_run *run, unsigned coverage, const char *allocator)
 {
+    const char *outdated = vs_claims_of(VS_COVERAGE_CUT_SHORT, allocator, false).reason;
+    for (size_t i = 0; coverage & VS_COVERAGE_REST_IS_KNOWN && i < run->note_count; i++) {
+        if (vs_equal(run->notes[i], outdated))
+            return vs_replace_text(
+                &run->notes[i],
+                "The recording ends in an out-of-memory error, and a completed step shows that the "
+                "rest of the failed one needs no more. A later, larger batch would.");
+    }
+    return true;
+}
+
+vs_status vs_describe_need(const vs_setup *setup, const vs_capacity_search *search, vs_need *need,
+                           vs_effort *effort, vs_error *error)
+{
+    const vs_pass *pass = &search->pass;
+    vs_claims claims = vs_setup_claims(setup, pass->policy);
+    need->policy = strdup(pass->policy->name);
+    need->finishes = vs_verdict_of(claims, search->finishes);
+    if (claims.fails && search->finishes) {
+        need->min_capacity = vs_search_edge(search, VS_LOWEST_FIT);
+        need->peak_reserved = search->peak_reserved;
+    }
+    vs_pass_result result;
+    VS_TRY(vs_search_replay(search, need->min_capacity, &result, error));
+    *effort = vs_effort_of(&result);
+
     /* Where an edge lies is a prediction, even if the pass there happens to match the recording. */
-    vs_pass_result unmatched = *result;
-    unmatched.match.has_mismatch = true;
-    vs_plan plan = {.pass = search->pass, .policy = (vs_loaded_policy *)search->pass.policy};
+    result.match.has_mismatch = true;
+    vs_plan plan = {.pass = *pass, .policy = (vs_loaded_policy *)pass->policy};
     vs_run run = {0};
-    bool ok = vs_run_assess(&run, &plan, &unmatched);
-    if (search->pass.gpu->events.count == 0)
-        ok &= vs_run_add_note(&run, "The trace has no events, so this says only what its last "
-                                    "blocks need. Record with memory history for a real answer.");
-    if (search->pass.trace->flags & VS_TRACE_DRIVER_CALLS &&
-        !vs_equal(search->pass.policy->table.name, "cuda-malloc"))
-        ok &= vs_run_add_note(&run, "The trace holds driver calls, not tensors, so this allocator "
-                                    "sits on top of any that the program has.");
-    *fidelity = run.fidelity;
-    *notes = run.notes;
-    *note_count = run.note_count;
-    return ok;
+    bool ok = vs_run_assess(&run, &plan, &result) &&
+              vs_note_known_rest(&run, setup->coverage, pass->policy->name);
+    need->fidelity = run.fidelity;
+    need->notes = run.notes;
+    need->note_count = run.note_count;
+    return ok && need->policy ? VS_OK : vs_fail_no_memory(error);
+}
+
+void vs_need_set_safe(const vs_setup *setup, vs_need *need, uint64_t safe_capacity)
+{
+    uint64_t outside = setup->pass.gpu->facts[VS_FACT_OUTSIDE];
+    uint64_t context = outside ? outside : setup->pass.profile.context_overhead;
+    need->safe_capacity = safe_capacity;
+    need->card = safe_capacity ? vs_round_up(safe_capacity + context, VS_MIB) : 0;
+}
+
+void vs_need_clear(vs_need *need)
+{
+    vs_notes_free(need->notes, need->note_count);
+    free(need->policy);
 }

@@ -1,34 +1,57 @@
-/* What `fit` and `tune` share: the policy to search with, and what is said of a search. */
+/* What `fit` and the recommender share: the policy to search with, and what may be said of it. */
 #ifndef VS_ANALYZE_FIT_SETUP_H
 #define VS_ANALYZE_FIT_SETUP_H
 
 #include "analyze/fit/capacity_search.h"
+#include "model/claims.h"
 #include "replay/plan.h"
 
-/* Opens a plan for a card other than the recorded one. `recorded` keeps its allocator, release and
- * settings, but not its room, nor its starting layout, which built up in that room. The plan has
- * the caller's limit, and no capacity. Close it afterwards, whatever the status. */
-vs_status vs_setup_open(const vs_trace *trace, const vs_replay_options *options, vs_plan *plan,
+typedef struct vs_setup {
+    vs_plan plan;      /* under the conditions of the recording */
+    vs_pass pass;      /* its policy with no capacity or limit, and without the recorded cache */
+    uint64_t capacity; /* the caller's, or what the caller's card leaves; 0 is none */
+    uint64_t limit;    /* the caller's */
+    uint64_t floor;
+    unsigned coverage;
+    const char *obstacle; /* to expandable segments; see vs_expandable_obstacle */
+} vs_setup;
+
+/* Refuses a recording that cannot tell what its program needs. Close `setup->plan` afterwards,
+ * whatever the status. */
+vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_options *options,
                         vs_error *error);
 
-typedef struct vs_safety {
-    uint64_t capacity; /* 0 if some order never finishes */
-    bool is_settled;
-} vs_safety;
+/* What a pass with this policy shows, without the recorded cache. */
+static inline vs_claims vs_setup_claims(const vs_setup *setup, const vs_loaded_policy *loaded)
+{
+    return vs_claims_of(setup->coverage, loaded->name, false);
+}
 
-/* Searches above the search's lowest fit for failures, under every address order. A multiple of
- * VS_FIT_STEP in `suspect` is tried whatever the budget; 0 is none. */
-vs_status vs_find_safety(vs_capacity_search *search, uint64_t budget, uint64_t suspect,
-                         vs_safety *safety, vs_error *error);
+/* Whether the policy is `recorded`, and the cache that a mid-run recording starts with would have
+ * built up in this capacity and limit too: the recording stayed within them. */
+bool vs_setup_keeps_cache(const vs_setup *setup, uint64_t capacity, uint64_t limit);
+
+/* What a replay that finishes, or not, says of the program. */
+vs_fit_verdict vs_verdict_of(vs_claims claims, bool finishes);
+
+/* A replay notes what its recording leaves open without a look at the steps. This corrects that.
+ * False if the host is out of memory. */
+bool vs_note_known_rest(vs_run *run, unsigned coverage, const char *allocator);
+
+/* Fills in a zeroed need from a search that has been done; all but its safe capacity. `effort` is
+ * that in its smallest capacity. Clear the need afterwards, whatever the status. */
+vs_status vs_describe_need(const vs_setup *setup, const vs_capacity_search *search, vs_need *need,
+                           vs_effort *effort, vs_error *error);
+void vs_need_set_safe(const vs_setup *setup, vs_need *need, uint64_t safe_capacity);
+void vs_need_clear(vs_need *need);
+
+/* Refuses a batch that has not exactly one input, or too many policies for `command`. */
+vs_status vs_check_one_input(const vs_batch *batch, const char *command, size_t most_policies,
+                             vs_error *error);
 
 static inline vs_effort vs_effort_of(const vs_pass_result *result)
 {
     return (vs_effort){result->metrics.retries, result->metrics.syncs, result->metrics.driver_us};
 }
-
-/* How far a search can be trusted, given one of its results. The caller owns the notes, even if the
- * host runs out of memory, which gives false. */
-bool vs_assess_search(const vs_capacity_search *search, const vs_pass_result *result,
-                      vs_fidelity *fidelity, char ***notes, size_t *note_count);
 
 #endif

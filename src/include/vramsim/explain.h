@@ -2,12 +2,11 @@
 #ifndef VRAMSIM_EXPLAIN_H
 #define VRAMSIM_EXPLAIN_H
 
-#include <vramsim/replay.h>
 #include <vramsim/site.h>
-#include <vramsim/workers.h>
+#include <vramsim/tune.h>
 
 typedef enum vs_moment {
-    VS_AT_DEFAULT, /* VS_AT_OOM if there is a failure, otherwise VS_AT_PEAK */
+    VS_AT_DEFAULT, /* VS_AT_OOM if a failure ends the run, otherwise VS_AT_PEAK */
     VS_AT_OOM,     /* just after the last failure, as PyTorch's error message sees it */
     VS_AT_PEAK,    /* when reserved bytes peak and, while they stay there, tensors hold the most */
     VS_AT_END,
@@ -38,16 +37,18 @@ VS_API const char *vs_share_label(vs_share share);
 
 typedef enum vs_diagnosis {
     VS_DIAGNOSIS_OK,             /* no request fails at this moment */
-    VS_DIAGNOSIS_FULL,           /* live tensors and the request exceed the room */
+    VS_DIAGNOSIS_FULL,           /* live tensors and the request exceed the capacity or limit */
     VS_DIAGNOSIS_FRAGMENTED,     /* they would fit, but the free bytes are in the wrong places */
-    VS_DIAGNOSIS_HELD_ELSEWHERE, /* the room exists, but something else has it */
-    VS_DIAGNOSIS_UNEXPLAINED     /* the recorded request failed, and the replayed one does not */
+    VS_DIAGNOSIS_HELD_ELSEWHERE, /* the memory exists, but something else has it */
+    VS_DIAGNOSIS_UNEXPLAINED,    /* the recorded request failed, and the replayed one does not */
+    VS_DIAGNOSIS_UNKNOWN /* the replayed one fails, but the recording cannot tell if a real one
+                            would */
 } vs_diagnosis;
 
-/* "ok", "full", "fragmented", "held-elsewhere" or "unexplained". */
+/* "ok", "full", "fragmented", "held-elsewhere", "unexplained" or "unknown". */
 VS_API const char *vs_diagnosis_name(vs_diagnosis diagnosis);
 
-/* What has the room under VS_DIAGNOSIS_HELD_ELSEWHERE. */
+/* What has the memory under VS_DIAGNOSIS_HELD_ELSEWHERE. */
 typedef enum vs_keeper {
     VS_KEEPER_NONE,
     VS_KEEPER_PRIVATE_POOL,
@@ -56,7 +57,7 @@ typedef enum vs_keeper {
     VS_KEEPER_OUTSIDE          /* other processes, or libraries with allocators of their own */
 } vs_keeper;
 
-/* The request that failed, and the room that it had. */
+/* The request that failed, and the capacity or limit that bounded it. */
 typedef struct vs_failure {
     uint64_t size;
     vs_site site;
@@ -67,12 +68,12 @@ typedef struct vs_failure {
 
     /* The capacity or the limit lay in this range: one point if it is known, and 0 if there is
      * none. The diagnosis is the one for the middle of the range. */
-    uint64_t room_low;
-    uint64_t room_high;
-    bool room_is_limit;
-    bool room_is_inferred;
-    bool room_is_given; /* by the caller, and not by the trace */
-    bool certain;       /* the diagnosis holds over the whole range */
+    uint64_t bound_low;
+    uint64_t bound_high;
+    bool bound_is_limit;
+    bool bound_is_inferred;
+    bool bound_is_given; /* by the caller, and not by the trace */
+    bool certain;        /* the diagnosis holds over the whole range */
 
     uint64_t largest_hole; /* among the free blocks of the request's stream and pool */
     vs_keeper keeper;
@@ -155,22 +156,29 @@ typedef struct vs_growth {
 
 /* What one replay of the whole trace came to. */
 typedef struct vs_outcome {
-    bool oom;
+    vs_fit_verdict fits;
     uint64_t peak_reserved;
     uint64_t syncs;
-    uint64_t min_capacity; /* as vs_find_fit gives it; 0 unless memory ran short */
+    uint64_t min_capacity; /* as vs_find_fits gives it; 0 if unknown */
 } vs_outcome;
 
-/* A change that a replay has confirmed: to the settings, or to the program. */
+/* A change that helps in a replay: to the settings, or to the program. */
 typedef struct vs_advice {
-    char *conf;    /* the whole of the new PYTORCH_CUDA_ALLOC_CONF; NULL if it stays */
+    char *conf;    /* the whole of the new variable; NULL if it stays */
     unsigned edit; /* one VS_EDIT_ flag, or 0 */
     vs_outcome before;
     vs_outcome after;
 } vs_advice;
 
 typedef struct vs_explanation {
-    vs_run *run; /* the replay as a whole: its GPU, policy, room, metrics, fidelity and notes */
+    int gpu;
+    uint64_t recorded_peak; /* reserved; 0 if unknown */
+
+    /* The replay as a whole. NULL on a platform that no policy models; then of all the rest only
+     * the floor is set. */
+    vs_run *run;
+    const char *doubt; /* a static sentence on what the recording leaves open, or NULL */
+    uint64_t caught;   /* out-of-memory errors that the recorded program caught and got past */
 
     vs_moment at;   /* never VS_AT_DEFAULT */
     bool has_event; /* false before the first */
@@ -180,7 +188,7 @@ typedef struct vs_explanation {
     uint64_t outside;                   /* context, libraries and other processes; 0 if unknown */
     uint64_t usual_context; /* what a bare CUDA context takes, from the device profile */
 
-    uint64_t floor;       /* the most that live tensors ask for at once, over the whole trace */
+    uint64_t floor;       /* the most that live tensors need at once, over the whole trace */
     uint64_t floor_event; /* the first event after which they do */
 
     vs_diagnosis diagnosis;
@@ -194,27 +202,38 @@ typedef struct vs_explanation {
     size_t block_count;
 
     vs_growth growth;
-    vs_advice *advice; /* best first */
+    vs_advice *advice; /* the setting that vs_tune chooses, then the what-ifs */
     size_t advice_count;
     size_t changes_tried; /* how many were replayed in search of advice */
-    uint64_t advice_room; /* the capacity or limit that they were replayed with; 0 is none */
-    bool advice_room_is_limit;
-    bool advice_starts_afresh; /* from the first live blocks, unlike `run` with their layout */
+    vs_trial_terms terms;
 } vs_explanation;
 
+typedef struct vs_explanations {
+    char *trace;
+    size_t gpu_count;       /* of the trace, selected or not */
+    vs_explanation **items; /* by GPU */
+    size_t count;
+    size_t capacity;
+    char **notes; /* on the GPUs that were passed over, as they never reach the moment */
+    size_t note_count;
+} vs_explanations;
+
 typedef struct vs_explain_options {
-    vs_replay_options replay; /* always on the simulated device */
     vs_moment at;
     uint64_t event;   /* with VS_AT_EVENT */
     const char *mark; /* with VS_AT_MARK */
     bool with_stacks;
     bool skips_advice; /* which takes many more replays than all the rest */
-    vs_workers workers;
 } vs_explain_options;
 
-/* Explains one GPU of a trace. A moment that the replay never reaches is VS_BAD_INPUT. */
-VS_API vs_status vs_explain(const vs_trace *trace, const vs_explain_options *options,
-                            vs_explanation **explanation, vs_error *error);
-VS_API void vs_explanation_free(vs_explanation *explanation);
+/* Explains the GPUs of one input under one policy, on the simulated device. A moment that no GPU
+ * reaches is VS_BAD_INPUT. */
+VS_API vs_status vs_explain(const vs_batch *batch, const vs_explain_options *options,
+                            vs_explanations **explanations, vs_error *error);
+VS_API void vs_explanations_free(vs_explanations *explanations);
+
+/* People are shown the `top` lines of the program that hold the most; programs get them all. */
+VS_API vs_status vs_explanations_document(const vs_explanations *explanations, size_t top,
+                                          vs_document **document, vs_error *error);
 
 #endif

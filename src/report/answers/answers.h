@@ -1,11 +1,10 @@
-/* The views of explain, fit and tune, and the sentences that they share. */
+/* The parts of the documents of explain, fit and tune, and the sentences that they share. */
 #ifndef VS_REPORT_ANSWERS_ANSWERS_H
 #define VS_REPORT_ANSWERS_ANSWERS_H
 
 #include "report/views.h"
 
-/* explain.c: one screen, with the `top` lines of the program that hold the most. */
-void vs_view_explanation(vs_document *document, const vs_explanation *explanation, size_t top);
+/* explain.c */
 
 /* Whether a holder is among the `top` that hold the most, or the few that pin the most. */
 bool vs_lists_holder(const vs_explanation *explanation, size_t index, size_t top);
@@ -19,25 +18,40 @@ void vs_say_explain_finding(vs_document *document, const vs_explanation *explana
 void vs_say_growth(vs_document *document, const vs_explanation *explanation);
 void vs_say_advice(vs_document *document, const vs_explanation *explanation);
 
-/* fit.c: the policies of one GPU, at least one. The conclusion is about the first. */
-void vs_view_fits(vs_document *document, vs_fit *const *fits, size_t count);
-
-/* tune.c */
-void vs_view_tuning(vs_document *document, const vs_tuning *tuning);
+/* Adds what a piece of advice achieves to the last sentence, as in " lowers peak reserved by...".
+ */
+void vs_say_gain(vs_document *document, const vs_explanation *explanation, const vs_advice *advice);
 
 /* phrases.c */
+
+/* A new document about one trace; NULL if the host is out of memory. */
+vs_document *vs_document_about(const char *trace, const char *list_key);
 
 /* `part` as a percentage of `whole`. */
 vs_short_text vs_share_text(uint64_t part, uint64_t whole);
 
-/* The line for a shell that puts these canonical settings in force; "" is PyTorch's defaults. */
-void vs_say_export(vs_document *document, const char *conf);
+/* The size, or else "never" or "unknown". */
+vs_short_text vs_need_text(const vs_need *need, uint64_t size);
 
-/* Ends a document on a trace with a caveat, unless its GPUs all got the same such line, or none. */
-void vs_say_export_scope(vs_document *document, size_t gpu_count);
+/* Adds "a limit of 4,096 MiB", or the capacity if that is smaller, to the last sentence. */
+void vs_say_terms(vs_document *document, const vs_trial_terms *terms);
 
-/* A bullet for settings whose garbage collection relies on a limit that the program sets. */
-void vs_say_collection_needs_limit(vs_document *document, uint64_t limit);
+/* The line for the platform's shell that puts these settings in force; "" is PyTorch's defaults. */
+void vs_say_line_to_paste(vs_document *document, const vs_trial_terms *terms, const char *conf);
+
+/* Counts the GPUs that get the same settings as the first that got any. */
+typedef struct vs_agreement {
+    const char *conf;
+    size_t count;
+} vs_agreement;
+
+void vs_agree(vs_agreement *agreement, const char *conf);
+
+/* Says that one line must serve all the GPUs of a trace, unless they all got the same, or none. */
+void vs_say_disagreement(vs_document *document, const vs_agreement *agreement, size_t gpu_count);
+
+/* Adds a sentence on the card to choose, if the need has one. */
+void vs_say_card(vs_document *document, const vs_need *need, const char *doubt);
 
 /* The size of a context, rounded so that it does not pass for a measurement. */
 uint64_t vs_rough_context(uint64_t size);
@@ -48,6 +62,12 @@ void vs_say_trust(vs_document *document, vs_fidelity fidelity);
 /* "fidelity" and "notes". */
 void vs_put_trust(vs_document *document, json_t *item, vs_fidelity fidelity, char *const *notes,
                   size_t note_count);
+
+/* True, false or null. */
+void vs_put_verdict(vs_document *document, json_t *item, const char *key, vs_fit_verdict verdict);
+
+/* Its policy, sizes and trust, and what the recording leaves open, as "doubt". */
+void vs_put_need(vs_document *document, json_t *item, const vs_need *need, const char *doubt);
 
 /* "retries", "syncs" and "driver_us"; null if `effort` is NULL. */
 void vs_put_effort(vs_document *document, json_t *item, const vs_effort *effort);
@@ -65,7 +85,11 @@ typedef struct vs_remarks {
 
 void vs_remark(vs_remarks *remarks, const char *owner, const char *text);
 
-/* A bullet for each text, which names its owners unless all have it. Clears the remarks. */
+/* A bullet for each text that the document lacks, which names its owners unless all have it. Clears
+ * the remarks. */
 void vs_say_remarks(vs_document *document, vs_remarks *remarks, size_t owner_count);
+
+/* Whether the last finding, or a sentence since, has this text in it. */
+bool vs_has_said(const vs_document *document, const char *text);
 
 #endif

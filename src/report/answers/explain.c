@@ -174,6 +174,10 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
         is_notable(explanation, explanation->floor - vs_min(live, explanation->floor)))
         vs_say(document, VS_PART_BULLET, "The tensors' own peak is %s: see --at %llu.",
                VS_SIZE(explanation->floor), (unsigned long long)explanation->floor_event);
+    if (explanation->caught && explanation->at != VS_AT_OOM)
+        vs_say(document, VS_PART_BULLET,
+               "The program caught %s out-of-memory error%s and went on: see --at oom.",
+               VS_COUNT(explanation->caught), vs_plural(explanation->caught));
     if (explanation->outside == 0 && explanation->diagnosis == VS_DIAGNOSIS_OK)
         vs_say(document, VS_PART_BULLET,
                "nvidia-smi also counts the CUDA context, which this trace does not show: %s or so.",
@@ -182,14 +186,18 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
         vs_say_trust(document, run->fidelity);
         vs_say_more(document, "%s.", run->spec.allocator);
     }
-    for (size_t i = 0; i < run->note_count; i++)
-        vs_say(document, VS_PART_BULLET, "%s", run->notes[i]);
+    for (size_t i = 0; i < run->note_count; i++) {
+        if (!vs_has_said(document, run->notes[i]))
+            vs_say(document, VS_PART_BULLET, "%s", run->notes[i]);
+    }
 }
 
-void vs_view_explanation(vs_document *document, const vs_explanation *explanation, size_t top)
+static void view_gpu(vs_document *document, const vs_explanation *explanation, size_t top)
 {
     vs_put_explanation(document, explanation);
     vs_say_explain_finding(document, explanation);
+    if (!explanation->run)
+        return;
     say_breakdown(document, explanation);
     say_holders(document, explanation, top);
     say_pinned_segments(document, explanation);
@@ -197,4 +205,18 @@ void vs_view_explanation(vs_document *document, const vs_explanation *explanatio
     vs_say_advice(document, explanation);
     say_stacks(document, explanation, top);
     say_notes(document, explanation);
+}
+
+vs_status vs_explanations_document(const vs_explanations *explanations, size_t top,
+                                   vs_document **document, vs_error *error)
+{
+    vs_document *made = vs_document_about(explanations->trace, "gpus");
+    vs_agreement agreement = {0};
+    for (size_t i = 0; made && i < explanations->count; i++) {
+        const vs_explanation *explanation = explanations->items[i];
+        view_gpu(made, explanation, top);
+        vs_agree(&agreement, explanation->advice_count ? explanation->advice->conf : NULL);
+    }
+    vs_say_disagreement(made, &agreement, explanations->gpu_count);
+    return vs_document_finish(made, document, error);
 }

@@ -59,11 +59,10 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
     vs_say(document, VS_PART_FINDING, "%s", "");
     say_moment(document, explanation);
     if (explanation->reserved == 0)
-        vs_say_more(document, ", the allocator holds nothing on GPU %d.",
-                    explanation->run->spec.gpu);
+        vs_say_more(document, ", the allocator holds nothing on GPU %d.", explanation->gpu);
     else
         vs_say_more(document, ", GPU %d has %s reserved, of which live tensors hold %s (%s).",
-                    explanation->run->spec.gpu, VS_SIZE(explanation->reserved), VS_SIZE(live),
+                    explanation->gpu, VS_SIZE(explanation->reserved), VS_SIZE(live),
                     vs_share_text(live, explanation->reserved).text);
     say_largest_waste(document, explanation);
     say_alarm(document, &explanation->growth);
@@ -74,27 +73,28 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
 
 /* With one */
 
-static void say_room(vs_document *document, const vs_failure *failure)
+static void say_bound(vs_document *document, const vs_failure *failure)
 {
-    vs_say_more(document, "the %s ", failure->room_is_limit ? "limit" : "capacity");
-    if (vs_equal(VS_SIZE(failure->room_low), VS_SIZE(failure->room_high)))
-        vs_say_more(document, "of %s", VS_SIZE(failure->room_high));
+    vs_say_more(document, "the %s ", failure->bound_is_limit ? "limit" : "capacity");
+    if (vs_equal(VS_SIZE(failure->bound_low), VS_SIZE(failure->bound_high)))
+        vs_say_more(document, "of %s", VS_SIZE(failure->bound_high));
     else
-        vs_say_more(document, "(at least %s, and under %s)", VS_SIZE(failure->room_low),
-                    VS_SIZE(failure->room_high + 1));
+        vs_say_more(document, "(at least %s, and under %s)", VS_SIZE(failure->bound_low),
+                    VS_SIZE(failure->bound_high + 1));
 }
 
-static bool is_granted_in_given_room(const vs_explanation *explanation)
+static bool is_granted_as_given(const vs_explanation *explanation)
 {
-    return explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED && explanation->failure.room_is_given;
+    return explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED &&
+           explanation->failure.bound_is_given;
 }
 
 static void say_granted(vs_document *document, const vs_explanation *explanation)
 {
     vs_say(document, VS_PART_FINDING,
            "GPU %d ran out of memory in the recording, but the request would be granted in ",
-           explanation->run->spec.gpu);
-    say_room(document, &explanation->failure);
+           explanation->gpu);
+    say_bound(document, &explanation->failure);
     vs_say_more(document, ".");
 }
 
@@ -102,8 +102,9 @@ static void say_headline(vs_document *document, const vs_explanation *explanatio
 {
     static const char *const reasons[] = {
         [VS_DIAGNOSIS_FULL] = "because it is full: no allocator setting can help",
-        [VS_DIAGNOSIS_FRAGMENTED] = "because of fragmentation: the tensors would have fitted",
-        [VS_DIAGNOSIS_HELD_ELSEWHERE] = "because the room is held elsewhere",
+        [VS_DIAGNOSIS_FRAGMENTED] =
+            "because of fragmentation: the tensors so far would have fitted",
+        [VS_DIAGNOSIS_HELD_ELSEWHERE] = "because the memory is held elsewhere",
         [VS_DIAGNOSIS_UNEXPLAINED] = "for no reason that the trace shows",
     };
     static const char *const keepers[] = {
@@ -115,9 +116,18 @@ static void say_headline(vs_document *document, const vs_explanation *explanatio
     };
     const vs_failure *failure = &explanation->failure;
     bool happened = explanation->run->fidelity == VS_FIDELITY_EXACT || failure->was_recorded;
-    vs_say(document, VS_PART_FINDING, "GPU %d %s out of memory%s %s%s.", explanation->run->spec.gpu,
-           happened ? "ran" : "would run", failure->certain ? "" : ", most likely",
-           reasons[explanation->diagnosis], keepers[failure->keeper]);
+    if (explanation->diagnosis == VS_DIAGNOSIS_UNKNOWN) {
+        vs_say(document, VS_PART_FINDING,
+               "The replay of GPU %d runs out of memory, but whether the program would is unknown.",
+               explanation->gpu);
+        return;
+    }
+    vs_say(document, VS_PART_FINDING, "GPU %d %s%s %s%s.", explanation->gpu,
+           failure->survived ? "refused a request"
+           : happened        ? "ran out of memory"
+                             : "would run out of memory",
+           failure->certain ? "" : ", most likely", reasons[explanation->diagnosis],
+           keepers[failure->keeper]);
 }
 
 static void say_request(vs_document *document, const vs_explanation *explanation)
@@ -141,12 +151,12 @@ static void say_balance(vs_document *document, const vs_explanation *explanation
 {
     const vs_failure *failure = &explanation->failure;
     vs_say_more(document, " %s", VS_SIZE(failure->needed));
-    if (failure->room_high > 0) {
+    if (failure->bound_high > 0) {
         vs_say_more(document, ", %s ",
-                    !failure->certain                      ? "against"
-                    : failure->needed > failure->room_high ? "which exceeds"
-                                                           : "which is within");
-        say_room(document, failure);
+                    !failure->certain                       ? "against"
+                    : failure->needed > failure->bound_high ? "which exceeds"
+                                                            : "which is within");
+        say_bound(document, failure);
     }
     vs_say_more(document, ".");
 }
@@ -175,16 +185,16 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
     uint64_t holes = shares[VS_SHARE_PINNED] + shares[VS_SHARE_PRIVATE_POOLS];
     if (explanation->diagnosis == VS_DIAGNOSIS_HELD_ELSEWHERE)
         say_keeper(document, failure);
-    else if (is_granted_in_given_room(explanation))
+    else if (is_granted_as_given(explanation))
         vs_say_more(document,
-                    " So the recording had less room than that; leave out --%s to see what it "
+                    " So the recording had less than that; leave out --%s to see what it "
                     "shows of its own.",
-                    failure->room_is_limit ? "limit" : "capacity");
+                    failure->bound_is_limit ? "limit" : "capacity");
     else if (explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED)
         vs_say_more(document,
                     " The replay grants the request. Another process may have taken the "
                     "memory, or a memory fraction may have been set; if you know how much "
-                    "room there was, give it as --capacity or --limit.");
+                    "there was, give it as --capacity or --limit.");
     else if (explanation->diagnosis == VS_DIAGNOSIS_FULL)
         vs_say_more(document, " The program has to hold less at once, or be given more memory.");
     else if (holes >= shares[VS_SHARE_ROUNDING] && holes > 0)
@@ -202,32 +212,54 @@ static void say_doubts(vs_document *document, const vs_explanation *explanation)
 {
     const vs_failure *failure = &explanation->failure;
     bool is_full = explanation->diagnosis == VS_DIAGNOSIS_FULL;
-    if (!failure->certain)
+    if (!failure->certain && explanation->diagnosis != VS_DIAGNOSIS_UNKNOWN)
         vs_say_more(document, " If the %s was %s %s, then %s; give --%s to settle it.",
-                    failure->room_is_limit ? "limit" : "capacity", is_full ? "at least" : "below",
+                    failure->bound_is_limit ? "limit" : "capacity", is_full ? "at least" : "below",
                     VS_SIZE(failure->needed),
                     is_full ? "the tensors would have fitted" : "it was simply full",
-                    failure->room_is_limit ? "limit" : "capacity");
+                    failure->bound_is_limit ? "limit" : "capacity");
     if (failure->survived)
         vs_say_more(document, " The program caught this error and went on.");
-    else if (!is_full && failure->room_high > 0 && explanation->floor > failure->room_high &&
+    else if (!is_full && failure->bound_high > 0 && explanation->floor > failure->bound_high &&
              explanation->floor > failure->needed)
         vs_say_more(document, " Later the tensors alone need %s, so no setting can finish the run.",
                     VS_SIZE(explanation->floor));
 }
 
-void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation)
+static void say_failure(vs_document *document, const vs_explanation *explanation)
 {
-    if (explanation->diagnosis == VS_DIAGNOSIS_OK) {
-        say_state(document, explanation);
-        return;
-    }
-    if (is_granted_in_given_room(explanation))
+    if (is_granted_as_given(explanation))
         say_granted(document, explanation);
     else
         say_headline(document, explanation);
+    if (explanation->doubt)
+        vs_say_more(document, " %s", explanation->doubt);
     say_request(document, explanation);
     say_balance(document, explanation);
     say_cause(document, explanation);
     say_doubts(document, explanation);
+}
+
+static void say_recorded(vs_document *document, const vs_explanation *explanation)
+{
+    vs_say(document, VS_PART_FINDING, "As recorded, the tensors on NPU %d took at most %s",
+           explanation->gpu, VS_SIZE(explanation->floor));
+    if (explanation->recorded_peak)
+        vs_say_more(document, ", and the allocator reserved at most %s",
+                    VS_SIZE(explanation->recorded_peak));
+    vs_say_more(document,
+                ". Nothing is predicted: no policy models the allocator of an Ascend NPU.");
+}
+
+void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation)
+{
+    if (!explanation->run) {
+        say_recorded(document, explanation);
+    } else if (explanation->diagnosis != VS_DIAGNOSIS_OK) {
+        say_failure(document, explanation);
+    } else {
+        say_state(document, explanation);
+        if (explanation->doubt)
+            vs_say_more(document, " %s", explanation->doubt);
+    }
 }

@@ -41,7 +41,7 @@ static void say_cache(vs_document *document, const vs_growth *growth, const vs_r
         vs_say_more(document, " while the tensors' peak stays at %s", VS_SIZE(growth->last_live));
     if (growth->cache == VS_CACHE_FRAGMENTING && (run->oom || run->metrics.retries))
         vs_say_more(document,
-                    ": new requests keep missing the cached blocks, until no room is left.");
+                    ": new requests keep missing the cached blocks, until the memory runs out.");
     else if (growth->cache == VS_CACHE_FRAGMENTING)
         vs_say_more(document, ": new requests keep missing the cached blocks, as late as step %s.",
                     VS_COUNT(growth->last_growing_step));

@@ -12,13 +12,13 @@ static void put_failure(vs_document *document, json_t *parent, const vs_explanat
     vs_put_number(document, item, "size", failure->size);
     vs_put_site(document, item, "site", &failure->site);
     vs_put(document, item, "survived", json_boolean(failure->survived));
-    json_t *room = vs_put(document, item, "room", failure->room_high ? json_array() : json_null());
-    if (failure->room_high) {
-        vs_put_number(document, room, NULL, failure->room_low);
-        vs_put_number(document, room, NULL, failure->room_high);
+    json_t *room = vs_put(document, item, "room", failure->bound_high ? json_array() : json_null());
+    if (failure->bound_high) {
+        vs_put_number(document, room, NULL, failure->bound_low);
+        vs_put_number(document, room, NULL, failure->bound_high);
     }
-    vs_put(document, item, "room_is_limit", json_boolean(failure->room_is_limit));
-    vs_put(document, item, "room_is_inferred", json_boolean(failure->room_is_inferred));
+    vs_put(document, item, "room_is_limit", json_boolean(failure->bound_is_limit));
+    vs_put(document, item, "room_is_inferred", json_boolean(failure->bound_is_inferred));
     vs_put(document, item, "certain", json_boolean(failure->certain));
     vs_put_number(document, item, "largest_hole", failure->largest_hole);
     vs_put_text(document, item, "held_by", keepers[failure->keeper]);
@@ -84,7 +84,10 @@ static void put_outcome(vs_document *document, json_t *parent, const char *key,
                         const vs_outcome *outcome)
 {
     json_t *item = vs_put(document, parent, key, json_object());
-    vs_put_text(document, item, "status", outcome->oom ? "oom" : "ok");
+    vs_put_text(document, item, "status",
+                outcome->fits == VS_FITS_UNKNOWN ? "unknown"
+                : outcome->fits == VS_FITS_YES   ? "ok"
+                                                 : "oom");
     vs_put_number(document, item, "peak_reserved", outcome->peak_reserved);
     vs_put_number(document, item, "syncs", outcome->syncs);
     vs_put_optional(document, item, "min_capacity", outcome->min_capacity);
@@ -92,13 +95,19 @@ static void put_outcome(vs_document *document, json_t *parent, const char *key,
 
 static void put_advice(vs_document *document, json_t *parent, const vs_explanation *explanation)
 {
+    const vs_trial_terms *terms = &explanation->terms;
+    vs_put_text(document, parent, "variable", terms->variable);
+    vs_put_text(document, parent, "ruled_out", terms->obstacle);
     json_t *list = vs_put(document, parent, "advice", json_array());
     for (size_t i = 0; i < explanation->advice_count; i++) {
         const vs_advice *advice = &explanation->advice[i];
         json_t *item = vs_put(document, list, NULL, json_object());
         vs_put_text(document, item, "conf", advice->conf);
         vs_put_text(document, item, "what_if", vs_edit_name(advice->edit));
-        vs_put_optional(document, item, "room", explanation->advice_room);
+        vs_put_optional(document, item, "room",
+                        terms->limit && (!terms->capacity || terms->limit < terms->capacity)
+                            ? terms->limit
+                            : terms->capacity);
         put_outcome(document, item, "before", &advice->before);
         put_outcome(document, item, "after", &advice->after);
     }
@@ -108,7 +117,14 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
 {
     const vs_run *run = explanation->run;
     json_t *item = vs_put(document, document->list, NULL, json_object());
-    vs_put_number(document, item, "gpu", (uint64_t)run->spec.gpu);
+    vs_put_number(document, item, "gpu", (uint64_t)explanation->gpu);
+    vs_put_optional(document, item, "recorded_peak", explanation->recorded_peak);
+    vs_put_number(document, item, "floor", explanation->floor);
+    if (!run) {
+        vs_put_text(document, item, "verdict", vs_diagnosis_name(VS_DIAGNOSIS_UNKNOWN));
+        put_advice(document, item, explanation);
+        return;
+    }
     vs_put_text(document, item, "policy", run->policy);
     vs_put_text(document, item, "allocator", run->spec.allocator);
     vs_put_text(document, item, "at", vs_moment_name(explanation->at));
@@ -120,7 +136,8 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
     for (vs_share share = 0; share < VS_SHARE_COUNT; share++)
         vs_put_number(document, breakdown, vs_share_name(share), explanation->breakdown[share]);
     vs_put_optional(document, item, "outside", explanation->outside);
-    vs_put_number(document, item, "floor", explanation->floor);
+    vs_put_number(document, item, "caught", explanation->caught);
+    vs_put_text(document, item, "doubt", explanation->doubt);
     put_failure(document, item, explanation);
     put_holders(document, item, explanation);
     put_pinned_segments(document, item, explanation);

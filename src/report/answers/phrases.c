@@ -2,44 +2,79 @@
 #include "base/text.h"
 #include "report/answers/answers.h"
 
-#define VARIABLE "PYTORCH_CUDA_ALLOC_CONF"
+vs_document *vs_document_about(const char *trace, const char *list_key)
+{
+    vs_document *document = vs_document_new(list_key);
+    if (document)
+        vs_put_text(document, document->json, "trace", trace);
+    return document;
+}
 
 vs_short_text vs_share_text(uint64_t part, uint64_t whole)
 {
     return vs_percent_text(whole ? (double)part / (double)whole : 0);
 }
 
-/* Canonical settings hold no quote; only a list of divisions has anything that a shell acts on. */
-void vs_say_export(vs_document *document, const char *conf)
+vs_short_text vs_need_text(const vs_need *need, uint64_t size)
 {
-    const char *quote = strpbrk(conf, "[]>") ? "'" : "";
-    if (*conf)
-        vs_say(document, VS_PART_CODE, "export " VARIABLE "=%s%s%s", quote, conf, quote);
-    else
-        vs_say(document, VS_PART_CODE, "unset " VARIABLE " PYTORCH_ALLOC_CONF");
+    if (size)
+        return vs_size_text(size);
+    return need->finishes == VS_FITS_NO ? (vs_short_text){"never"} : (vs_short_text){"unknown"};
 }
 
-void vs_say_export_scope(vs_document *document, size_t gpu_count)
+void vs_say_terms(vs_document *document, const vs_trial_terms *terms)
 {
-    const char *first = NULL;
-    size_t agreeing = 0;
-    if (document->failed)
-        return;
-    VS_EACH (part, &document->parts) {
-        const char *line =
-            part->kind == VS_PART_CODE ? document->texts.items[part->first_text] : "";
-        if (!strstr(line, VARIABLE))
-            continue;
-        first = first ? first : line;
-        agreeing += vs_equal(line, first);
+    if (terms->limit && (!terms->capacity || terms->limit < terms->capacity))
+        vs_say_more(document, "a limit of %s", VS_SIZE(terms->limit));
+    else if (terms->capacity)
+        vs_say_more(document, "a capacity of %s", VS_SIZE(terms->capacity));
+}
+
+/* Settings hold no quote, '$' or '%'. Windows gets a line for cmd, and one for PowerShell. */
+void vs_say_line_to_paste(vs_document *document, const vs_trial_terms *terms, const char *conf)
+{
+    const char *quote = strpbrk(conf, "[]> ") ? "'" : "";
+    if (terms->on_windows) {
+        vs_say(document, VS_PART_CODE, "set \"%s=%s\"", terms->variable, conf);
+        vs_say(document, VS_PART_CODE, "$env:%s='%s'  # in PowerShell", terms->variable, conf);
+    } else if (*conf) {
+        vs_say(document, VS_PART_CODE, "export %s=%s%s%s", terms->variable, quote, conf, quote);
+    } else {
+        vs_say(document, VS_PART_CODE, "unset %s PYTORCH_ALLOC_CONF", terms->variable);
     }
-    if (first && agreeing < gpu_count)
+    if (terms->limit && strstr(conf, "garbage_collection_threshold") &&
+        !strstr(conf, "memory_fraction"))
+        vs_say(document, VS_PART_BULLET,
+               "Garbage collection runs only under a memory fraction: keep the one worth %s, as "
+               "set by "
+               "torch.cuda.set_per_process_memory_fraction.",
+               VS_SIZE(terms->limit));
+}
+
+void vs_agree(vs_agreement *agreement, const char *conf)
+{
+    agreement->conf = agreement->conf ? agreement->conf : conf;
+    agreement->count += conf && vs_equal(conf, agreement->conf);
+}
+
+void vs_say_disagreement(vs_document *document, const vs_agreement *agreement, size_t gpu_count)
+{
+    if (agreement->conf && agreement->count < gpu_count)
         vs_say(document, VS_PART_TEXT,
-               VARIABLE
-               " holds for a whole process, but each line above was found for one of the "
+               "A setting holds for a whole process, but each line above was found for one of the "
                "trace's %s GPUs. Take that of the GPU that is shortest of memory, and check the "
                "others with `vramsim fit TRACE -p torch,SETTINGS`.",
                VS_COUNT(gpu_count));
+}
+
+void vs_say_card(vs_document *document, const vs_need *need, const char *doubt)
+{
+    if (need->card)
+        vs_say_more(
+            document,
+            " %s a card of %s, with %s for the CUDA context and all else outside the allocator.",
+            doubt ? "The part recorded takes" : "To be safe it takes", VS_SIZE(need->card),
+            VS_SIZE(vs_round_down(need->card - need->safe_capacity, VS_MIB)));
 }
 
 void vs_say_trust(vs_document *document, vs_fidelity fidelity)
@@ -75,12 +110,21 @@ void vs_put_effort(vs_document *document, json_t *item, const vs_effort *effort)
     }
 }
 
-void vs_say_collection_needs_limit(vs_document *document, uint64_t limit)
+void vs_put_verdict(vs_document *document, json_t *item, const char *key, vs_fit_verdict verdict)
 {
-    vs_say(document, VS_PART_BULLET,
-           "Garbage collection runs only under a memory fraction: keep the one worth %s, as set by "
-           "torch.cuda.set_per_process_memory_fraction.",
-           VS_SIZE(limit));
+    vs_put(document, item, key,
+           verdict == VS_FITS_UNKNOWN ? json_null() : json_boolean(verdict == VS_FITS_YES));
+}
+
+void vs_put_need(vs_document *document, json_t *item, const vs_need *need, const char *doubt)
+{
+    vs_put_text(document, item, "policy", need->policy);
+    vs_put_optional(document, item, "min_capacity", need->min_capacity);
+    vs_put_optional(document, item, "safe_capacity", need->safe_capacity);
+    vs_put_optional(document, item, "card", need->card);
+    vs_put_optional(document, item, "peak_reserved", need->peak_reserved);
+    vs_put_text(document, item, "doubt", doubt);
+    vs_put_trust(document, item, need->fidelity, need->notes, need->note_count);
 }
 
 uint64_t vs_rough_context(uint64_t size)
@@ -90,12 +134,30 @@ uint64_t vs_rough_context(uint64_t size)
 
 void vs_remark(vs_remarks *remarks, const char *owner, const char *text)
 {
+    VS_EACH (other, &remarks->list) {
+        if (other->owner == owner && vs_equal(other->text, text))
+            return;
+    }
     remarks->failed |= !VS_PUSH(&remarks->list, (vs_remark_item){owner, text});
+}
+
+bool vs_has_said(const vs_document *document, const char *text)
+{
+    for (size_t i = document->failed ? 0 : document->parts.count; i-- > 0;) {
+        const vs_part *part = &document->parts.items[i];
+        if (strstr(document->texts.items[part->first_text], text))
+            return true;
+        if (part->kind == VS_PART_FINDING)
+            break;
+    }
+    return false;
 }
 
 static void say_remark(vs_document *document, const vs_remarks *remarks, const vs_remark_item *own,
                        size_t owner_count)
 {
+    if (vs_has_said(document, own->text))
+        return;
     size_t sharers = 0;
     VS_EACH (other, &remarks->list) {
         if (vs_equal(other->text, own->text) && other < own)

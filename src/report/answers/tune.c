@@ -1,195 +1,179 @@
-/* The screen and the JSON of `tune`. */
-#include "base/arith.h"
+/* The document of `tune`. */
+#include "base/text.h"
 #include "report/answers/answers.h"
 
 enum {
-    GREEDY_SHARE = 2,   /* a peak over the need by one part in this many deserves a warning */
-    SLIGHT_SHARE = 100, /* a gain of less than one part in this many is slight */
-    NEAR_SHARE = 30,    /* capacities within one part in this many are near, as in `explain` */
-    NOTABLE_SYNCS = 20  /* saved; they must also halve */
+    GREEDY_SHARE = 2 /* a peak over the need by one part in this many deserves a warning */
 };
+
+static bool has_effort(const vs_tuning *tuning, const vs_candidate *candidate)
+{
+    return candidate->need.peak_reserved &&
+           (candidate->gets_through || !tuning->candidates->gets_through);
+}
 
 static void put_candidate(vs_document *document, const vs_tuning *tuning,
                           const vs_candidate *candidate)
 {
     json_t *item = vs_put(document, document->list, NULL, json_object());
     vs_put_number(document, item, "gpu", (uint64_t)tuning->gpu);
-    vs_put_text(document, item, "policy", candidate->policy);
     vs_put_text(document, item, "conf", candidate->conf);
+    vs_put_text(document, item, "variable", tuning->terms.variable);
     vs_put(document, item, "current", json_boolean(candidate->is_current));
-    vs_put_optional(document, item, "capacity", tuning->capacity);
-    vs_put_optional(document, item, "limit", tuning->limit);
-    vs_put(document, item, "fits", json_boolean(candidate->fits));
+    vs_put_optional(document, item, "capacity", tuning->terms.capacity);
+    vs_put_optional(document, item, "limit", tuning->terms.limit);
+    vs_put_verdict(document, item, "fits", candidate->fits);
     vs_put_number(document, item, "floor", tuning->floor);
-    vs_put_optional(document, item, "min_capacity", candidate->min_capacity);
-    vs_put_optional(document, item, "safe_capacity", candidate->safe_capacity);
-    vs_put_optional(document, item, "peak_reserved", candidate->peak_reserved);
-    vs_put_effort(document, item, candidate->finishes ? &candidate->effort : NULL);
+    vs_put_effort(document, item, candidate->need.peak_reserved ? &candidate->effort : NULL);
     vs_put_text(document, item, "needs_release",
                 *candidate->oldest_release ? candidate->oldest_release : NULL);
-    vs_put_trust(document, item, candidate->fidelity, candidate->notes, candidate->note_count);
+    vs_put_text(document, item, "ruled_out", tuning->terms.obstacle);
+    vs_put_need(document, item, &candidate->need, tuning->terms.doubt);
 }
 
 /* The conclusion */
 
-static const vs_candidate *current_of(const vs_tuning *tuning)
-{
-    const vs_candidate *first = &tuning->candidates[0];
-    return first->is_current ? first : &tuning->candidates[tuning->candidate_count - 1];
-}
-
 static const char *name_of(const vs_candidate *candidate)
 {
-    return *candidate->conf ? candidate->conf : "the defaults";
+    const char *settings = strchr(candidate->need.policy, ',');
+    return settings ? settings + 1 : "the defaults";
 }
 
 static void say_gain(vs_document *document, const vs_candidate *first, const vs_candidate *current)
 {
-    uint64_t before = current->min_capacity;
-    uint64_t after = first->min_capacity;
-    if (!current->finishes)
-        vs_say_more(document, ", where the current settings never finish.");
-    else if (after != before)
-        vs_say_more(document, " instead of %s (%s)%s.", VS_SIZE(before),
-                    vs_percent_change_text(before, after).text,
-                    after < before && before - after < before / SLIGHT_SHARE ? ", a slight gain"
-                                                                             : "");
-    else if (first->peak_reserved < current->peak_reserved)
-        vs_say_more(document, ", as now, but peaks at %s instead of %s on an empty card.",
-                    VS_SIZE(first->peak_reserved), VS_SIZE(current->peak_reserved));
-    else
-        vs_say_more(document, ", as now, with %s sync%s against %s.", VS_COUNT(first->effort.syncs),
+    uint64_t before = current->need.min_capacity;
+    uint64_t after = first->need.min_capacity;
+    uint64_t peak = current->need.peak_reserved;
+    if (before && after != before)
+        vs_say_more(document, " instead of %s", VS_SIZE(before));
+    if (before && after != before && first->need.finishes == VS_FITS_YES)
+        vs_say_more(document, " (%s)", vs_percent_change_text(before, after).text);
+    if (before && after < before)
+        return;
+    vs_say_more(document, after == before ? ", as now" : "");
+    if (first->need.peak_reserved < peak)
+        vs_say_more(document, ", and peaks at %s instead of %s", VS_SIZE(first->need.peak_reserved),
+                    VS_SIZE(peak));
+    else if (peak)
+        vs_say_more(document, ", with %s sync%s against %s", VS_COUNT(first->effort.syncs),
                     vs_plural(first->effort.syncs), VS_COUNT(current->effort.syncs));
 }
 
 static void say_finding(vs_document *document, const vs_tuning *tuning)
 {
-    const vs_candidate *first = &tuning->candidates[0];
+    const vs_candidate *first = tuning->candidates;
+    const vs_need *need = &first->need;
+    bool has_terms = tuning->terms.capacity || tuning->terms.limit;
     vs_say(document, VS_PART_FINDING, "%s", "");
-    if (!first->finishes && tuning->limit)
-        vs_say_more(document, "No setting gets GPU %d through under a limit of %s.", tuning->gpu,
-                    VS_SIZE(tuning->limit));
-    else if (!first->finishes)
-        vs_say_more(document, "No setting gets GPU %d through, in any capacity.", tuning->gpu);
-    else if (!first->fits)
-        vs_say_more(document, "No setting fits GPU %d in %s. ", tuning->gpu,
-                    VS_SIZE(tuning->capacity));
-    if (first->finishes && first->is_current) {
-        vs_say_more(document, "Nothing beats the current settings");
-        if (tuning->capacity && first->fits)
-            vs_say_more(document, " in %s", VS_SIZE(tuning->capacity));
-        vs_say_more(document, ": GPU %d fits in %s.", tuning->gpu, VS_SIZE(first->min_capacity));
-    } else if (first->finishes) {
-        vs_say_more(document, "With %s, GPU %d fits in %s", name_of(first), tuning->gpu,
-                    VS_SIZE(first->min_capacity));
-        say_gain(document, first, current_of(tuning));
+    if (first->fits == VS_FITS_NO) {
+        vs_say_more(document, "No setting fits GPU %d in %s", tuning->gpu,
+                    has_terms ? "" : "any capacity");
+        vs_say_terms(document, &tuning->terms);
+        vs_say_more(document, ". ");
+    } else if (first->fits == VS_FITS_UNKNOWN) {
+        vs_say_more(document, "Whether any setting gets GPU %d through is unknown. ", tuning->gpu);
     }
-    vs_say_more(document, " Its tensors alone need %s.", VS_SIZE(tuning->floor));
+    if (first->is_current) {
+        bool is_bound = has_terms && first->fits == VS_FITS_YES;
+        vs_say_more(document, "Nothing %s the current settings%s",
+                    tuning->terms.doubt ? "is shown to beat" : "beats", is_bound ? " in " : "");
+        if (is_bound)
+            vs_say_terms(document, &tuning->terms);
+        vs_say_more(document, "%s", need->min_capacity ? ":" : "");
+    } else {
+        vs_say_more(document, "With %s,", name_of(first));
+    }
+    if (need->min_capacity)
+        vs_say_more(document,
+                    !tuning->terms.doubt ? " GPU %d fits in %s"
+                                         : " the part recorded on GPU %d needs %s",
+                    tuning->gpu, VS_SIZE(need->min_capacity));
+    if (!first->is_current)
+        say_gain(document, first, &tuning->candidates[tuning->candidate_count - 1]);
+    vs_say_more(document, ".");
+    vs_say_card(document, need, tuning->terms.doubt);
+    vs_say_more(document, " Its tensors alone need %s%s.",
+                need->fidelity == VS_FIDELITY_LOWER_BOUND ? "at least " : "",
+                VS_SIZE(tuning->floor));
 }
 
 /* The details */
 
 static void add_row(vs_document *document, const vs_tuning *tuning, const vs_candidate *candidate)
 {
-    bool finishes = candidate->finishes;
-    bool has_costs = finishes && (candidate->fits || !tuning->candidates[0].fits);
-    vs_cell(document, "%s", finishes ? VS_SIZE(candidate->min_capacity) : "never");
-    vs_cell(document, "%s", has_costs ? VS_COUNT(candidate->effort.syncs) : "OOM");
-    vs_cell(document, "%s", has_costs ? VS_COUNT((candidate->effort.driver_us + 500) / 1000) : "");
-    vs_say_more(document, "%s", has_costs ? " ms" : "");
-    vs_cell(document, "%s", finishes ? VS_SIZE(candidate->peak_reserved) : "");
-    vs_cell(document, "%s%s", *candidate->conf ? candidate->conf : "defaults",
-            candidate->is_current ? " (current)" : "");
-}
-
-static void say_line_to_paste(vs_document *document, const vs_tuning *tuning)
-{
-    const vs_candidate *first = &tuning->candidates[0];
-    if (first->is_current)
-        return;
-    vs_say_export(document, first->conf);
-    if (first->needs_limit)
-        vs_say_collection_needs_limit(document, tuning->limit);
-    if (*first->oldest_release)
-        vs_say(document, VS_PART_BULLET,
-               "That line needs PyTorch %s or later. For an older one, give -p torch@VERSION.",
-               first->oldest_release);
-}
-
-static bool is_near_and_cheaper(const vs_candidate *other, const vs_candidate *first)
-{
-    uint64_t syncs = other->effort.syncs;
-    return other->finishes && other->fits == first->fits &&
-           other->min_capacity >= first->min_capacity &&
-           other->min_capacity - first->min_capacity <= first->min_capacity / NEAR_SHARE &&
-           first->effort.syncs >= syncs + vs_max(syncs, NOTABLE_SYNCS);
-}
-
-/* The choice goes by capacity, but few users need the last of it at any price. */
-static void say_cheaper_rivals(vs_document *document, const vs_tuning *tuning)
-{
-    const vs_candidate *first = &tuning->candidates[0];
-    bool any = false;
-    for (const vs_candidate *other = first + 1; other < first + tuning->candidate_count; other++) {
-        if (!is_near_and_cheaper(other, first))
-            continue;
-        if (!any)
-            vs_say(document, VS_PART_TEXT,
-                   "Nearly as small, and much cheaper than the first row's %s syncs",
-                   VS_COUNT(first->effort.syncs));
-        vs_say_more(document, "%s %s has %s, and needs %s more", any ? ";" : ":", name_of(other),
-                    other->effort.syncs ? VS_COUNT(other->effort.syncs) : "none",
-                    VS_SIZE(other->min_capacity - first->min_capacity));
-        any = true;
-    }
-    if (any)
-        vs_say_more(document,
-                    ". If the card has the room, take the cheapest, as `vramsim explain` does.");
+    const vs_need *need = &candidate->need;
+    bool has_costs = has_effort(tuning, candidate);
+    vs_cell(document, "%s", vs_need_text(need, need->min_capacity).text);
+    vs_cell(document, "%s",
+            has_costs                       ? VS_COUNT(candidate->effort.syncs)
+            : candidate->fits == VS_FITS_NO ? "OOM"
+                                            : "");
+    vs_cell(document, "%s%s", has_costs ? VS_COUNT((candidate->effort.driver_us + 500) / 1000) : "",
+            has_costs ? " ms" : "");
+    vs_cell(document, "%s", need->peak_reserved ? VS_SIZE(need->peak_reserved) : "");
+    vs_cell(document, "%s%s", name_of(candidate), candidate->is_current ? " (current)" : "");
 }
 
 static void say_method(vs_document *document, const vs_tuning *tuning)
 {
-    const vs_candidate *first = &tuning->candidates[0];
-    if (first->safe_capacity > first->min_capacity)
+    const vs_candidate *first = tuning->candidates;
+    const vs_need *need = &first->need;
+    if (*first->oldest_release)
         vs_say(document, VS_PART_BULLET,
-               "The first row is safe from %s; below that, some capacities or addresses fail.",
-               VS_SIZE(first->safe_capacity));
-    if (first->peak_reserved > first->min_capacity + first->min_capacity / GREEDY_SHARE)
+               "That line needs PyTorch %s or later. For an older one, give -p torch@VERSION.",
+               first->oldest_release);
+    if (tuning->terms.obstacle)
+        vs_say(document, VS_PART_BULLET, "%s", tuning->terms.obstacle);
+    if (tuning->terms.doubt)
+        vs_say(document, VS_PART_BULLET, "%s", tuning->terms.doubt);
+    if (need->min_capacity &&
+        need->peak_reserved > need->min_capacity + need->min_capacity / GREEDY_SHARE)
         vs_say(document, VS_PART_BULLET,
-               "Given room, the first row caches up to %s, which other processes then cannot use.",
-               VS_SIZE(first->peak_reserved));
-    if (first->finishes) {
-        vs_say(document, VS_PART_BULLET, "Syncs and driver time are those in %s",
-               tuning->capacity && first->fits ? VS_SIZE(tuning->capacity)
-                                               : "the smallest capacity that fits");
+               "On a large card the first row caches up to %s, which other processes cannot use.",
+               VS_SIZE(need->peak_reserved));
+    vs_say(document, VS_PART_BULLET,
+           "The goal is the smallest capacity; a large cache and each further option count against "
+           "a setting.");
+    if (need->min_capacity) {
+        vs_say_more(document, " Syncs and driver time are those in ");
+        if (first->gets_through && (tuning->terms.capacity || tuning->terms.limit))
+            vs_say_terms(document, &tuning->terms);
+        else
+            vs_say_more(document, "that capacity");
         vs_say_more(document, "; the peak is that on an empty card.");
     }
-    vs_say_trust(document, first->fidelity);
+    vs_say_trust(document, need->fidelity);
     vs_say_more(document, "%s setting%s of PyTorch %s.", VS_COUNT(tuning->settings_tried),
                 vs_plural(tuning->settings_tried), tuning->release);
 }
 
-static void say_notes(vs_document *document, const vs_tuning *tuning)
+static void view_gpu(vs_document *document, const vs_tuning *tuning)
 {
     vs_remarks remarks = {0};
+    say_finding(document, tuning);
+    vs_table(document, ">Smallest|>Syncs|>Driver time|>Peak reserved|Settings");
     for (size_t i = 0; i < tuning->candidate_count; i++) {
         const vs_candidate *candidate = &tuning->candidates[i];
-        for (size_t note = 0; note < candidate->note_count; note++)
-            vs_remark(&remarks, name_of(candidate), candidate->notes[note]);
+        put_candidate(document, tuning, candidate);
+        add_row(document, tuning, candidate);
+        for (size_t note = 0; note < candidate->need.note_count; note++)
+            vs_remark(&remarks, name_of(candidate), candidate->need.notes[note]);
     }
+    if (!tuning->candidates->is_current)
+        vs_say_line_to_paste(document, &tuning->terms, tuning->candidates->conf);
+    say_method(document, tuning);
     vs_say_remarks(document, &remarks, tuning->candidate_count);
 }
 
-void vs_view_tuning(vs_document *document, const vs_tuning *tuning)
+vs_status vs_tunings_document(const vs_tunings *tunings, vs_document **document, vs_error *error)
 {
-    say_finding(document, tuning);
-    vs_table(document, ">Fits in|>Syncs|>Driver time|>Peak reserved|Settings");
-    for (size_t i = 0; i < tuning->candidate_count; i++) {
-        put_candidate(document, tuning, &tuning->candidates[i]);
-        add_row(document, tuning, &tuning->candidates[i]);
+    vs_document *made = vs_document_about(tunings->trace, "candidates");
+    vs_agreement agreement = {0};
+    for (size_t i = 0; made && i < tunings->count; i++) {
+        const vs_candidate *first = tunings->items[i]->candidates;
+        view_gpu(made, tunings->items[i]);
+        vs_agree(&agreement, first->is_current ? NULL : first->conf);
     }
-    say_line_to_paste(document, tuning);
-    say_cheaper_rivals(document, tuning);
-    say_method(document, tuning);
-    say_notes(document, tuning);
+    vs_say_disagreement(made, &agreement, tunings->gpu_count);
+    return vs_document_finish(made, document, error);
 }

@@ -1,24 +1,12 @@
 /* The sentence that a group opens with, and the few that support it. */
-#include "base/arith.h"
-#include "model/policy_name.h"
-#include "model/run.h"
+#include "model/claims.h"
 #include "report/page/sections.h"
-
-enum {
-    EVENTS_PER_AFFORDABLE_SYNC = 20, /* a policy that adds more syncs is not put forward */
-    NOTABLE_GAIN = 100               /* one part in this many of the peak */
-};
 
 /* The sentences are built as a document, like those of the views that a page quotes. */
 typedef struct sentences {
     const vs_section_context *context;
     vs_document words;
 } sentences;
-
-static void start(sentences *text, vs_part_kind kind)
-{
-    vs_say(&text->words, kind, "%s", "");
-}
 
 static void say_name(sentences *text, const vs_run *run)
 {
@@ -29,39 +17,10 @@ static void say_name(sentences *text, const vs_run *run)
     vs_buffer_clear(&name);
 }
 
-/* The settings of a run that changes nothing else about `base`; otherwise NULL. */
-static const char *settings_of(const vs_run *run, const vs_run *base)
-{
-    size_t length = vs_policy_release_length(base->spec.allocator);
-    bool only_settings = strncmp(run->policy, base->spec.allocator, length) == 0 &&
-                         run->policy[length] == ',' &&
-                         vs_equal(run->spec.device, base->spec.device) &&
-                         !vs_equal(run->spec.allocator, base->spec.allocator);
-    return only_settings ? run->policy + length + 1 : NULL;
-}
-
-static void say_rival(sentences *text, const vs_run *run, const vs_run *base)
-{
-    if (settings_of(run, base))
-        vs_say_more(&text->words, "%s", settings_of(run, base));
-    else
-        say_name(text, run);
-}
-
 static const vs_explanation *explanation_of(const sentences *text, const vs_run *run)
 {
     const vs_run_detail *detail = vs_detail_of(text->context->group, run);
     return detail ? detail->explanation : NULL;
-}
-
-/* The line is for a shell, so it is made of settings that have just been parsed and replayed, and
- * never of a database's text. */
-static void say_how_to_adopt(sentences *text, const vs_run *run, const vs_run *base)
-{
-    const vs_explanation *explanation = explanation_of(text, run);
-    const char *policy = explanation ? explanation->run->policy : "";
-    if (settings_of(run, base) && vs_starts_with(policy, "torch@") && strchr(policy, ','))
-        vs_say_export(&text->words, strchr(policy, ',') + 1);
 }
 
 static uint64_t peak(const vs_run *run)
@@ -79,16 +38,21 @@ static vs_short_text change_share(const vs_run *before, const vs_run *after)
 static void say_failure(sentences *text, const vs_run *run)
 {
     static const char *const reasons[] = {
-        [VS_DIAGNOSIS_FULL] = " because its live tensors leave no room",
+        [VS_DIAGNOSIS_FULL] = " because its live tensors fill the memory",
         [VS_DIAGNOSIS_FRAGMENTED] = " through fragmentation",
-        [VS_DIAGNOSIS_HELD_ELSEWHERE] = " because the room is held elsewhere",
+        [VS_DIAGNOSIS_HELD_ELSEWHERE] = " because the memory is held elsewhere",
         [VS_DIAGNOSIS_OK] = "",
         [VS_DIAGNOSIS_UNEXPLAINED] = "",
+        [VS_DIAGNOSIS_UNKNOWN] = " in the replay",
     };
     const vs_explanation *explanation = explanation_of(text, run);
     const char *reason = explanation ? reasons[explanation->diagnosis] : "";
     vs_say(&text->words, VS_PART_FINDING, "%s runs out of memory%s%s", vs_workload_of(run),
-           *reason && !explanation->failure.certain ? ", most likely" : "", reason);
+           *reason && explanation->diagnosis != VS_DIAGNOSIS_UNKNOWN &&
+                   !explanation->failure.certain
+               ? ", most likely"
+               : "",
+           reason);
 }
 
 static void say_request(sentences *text, const vs_run *run)
@@ -97,15 +61,6 @@ static void say_request(sentences *text, const vs_run *run)
            "A request for %s fails at event %s of %s, with %s reserved and %s allocated.",
            VS_SIZE(run->oom_size), VS_COUNT(run->oom_event), VS_COUNT(run->events),
            VS_SIZE(run->metrics.final_reserved), VS_SIZE(run->metrics.final_allocated));
-}
-
-static void say_lone_run(sentences *text, const vs_run *run)
-{
-    vs_say(&text->words, VS_PART_FINDING, "%s reserves %s at its peak, for at most %s of tensors.",
-           vs_workload_of(run), VS_SIZE(peak(run)), VS_SIZE(run->metrics.peak_requested));
-    vs_say(&text->words, VS_PART_TEXT, "The other %s, or %s, is what %s adds.",
-           VS_SIZE(vs_overhead_of(run)), vs_percent_text(vs_fragmentation(&run->metrics)).text,
-           run->spec.allocator);
 }
 
 static void say_prediction(sentences *text, const vs_run *run, const vs_run *simulated)
@@ -118,150 +73,81 @@ static void say_prediction(sentences *text, const vs_run *run, const vs_run *sim
         vs_say_more(&text->words, ", against %s simulated.", VS_SIZE(peak(simulated)));
 }
 
-/* Policies on one trace. Each function returns the other run that the finding rests on. */
+/* Policies on one trace */
 
-/* A change of settings is the easiest to make; then the fewer waits the better. */
-static bool is_better_rescue(const vs_run *run, const vs_run *than, const vs_run *base)
+/* The setting that `explain` and `tune` recommend for the first run; NULL if there is none. Its
+ * line for a shell is made of settings that have just been replayed, and never of a database's
+ * text. */
+static const vs_advice *setting_for(const vs_explanation *explanation)
 {
-    if (!settings_of(run, base) != !settings_of(than, base))
-        return settings_of(run, base) != NULL;
-    return run->metrics.syncs < than->metrics.syncs;
+    return explanation && explanation->advice_count && explanation->advice->conf
+               ? explanation->advice
+               : NULL;
 }
 
-static void say_more_room(sentences *text, const vs_run *base)
+static void say_setting(sentences *text, const vs_explanation *explanation)
 {
-    vs_say(&text->words, VS_PART_TEXT,
-           "The runs that finish had more room, and used it. To see whether one would fit, "
-           "replay them with ");
-    vs_say_room_flags(&text->words, base);
+    const vs_advice *setting = setting_for(explanation);
+    vs_say_more(&text->words, "%s", *setting->conf ? setting->conf : "Going back to the defaults");
+    vs_say_gain(&text->words, explanation, setting);
     vs_say_more(&text->words, ".");
+    vs_say_line_to_paste(&text->words, &explanation->terms, setting->conf);
 }
 
-static const vs_run *say_rescue(sentences *text, const vs_run *base)
+static void say_opening(sentences *text, const vs_run *base)
 {
-    const vs_run *rescuer = NULL;
-    size_t finishers = 0;
-    VS_EACH (run, &text->context->group->runs) {
-        finishers += !(*run)->oom;
-        if (vs_fits_room_of(*run, base) && (!rescuer || is_better_rescue(*run, rescuer, base)))
-            rescuer = *run;
-    }
-    say_failure(text, base);
-    if (rescuer) {
-        vs_say_more(&text->words, ", but fits with ");
-        say_rival(text, rescuer, base);
-    }
-    vs_say_more(&text->words, ".");
-    say_request(text, base);
     const vs_explanation *explanation = explanation_of(text, base);
-    uint64_t room = explanation ? explanation->failure.room_high : 0;
-    if (rescuer)
-        say_how_to_adopt(text, rescuer, base);
-    else if (room > 0 && explanation->floor > room)
-        vs_say(&text->words, VS_PART_TEXT,
-               "The tensors alone come to %s, so no policy can finish in %s.",
-               VS_SIZE(explanation->floor), VS_SIZE(room));
-    else if (finishers)
-        say_more_room(text, base);
-    return rescuer ? rescuer : base;
-}
-
-static bool is_clearly_lower(const vs_run *run, const vs_run *than)
-{
-    return !run->oom && peak(run) < peak(than) - peak(than) / NOTABLE_GAIN;
-}
-
-typedef struct standings {
-    const vs_run *best; /* the base, unless another is clearly lower at a fair price in syncs */
-    const vs_run *lowest;
-    const vs_run *highest;
-    size_t failures;
-} standings;
-
-static standings rank(const vs_run_group *group, const vs_run *base)
-{
-    uint64_t affordable = base->metrics.syncs + base->events / EVENTS_PER_AFFORDABLE_SYNC;
-    standings field = {base, base, base, 0};
-    VS_EACH (item, &group->runs) {
-        const vs_run *run = *item;
-        if (is_clearly_lower(run, base) && peak(run) < peak(field.best) &&
-            run->metrics.syncs <= affordable)
-            field.best = run;
-        field.lowest = !run->oom && peak(run) < peak(field.lowest) ? run : field.lowest;
-        field.highest = !run->oom && peak(run) > peak(field.highest) ? run : field.highest;
-        field.failures += run->oom;
-    }
-    return field;
-}
-
-static void say_others(sentences *text, const standings *field, const vs_run *base)
-{
-    vs_document *words = &text->words;
-    vs_say(words, VS_PART_TEXT, "The tensors themselves need %s.",
-           VS_SIZE(base->metrics.peak_requested));
-    if (is_clearly_lower(base, field->highest)) {
-        vs_say_more(words, " The highest run, ");
-        say_rival(text, field->highest, base);
-        vs_say_more(words, ", reserves %s.", VS_SIZE(peak(field->highest)));
-    }
-    if (is_clearly_lower(field->lowest, field->best)) {
-        uint64_t syncs = field->lowest->metrics.syncs;
-        vs_say(words, VS_PART_TEXT, "The lowest run, ");
-        say_rival(text, field->lowest, base);
-        vs_say_more(words, ", reserves %s, but waits for the device %s time%s.",
-                    VS_SIZE(peak(field->lowest)), VS_COUNT(syncs), vs_plural(syncs));
-    }
-    if (field->failures)
-        vs_say(words, VS_PART_TEXT, "%s of the runs %s in an out-of-memory error.",
-               VS_COUNT(field->failures), field->failures == 1 ? "ends" : "end");
-}
-
-/* The base's own allocator without the recorded cache, if that was replayed too; else the base. */
-static const vs_run *find_fair_base(const vs_run_group *group, const vs_run *base)
-{
-    VS_EACH (item, &group->runs) {
-        const vs_run *run = *item;
-        if (!vs_start_alike(run, base) && vs_equal(run->spec.allocator, base->spec.allocator) &&
-            vs_equal(run->spec.device, base->spec.device) && vs_same_room(run, base) && !run->oom)
-            return run;
-    }
-    return base;
-}
-
-static void say_starts(sentences *text, const vs_run *first, const vs_run *base, const vs_run *best)
-{
-    if (base != first)
-        vs_say(&text->words, VS_PART_TEXT,
-               "The recording starts mid-run, so this compares runs that start without its cache. "
-               "With it, the recorded allocator peaks at %s.",
-               VS_SIZE(peak(first)));
-    else if (!vs_start_alike(best, base))
-        vs_say(&text->words, VS_PART_TEXT,
-               "Part of that is not the policy's doing. To start both alike, use vramsim compare "
-               "with --new.");
-}
-
-static const vs_run *say_contest(sentences *text, const vs_run *first)
-{
-    const vs_run_group *group = text->context->group;
-    const vs_run *base = vs_run_starts_afresh(first) ? first : find_fair_base(group, first);
-    standings field = rank(group, base);
-    start(text, VS_PART_FINDING);
-    if (field.best != base) {
-        say_rival(text, field.best, base);
-        vs_say_more(
-            &text->words, " lowers peak reserved by %s, from %s to %s%s.",
-            change_share(base, field.best).text, VS_SIZE(peak(base)), VS_SIZE(peak(field.best)),
-            vs_start_alike(field.best, base) ? "" : ", but starts without the recorded cache");
-        say_how_to_adopt(text, field.best, base);
+    uint64_t bound = explanation ? explanation->failure.bound_high : 0;
+    if (base->oom) {
+        say_failure(text, base);
+        vs_say_more(&text->words, ".%s", setting_for(explanation) ? " " : "");
+    } else if (setting_for(explanation)) {
+        vs_say(&text->words, VS_PART_FINDING, "%s", "");
     } else {
-        vs_say_more(&text->words, "No other run lowers the peak of %s by more than 1%%%s.",
-                    VS_SIZE(peak(base)),
-                    is_clearly_lower(field.lowest, base) ? " without many more syncs" : "");
+        vs_say(&text->words, VS_PART_FINDING,
+               "%s reserves %s at its peak, for at most %s of tensors.", vs_workload_of(base),
+               VS_SIZE(peak(base)), VS_SIZE(base->metrics.peak_requested));
     }
-    say_starts(text, first, base, field.best);
-    say_others(text, &field, base);
-    return field.best;
+    if (setting_for(explanation))
+        say_setting(text, explanation);
+    if (base->oom)
+        say_request(text, base);
+    if (base->oom && bound > 0 && explanation->floor > bound)
+        vs_say_more(&text->words, " The tensors alone come to %s, so no policy can finish in %s.",
+                    VS_SIZE(explanation->floor), VS_SIZE(bound));
+    if (explanation && explanation->terms.obstacle)
+        vs_say(&text->words, VS_PART_TEXT, "%s", explanation->terms.obstacle);
+    if (explanation && explanation->terms.doubt)
+        vs_say(&text->words, VS_PART_TEXT, "%s", explanation->terms.doubt);
+}
+
+static void say_extreme(sentences *text, const char *which, const vs_run *run)
+{
+    vs_say_more(&text->words, "The %s run, ", which);
+    say_name(text, run);
+    vs_say_more(&text->words, ", reserves %s, with %s sync%s. ", VS_SIZE(peak(run)),
+                VS_COUNT(run->metrics.syncs), vs_plural(run->metrics.syncs));
+}
+
+static void say_others(sentences *text, const vs_run *base)
+{
+    const vs_run *lowest = base;
+    const vs_run *highest = base;
+    VS_EACH (item, &text->context->group->runs) {
+        const vs_run *run = *item;
+        if (run->oom || !vs_run_claims(run).figures)
+            continue;
+        lowest = peak(run) < peak(lowest) ? run : lowest;
+        highest = peak(run) > peak(highest) ? run : highest;
+    }
+    vs_say(&text->words, VS_PART_TEXT, "%s", "");
+    if (lowest != base)
+        say_extreme(text, "lowest", lowest);
+    if (highest != base)
+        say_extreme(text, "highest", highest);
+    vs_say_more(&text->words, "The tensors themselves need %s, and %s adds %s.",
+                VS_SIZE(base->metrics.peak_requested), base->spec.allocator,
+                VS_SIZE(vs_overhead_of(base)));
 }
 
 /* Several traces or labels */
@@ -276,7 +162,10 @@ static void say_change(sentences *text, const vs_run *before, const vs_run *afte
         return;
     }
     vs_say(words, VS_PART_FINDING, "%s ", vs_workload_of(after));
-    if (before->oom)
+    if (!vs_run_claims(after).figures || (!before->oom && !vs_run_claims(before).figures))
+        vs_say_more(words, "cannot be compared. %s",
+                    vs_run_claims(vs_run_claims(after).figures ? before : after).reason);
+    else if (before->oom)
         vs_say_more(words, "now fits, in %s; it used to run out of memory.", VS_SIZE(peak(after)));
     else if (peak(before) == peak(after))
         vs_say_more(words, "peaks at %s reserved, as it did before.", VS_SIZE(peak(after)));
@@ -289,10 +178,7 @@ static void say_change(sentences *text, const vs_run *before, const vs_run *afte
     say_name(text, after);
     vs_say_more(words, " against ");
     say_name(text, before);
-    vs_say_more(words, "%s.",
-                vs_same_trace(before, after) && !vs_start_alike(before, after)
-                    ? "; only one of them starts with the recorded cache"
-                    : "");
+    vs_say_more(words, ".");
 }
 
 static void say_pair(sentences *text, const vs_pair *pair)
@@ -330,8 +216,9 @@ static void say_spread(sentences *text, const vs_run *ends[VS_SIDE_COUNT])
            "tells those apart from what the allocator did.");
 }
 
-/* With no change to tell of. Sets `grounds` to the runs that the finding rests on. */
-static void say_state(sentences *text, const vs_run *grounds[VS_SIDE_COUNT])
+/* With no change to tell of. Sets `grounds` to the runs that the finding rests on, and returns
+ * whether it also rests on a prediction. */
+static bool say_state(sentences *text, const vs_run *grounds[VS_SIDE_COUNT])
 {
     const vs_run_group *group = text->context->group;
     const vs_run *base = group->runs.items[0];
@@ -347,24 +234,25 @@ static void say_state(sentences *text, const vs_run *grounds[VS_SIDE_COUNT])
     grounds[0] = grounds[1] = base;
     if (!one_trace) {
         say_spread(text, grounds);
-    } else if (base->oom) {
-        grounds[1] = say_rescue(text, base);
-    } else if (one_policy && measured) {
+    } else if (!base->oom && one_policy && measured) {
         grounds[0] = grounds[1] = measured;
         say_prediction(text, measured, explanation_of(text, measured)->run);
-    } else if (group->runs.count == 1) {
-        say_lone_run(text, base);
     } else {
-        grounds[1] = say_contest(text, base);
+        say_opening(text, base);
+        if (!base->oom)
+            say_others(text, base);
+        return setting_for(explanation_of(text, base));
     }
+    return false;
 }
 
 void vs_put_finding(const vs_section_context *context, json_t *item)
 {
     sentences text = {context};
     const vs_run *grounds[VS_SIDE_COUNT];
+    bool predicts = false;
     if (!vs_find_change(context->group, grounds)) {
-        say_state(&text, grounds);
+        predicts = say_state(&text, grounds);
     } else if (context->group->pair) {
         say_pair(&text, context->group->pair);
     } else {
@@ -372,6 +260,13 @@ void vs_put_finding(const vs_section_context *context, json_t *item)
         say_turning_point(&text);
     }
     vs_put_opening(context->document, item, &text.words);
+    vs_run prediction = *grounds[0];
+    if (predicts && prediction.fidelity == VS_FIDELITY_EXACT) {
+        prediction.fidelity = !prediction.coverage ? VS_FIDELITY_PREDICTED
+                              : prediction.oom     ? VS_FIDELITY_LOWER_BOUND
+                                                   : VS_FIDELITY_ESTIMATE;
+        grounds[0] = &prediction;
+    }
     vs_put_grade(context->document, item, grounds, VS_COUNT_OF(grounds));
     vs_document_clear(&text.words);
 }

@@ -8,7 +8,7 @@ typedef enum trait {
     TRAIT_POLICY,
     TRAIT_DEVICE,
     TRAIT_TRACE,
-    TRAIT_ROOM,
+    TRAIT_LIMITS,
     TRAIT_ID,
     TRAIT_COUNT
 } trait;
@@ -24,8 +24,8 @@ static bool differ_in(const vs_run *a, const vs_run *b, trait which)
         return !vs_equal(a->spec.device, b->spec.device);
     case TRAIT_TRACE:
         return !vs_equal(vs_base_name(a->trace), vs_base_name(b->trace));
-    case TRAIT_ROOM:
-        return !vs_same_room(a, b);
+    case TRAIT_LIMITS:
+        return !vs_same_limits(a, b);
     default:
         return a->id != b->id;
     }
@@ -53,7 +53,7 @@ unsigned vs_telling_traits(const vs_run_group *group)
     return traits ? traits : 1U << TRAIT_POLICY;
 }
 
-void vs_append_room(vs_buffer *out, const vs_run *run)
+void vs_append_limits(vs_buffer *out, const vs_run *run)
 {
     if (run->spec.capacity)
         vs_buffer_printf(out, "capacity %s%s", VS_SIZE(run->spec.capacity),
@@ -76,8 +76,8 @@ static void append_trait(vs_buffer *out, const vs_run *run, trait which)
         vs_buffer_puts(out, vs_is_measured(run) ? run->spec.device : "simulated");
     else if (which == TRAIT_TRACE)
         vs_buffer_puts(out, vs_base_name(run->trace));
-    else if (which == TRAIT_ROOM)
-        vs_append_room(out, run);
+    else if (which == TRAIT_LIMITS)
+        vs_append_limits(out, run);
     else
         vs_buffer_printf(out, "run %lld", (long long)run->id);
 }
@@ -100,15 +100,15 @@ void vs_append_run_name(vs_buffer *out, const vs_section_context *context, const
 /* What the name leaves out and the group's heading cannot say for all. */
 static void put_aside(const vs_section_context *context, json_t *item, const vs_run *run)
 {
-    bool rooms_differ = false;
+    bool limits_differ = false;
     VS_EACH (other, &context->group->runs)
-        rooms_differ |= !vs_same_room(run, *other);
+        limits_differ |= !vs_same_limits(run, *other);
     vs_buffer aside = {0};
     if (!(context->traits & 1U << TRAIT_POLICY) || !vs_equal(run->policy, run->spec.allocator))
         vs_buffer_puts(&aside, run->spec.allocator);
-    if (rooms_differ && !(context->traits & 1U << TRAIT_ROOM)) {
+    if (limits_differ && !(context->traits & 1U << TRAIT_LIMITS)) {
         vs_buffer_puts(&aside, aside.count ? " · " : "");
-        vs_append_room(&aside, run);
+        vs_append_limits(&aside, run);
     }
     vs_put_buffer(context->document, item, "aside", &aside);
 }

@@ -9,6 +9,7 @@ void vs_put_opening(vs_document *document, json_t *item, const vs_document *answ
 {
     document->failed |= answer->failed;
     json_t *details = NULL;
+    json_t *paste = NULL;
     for (size_t i = 0; !answer->failed && i < answer->parts.count; i++) {
         const vs_part *part = &answer->parts.items[i];
         bool is_prose = part->kind == VS_PART_TEXT || part->kind == VS_PART_BULLET;
@@ -16,7 +17,8 @@ void vs_put_opening(vs_document *document, json_t *item, const vs_document *answ
             vs_put_finding_text(document, item, answer->texts.items[part->first_text]);
             details = vs_put_list(document, item, "details");
         } else if (details && part->kind == VS_PART_CODE) {
-            vs_put_text(document, item, "paste", answer->texts.items[part->first_text]);
+            paste = paste ? paste : vs_put_list(document, item, "paste");
+            vs_put_text(document, paste, NULL, answer->texts.items[part->first_text]);
         } else if (details && is_prose && json_array_size(details) < MOST_DETAILS) {
             vs_put_prose(document, details, NULL, answer->texts.items[part->first_text]);
         } else if (details) {

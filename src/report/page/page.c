@@ -19,11 +19,11 @@ static void append_facts(vs_buffer *out, const vs_run_group *group)
     const vs_run *first = group->runs.items[0];
     bool same_events = true;
     bool same_label = true;
-    bool same_room = true;
+    bool same_limits = true;
     VS_EACH (run, &group->runs) {
         same_events &= (*run)->events == first->events;
         same_label &= vs_equal(vs_label_of(*run), vs_label_of(first));
-        same_room &= vs_same_room(*run, first);
+        same_limits &= vs_same_limits(*run, first);
     }
     vs_buffer_puts(out, vs_workload_of(first));
     if (group->pair && !vs_equal(vs_workload_of(first), vs_workload_of(group->pair->runs[VS_NEW])))
@@ -33,9 +33,9 @@ static void append_facts(vs_buffer *out, const vs_run_group *group)
     vs_buffer_printf(out, " · GPU %d", first->spec.gpu);
     if (same_events)
         vs_buffer_printf(out, " · %s event%s", VS_COUNT(first->events), vs_plural(first->events));
-    if (same_room && (first->spec.capacity || first->spec.limit)) {
+    if (same_limits && (first->spec.capacity || first->spec.limit)) {
         vs_buffer_puts(out, " · ");
-        vs_append_room(out, first);
+        vs_append_limits(out, first);
     }
 }
 

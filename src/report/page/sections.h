@@ -50,7 +50,7 @@ static inline bool vs_is_drawn(const vs_details *all, const vs_run_group *group)
 /* What names must give to tell the group's runs apart, as a set of bits. */
 unsigned vs_telling_traits(const vs_run_group *group);
 void vs_append_run_name(vs_buffer *out, const vs_section_context *context, const vs_run *run);
-void vs_append_room(vs_buffer *out, const vs_run *run);
+void vs_append_limits(vs_buffer *out, const vs_run *run);
 
 /* Adds the name, whole and in the pieces that a line may break between. Clears the buffer. */
 void vs_put_name(vs_document *document, json_t *item, vs_buffer *name);

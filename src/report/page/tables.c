@@ -37,24 +37,19 @@ static void put_gauge(vs_document *document, json_t *row, const vs_run *run, uin
 
 static void put_change(vs_document *document, json_t *row, const vs_run *base, const vs_run *run)
 {
-    uint64_t before = base->metrics.peak_reserved;
-    uint64_t after = run->metrics.peak_reserved;
-    double percent = before ? vs_percent_of(after, before) - 100 : 0;
-    vs_short_text text = vs_percent_change_text(before, after);
-    const char *mood = percent < -1 ? "better" : percent > 1 ? "worse" : "";
-    if (run->oom) {
-        percent = OOM_SORTS_AS;
-        text = (vs_short_text){"out of memory"};
-        mood = "failed";
-    } else if (base->oom) {
-        bool fits = vs_fits_room_of(run, base);
-        text = fits ? (vs_short_text){"fits"} : (vs_short_text){"had more room"};
-        mood = fits ? "better" : "zero";
-    } else if (vs_same_trace(run, base) && !vs_start_alike(run, base)) {
-        mood = "zero"; /* the recorded cache has a part in the change */
-    }
-    vs_put_figure(document, row, "change", percent, run == base && !run->oom ? "" : text.text);
-    vs_put_text(document, row, "mood", mood);
+    vs_short_text text = vs_change_text(run, base);
+    bool is_percentage = strchr(text.text, '%') && base->metrics.peak_reserved;
+    double percent =
+        is_percentage ? vs_percent_of(run->metrics.peak_reserved, base->metrics.peak_reserved) - 100
+                      : 0;
+    const char *mood = percent < -1 || vs_equal(text.text, "fits") ? "better"
+                       : percent > 1                               ? "worse"
+                       : is_percentage                             ? ""
+                                                                   : "zero";
+    bool fails = vs_equal(text.text, "OOM");
+    vs_put_figure(document, row, "change", fails ? OOM_SORTS_AS : percent,
+                  fails ? "out of memory" : text.text);
+    vs_put_text(document, row, "mood", fails ? "failed" : mood);
 }
 
 static void put_run_row(const vs_section_context *context, json_t *row, const vs_run *run,
@@ -95,8 +90,8 @@ void vs_put_run_table(const vs_section_context *context, json_t *parent)
                 group->detail_count > 0 && group->runs.count > group->detail_count);
 }
 
-static void put_verdict(vs_document *document, json_t *row, const vs_comparison *comparison,
-                        const vs_pair *pair)
+static void put_trend(vs_document *document, json_t *row, const vs_comparison *comparison,
+                      const vs_pair *pair)
 {
     vs_put_text(document, row, "verdict", vs_trend_name(pair->verdict));
     vs_put_flag(document, row, "depends_on_order", pair->depends_on_order);
@@ -152,7 +147,7 @@ void vs_put_overview(vs_document *document, json_t *parent, const vs_details *al
         json_t *row = vs_put_object(document, rows, NULL);
         put_group_row(document, row, group, highest);
         if (all->comparison)
-            put_verdict(document, row, all->comparison, group->pair);
+            put_trend(document, row, all->comparison, group->pair);
         if (vs_is_drawn(all, group))
             vs_put_number(document, row, "group", ++drawn);
     }

@@ -290,7 +290,7 @@ static void put_ceiling_label(const plot *drawing, json_t *item, const vs_run *r
                      VS_SIZE(size));
     bool binds_all = true;
     for (size_t i = 0; i < drawing->line_count; i++)
-        binds_all &= vs_same_room(drawing->lines[i].detail->run, run);
+        binds_all &= vs_same_limits(drawing->lines[i].detail->run, run);
     const char *separator = ", for";
     for (size_t i = 0; !binds_all && i < drawing->line_count; i++) {
         if (ceiling_of(drawing->lines[i].detail->run) != size)

@@ -43,6 +43,9 @@ void vs_put_finding_text(vs_document *document, json_t *opening, const char *tex
 void vs_put_pieces(vs_document *document, json_t *parent, const char *key, const char *text,
                    char separator)
 {
+    char *whole = vs_without_homes(strdup(text));
+    document->failed |= !whole;
+    text = whole ? whole : "";
     json_t *pieces = vs_put_list(document, parent, key);
     while (*text) {
         const char *cut = strchr(text, separator);
@@ -50,6 +53,7 @@ void vs_put_pieces(vs_document *document, json_t *parent, const char *key, const
         vs_put_format(document, pieces, NULL, "%.*s", (int)length, text);
         text += length;
     }
+    free(whole);
 }
 
 void vs_put_figure(vs_document *document, json_t *parent, const char *key, double value,
@@ -79,6 +83,9 @@ static bool starts_character(char byte)
 void vs_put_shortened(vs_document *document, json_t *parent, const char *key, const char *text,
                       size_t most)
 {
+    char *whole = vs_without_homes(strdup(text));
+    document->failed |= !whole;
+    text = whole ? whole : "";
     size_t length = 0;
     for (const char *byte = text; *byte; byte++)
         length += starts_character(*byte);
@@ -94,4 +101,5 @@ void vs_put_shortened(vs_document *document, json_t *parent, const char *key, co
             vs_buffer_puts(&shorter, "…");
     }
     vs_put_buffer(document, parent, key, &shorter);
+    free(whole);
 }

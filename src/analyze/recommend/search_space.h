@@ -1,6 +1,8 @@
 /* The PyTorch settings that are worth replaying, for one release and one trace. */
-#ifndef VS_ANALYZE_TUNE_SEARCH_SPACE_H
-#define VS_ANALYZE_TUNE_SEARCH_SPACE_H
+#ifndef VS_ANALYZE_RECOMMEND_SEARCH_SPACE_H
+#define VS_ANALYZE_RECOMMEND_SEARCH_SPACE_H
+
+#include <vramsim/tune.h>
 
 #include "base/buffer.h"
 #include "replay/pass.h"
@@ -31,18 +33,23 @@ typedef struct vs_search_space {
     bool fraction_ruled_out;
     uint64_t largest_request;
     char *current_items;      /* what the first set's values point into */
+    const char *unmodelled;   /* the recorded options that no replay uses */
     vs_buffer other_settings; /* of the current ones, those that every set keeps */
 } vs_search_space;
 
-/* Starts from the policy of `pass`, which must be `torch`, and adds the defaults and what is one
+/* Starts from the policy of `pass`, and if that is `torch`, adds the defaults and what is one
  * option away from either. `without` is as in vs_tune_options. Close the space afterwards, whatever
  * the status. */
-vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const char *without,
-                        vs_error *error);
+vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const vs_trial_terms *terms,
+                        const char *without, vs_error *error);
 void vs_space_close(vs_search_space *space);
 
 /* Adds the sets that differ from set `index` in one option, and that the release accepts. */
 vs_status vs_space_vary(vs_search_space *space, size_t index, vs_error *error);
+
+/* The whole of the variable for set `index`, with every recorded option that is not searched. The
+ * caller frees it. NULL if the host is out of memory. */
+char *vs_space_conf(const vs_search_space *space, size_t index);
 
 /* Whether the set keeps clear of what was ruled out. Only the first may not. */
 bool vs_space_allows(const vs_search_space *space, const vs_setting_set *set);

@@ -1,4 +1,4 @@
-#include "analyze/tune/search_space.h"
+#include "analyze/recommend/search_space.h"
 
 #include "base/arith.h"
 #include "base/text.h"
@@ -93,7 +93,7 @@ static vs_status open_set(const vs_search_space *space, vs_setting_set *set, vs_
     return status;
 }
 
-/* Takes over the set's policy. */
+/* Takes over the set's choice. */
 static vs_status add_if_new(vs_search_space *space, vs_setting_set set, vs_error *error)
 {
     bool is_new = true;
@@ -184,14 +184,21 @@ static vs_status read_exclusions(vs_search_space *space, const char *without, vs
     return status;
 }
 
-/* Canonical settings are "key:value,key:value", where a value may be a list in brackets. */
+/* Settings are "key:value,key:value", where a value may be a list in brackets. */
+static size_t option_length(const char *text)
+{
+    size_t length = strcspn(text, ",[");
+    length += text[length] == '[' ? strcspn(text + length, "]") : 0;
+    return length + strcspn(text + length, ",");
+}
+
 static void take_apart(vs_search_space *space, vs_setting_set *current)
 {
     for (char *rest = space->current_items; rest && *rest;) {
-        const char *key = strsep(&rest, ":");
-        const char *value = rest;
-        rest += *rest == '[' ? strcspn(rest, "]") : 0;
+        char *value = rest;
+        rest += option_length(rest);
         (void)strsep(&rest, ",");
+        const char *key = strsep(&value, ":");
         vs_tunable option = option_named(key);
         if (option < VS_TUNABLE_COUNT)
             current->values[option] = value;
@@ -201,23 +208,60 @@ static void take_apart(vs_search_space *space, vs_setting_set *current)
     }
 }
 
-vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const char *without,
-                        vs_error *error)
+vs_status vs_space_open(vs_search_space *space, const vs_pass *pass, const vs_trial_terms *terms,
+                        const char *without, vs_error *error)
 {
-    *space = (vs_search_space){.release = pass->policy->version,
-                               .has_fraction = pass->limit != 0,
-                               .current_items = strdup(pass->policy->settings)};
+    *space =
+        (vs_search_space){.release = pass->policy->version,
+                          .has_fraction = terms->limit != 0,
+                          .unmodelled = vs_trace_property(pass->trace, VS_PROPERTY_OTHER_SETTINGS)};
+    vs_setting_set current = {0};
+    if (!vs_is_bundled_torch(pass->policy))
+        return VS_PUSH(&space->sets, current) ? VS_OK : vs_fail_no_memory(error);
+
+    /* The user's own fraction stays, and of an unknown size it cannot be replayed. */
+    space->fraction_ruled_out = strstr(space->unmodelled, FRACTION_KEY) != NULL;
+    space->current_items = strdup(pass->policy->settings);
     VS_EACH (allocation, &pass->gpu->allocations)
         space->largest_request = vs_max(space->largest_request, allocation->size);
-    vs_setting_set current = {0};
     take_apart(space, &current);
     if (!space->current_items || space->other_settings.failed)
         return vs_fail_no_memory(error);
+    space->ruled_out = terms->obstacle ? 1U << VS_TUNABLE_EXPANDABLE : 0;
     VS_TRY(read_exclusions(space, without, error));
     VS_TRY(load_policy(pass->policy->name, &current.policy, error));
     VS_TRY(add_if_new(space, current, error));
     VS_TRY(vary(space, (vs_setting_set){0}, error));
     return vary(space, current, error);
+}
+
+/* Whether the settings have the key that `option` starts with. */
+static bool sets_key(const char *settings, const char *option)
+{
+    size_t length = strcspn(option, ":") + 1;
+    for (const char *rest = settings; *rest; rest += *rest == ',') {
+        if (strncmp(rest, option, length) == 0)
+            return true;
+        rest += option_length(rest);
+    }
+    return false;
+}
+
+/* The recorded text goes into a line for a shell. No option of PyTorch has any other character. */
+char *vs_space_conf(const vs_search_space *space, size_t index)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-:,[]> ";
+    const char *settings = space->sets.items[index].policy->settings;
+    vs_buffer conf = {0};
+    vs_buffer_puts(&conf, settings);
+    for (const char *rest = space->unmodelled; *rest; rest += *rest == ',') {
+        size_t length = option_length(rest);
+        if (length > 0 && strspn(rest, plain) >= length && !sets_key(settings, rest))
+            vs_buffer_printf(&conf, "%s%.*s", conf.count ? "," : "", (int)length, rest);
+        rest += length;
+    }
+    return vs_buffer_take(&conf);
 }
 
 void vs_space_close(vs_search_space *space)

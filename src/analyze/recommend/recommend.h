@@ -1,0 +1,50 @@
+/* The search for the settings to recommend, behind `explain`, `tune` and the report. */
+#ifndef VS_ANALYZE_RECOMMEND_RECOMMEND_H
+#define VS_ANALYZE_RECOMMEND_RECOMMEND_H
+
+#include <vramsim/tune.h>
+
+#include "analyze/fit/setup.h"
+#include "analyze/recommend/ranking.h"
+#include "analyze/recommend/search_space.h"
+
+#define VS_CURRENT 0 /* the trial of the current settings */
+#define VS_MOST_SHOWN 5
+
+/* The replays of one change. */
+typedef struct vs_trial {
+    vs_capacity_search search; /* with the limit lifted, unless garbage collection needs it */
+    vs_claims claims;
+    bool gets_through; /* under the terms, */
+    vs_metrics metrics;
+    uint64_t min_capacity; /* 0 if it never finishes, or the recording cannot tell */
+    vs_effort effort;      /* as in vs_candidate */
+    bool is_finalist;      /* searched as far as vs_find_fits would */
+} vs_trial;
+
+typedef struct vs_recommender {
+    vs_setup setup;
+    vs_trial_terms terms;
+    bool keeps_cache; /* the current settings start with that of a mid-run recording */
+    vs_search_space space;
+    VS_ARRAY(vs_trial) trials;       /* by set */
+    VS_ARRAY(vs_standing) standings; /* likewise */
+    size_t shown[VS_MOST_SHOWN];     /* in the order of vs_tuning.candidates */
+    size_t shown_count;
+    const vs_workers *workers;
+    size_t tasks_done;
+} vs_recommender;
+
+/* Searches the settings of one GPU; of a policy other than `torch`, only the current ones.
+ * `without` is as in vs_tune_options. Close the recommender afterwards, whatever the status. */
+vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
+                       const vs_replay_options *options, const char *without,
+                       const vs_workers *workers, vs_error *error);
+void vs_recommender_close(vs_recommender *recommender);
+
+/* Fills in a zeroed trial of the current settings on an edited trace. Close its search afterwards,
+ * whatever the status. */
+vs_status vs_try_edited(const vs_recommender *recommender, const vs_trace *edited, size_t gpu_index,
+                        vs_trial *trial, vs_error *error);
+
+#endif

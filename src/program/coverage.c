@@ -1,0 +1,136 @@
+/* The failed step is laid over completed ones, request by request. One that makes the same calls
+ * shows the rest if it was at least as large, or if its tensors only shrank from that point on. */
+#include "program/coverage.h"
+
+#include "base/text.h"
+#include "program/demand.h"
+#include "program/steps.h"
+
+#define NEGLIGIBLE VS_MIB /* such as a list of losses */
+
+enum {
+    STEPS_COMPARED = 16 /* the latest */
+};
+
+/* A place in the events, and the bytes that are live before it. */
+typedef struct cursor {
+    uint32_t event;
+    uint64_t live;
+} cursor;
+
+/* Returns the most that is live on the way. */
+static uint64_t advance_to(const vs_gpu *gpu, cursor *at, uint32_t end)
+{
+    uint64_t most = at->live;
+    for (; at->event < end; at->event++) {
+        at->live = vs_need_after(gpu, &gpu->events.items[at->event], at->live);
+        most = vs_max(most, at->live);
+    }
+    return most;
+}
+
+/* Moves past the next request that the program needs; NULL if there is none before `end`. */
+static const vs_allocation *next_request(const vs_gpu *gpu, cursor *at, uint32_t end)
+{
+    while (at->event < end) {
+        const vs_event *event = &gpu->events.items[at->event];
+        advance_to(gpu, at, at->event + 1);
+        if (vs_event_is_needed(event) &&
+            (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED))
+            return &gpu->allocations.items[event->subject];
+    }
+    return NULL;
+}
+
+static bool is_in_forward(const vs_stacks *stacks, uint32_t stack)
+{
+    for (size_t level = 0; level < vs_stacks_depth(stacks, stack); level++) {
+        const vs_frame *frame = vs_stacks_frame(stacks, stack, level);
+        const char *function = vs_stacks_string(stacks, frame->function);
+        if (vs_equal(function, "forward") || vs_equal(function, "_call_impl"))
+            return true;
+    }
+    return false;
+}
+
+/* The layers of a model repeat too, but never leave its forward pass. */
+static bool is_only_a_layer(const vs_program *program, cursor at, uint32_t end)
+{
+    for (const vs_allocation *request; (request = next_request(program->gpu, &at, end));) {
+        if (!is_in_forward(&program->trace->stacks, request->stack))
+            return false;
+    }
+    return true;
+}
+
+static bool shows_the_rest(const vs_program *program, const vs_step_starts *starts, cursor earlier,
+                           cursor failed)
+{
+    const vs_gpu *gpu = program->gpu;
+    bool is_no_larger = true;
+    const vs_allocation *request = NULL;
+    while (failed.event <= gpu->final_failure) {
+        request = next_request(gpu, &failed, gpu->final_failure + 1);
+        const vs_allocation *twin = next_request(gpu, &earlier, VS_LAST(starts));
+        if (!request || !twin || request->stack != twin->stack)
+            return false;
+        is_no_larger &= request->size <= twin->size;
+    }
+    if (request && is_no_larger && failed.live + request->size <= earlier.live + NEGLIGIBLE)
+        return true;
+    const uint32_t *end = starts->items;
+    while (*end < earlier.event)
+        end++;
+    uint64_t live = earlier.live;
+    return vs_stacks_count(&program->trace->stacks) > 1 &&
+           advance_to(gpu, &earlier, *end) <= live + NEGLIGIBLE;
+}
+
+/* If every step after the first has needed more, or left more behind, later ones will too. */
+static bool keeps_growing(const vs_gpu *gpu, const vs_step_starts *starts)
+{
+    cursor at = {0, vs_demand_at_start(gpu)};
+    advance_to(gpu, &at, starts->items[1]);
+    uint64_t peak = 0;
+    bool peaks_rise = true;
+    bool leftovers_rise = true;
+    for (size_t step = 2; step < starts->count; step++) {
+        uint64_t before = at.live;
+        uint64_t own = advance_to(gpu, &at, starts->items[step]);
+        peaks_rise &= own > peak + NEGLIGIBLE;
+        leftovers_rise &= at.live > before + NEGLIGIBLE;
+        peak = own;
+    }
+    return leftovers_rise || (peaks_rise && vs_demand_floor(gpu).bytes > peak + NEGLIGIBLE);
+}
+
+static bool rest_is_known(const vs_program *program, const vs_step_starts *starts)
+{
+    const vs_gpu *gpu = program->gpu;
+    cursor at = {0, vs_demand_at_start(gpu)};
+    cursor failed = at;
+    advance_to(gpu, &failed, VS_LAST(starts));
+    for (size_t step = vs_subtract_saturating(starts->count, STEPS_COMPARED);
+         step + 1 < starts->count; step++) {
+        advance_to(gpu, &at, starts->items[step]);
+        if (shows_the_rest(program, starts, at, failed) &&
+            !is_only_a_layer(program, at, starts->items[step + 1]))
+            return !keeps_growing(gpu, starts);
+    }
+    return false;
+}
+
+vs_status vs_find_coverage(const vs_trace *trace, const vs_gpu *gpu, unsigned *coverage,
+                           vs_error *error)
+{
+    *coverage = vs_gpu_coverage(trace, gpu);
+    if (gpu->final_failure == VS_NONE)
+        return VS_OK;
+    vs_program program = {trace, gpu};
+    vs_step_starts starts = {0};
+    vs_status status = vs_find_steps(&program, gpu->final_failure, &starts, error);
+    if (status == VS_OK && starts.count > 1 && rest_is_known(&program, &starts))
+        *coverage |= VS_COVERAGE_REST_IS_KNOWN;
+    free(starts.items);
+    return status;
+}
