@@ -13,7 +13,10 @@
 
 static bool join(char path[PATH_MAX], const char *folder, const char *rest)
 {
-    return snprintf(path, PATH_MAX, "%s/%s", folder, rest) < PATH_MAX;
+    if (strlen(folder) + 1 + strlen(rest) >= PATH_MAX)
+        return false;
+    stpcpy(stpcpy(stpcpy(path, folder), "/"), rest);
+    return true;
 }
 
 vs_status vs_torch_install_find(const char *folder, vs_torch_install *install, vs_error *error)
