@@ -1,4 +1,4 @@
-/* The compact binary form of a trace, as the store keeps it and as a file. docs/binary-format.md
+/* The compact binary form of a trace, as the store keeps it and as a file. docs/trace-formats.md
  * describes the bytes. */
 #ifndef VS_TRACE_BINARY_H
 #define VS_TRACE_BINARY_H

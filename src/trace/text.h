@@ -1,4 +1,4 @@
-/* The text form of a trace, for people and recorders to write. See docs/text-format.md. */
+/* The text form of a trace, for people and recorders to write. See docs/trace-formats.md. */
 #ifndef VS_TRACE_TEXT_H
 #define VS_TRACE_TEXT_H
 
