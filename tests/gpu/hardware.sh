@@ -32,6 +32,15 @@ check_cupti() {
             "$(query '.runs[0] | [.device_allocs, .peak_requested]' replay mesh.trace -p cuda-malloc)" \
             "$counted"
     done
+    nvcc -o ways "$SOURCE_DIR/tests/gpu/pools_and_graphs.cu"
+    vramsim record --cupti -o ways.trace ./ways pools 2>/dev/null
+    is "a pool of host memory is not the GPU's" "$(awk '$1 == "alloc" { print $3 }' ways.trace | xargs)" \
+        "500 1000 2000"
+    for way in capture node; do
+        exits "a graph's allocation by $way is said to be missing" 0 "CUDA graphs" \
+            vramsim record --cupti -o ways.trace ./ways $way
+    done
+    lacks "another node is not" "$(vramsim record --cupti -o ways.trace ./ways empty 2>&1)" graphs
 }
 
 check_pytorch() {

@@ -8,7 +8,7 @@ gpu_shell_tests = \
 	tests/gpu/virtual.sh
 TESTS += $(gpu_shell_tests)
 EXTRA_DIST += $(gpu_shell_tests) tests/gpu/any_driver.sh tests/gpu/fake-torch/torch.py \
-	tests/gpu/own_history.py
+	tests/gpu/own_history.py tests/gpu/pools_and_graphs.cu
 
 check_PROGRAMS += tests/gpu/costs.test
 tests_gpu_costs_test_SOURCES = tests/gpu/costs.c
