@@ -46,11 +46,13 @@ matches() {
 # Runs the pending command, if any, and appends its lines to the rewritten page.
 settle_command() {
     [[ -n $command ]] || return 0
-    local output name="${page#"$SOURCE_DIR"/}: ${command%%$'\n'*}"
-    output=$(bash -c "$command" 2>&1 </dev/null | sed 's/ *$//')
+    local output status=0 name="${page#"$SOURCE_DIR"/}: ${command%%$'\n'*}"
+    output=$(bash -c "$command" 2>&1 </dev/null | sed 's/ *$//') || status=$?
     expected=$(printf '%s' "$expected")
-    if matches "$output" "$expected"; then
-        pass "${name//\#/}"
+    if [[ -z $output && $status != 0 ]]; then
+        fail "${name//\#/}" "exit $status, and no output"
+    elif matches "$output" "$expected"; then
+        if [[ $command == *vramsim* ]]; then pass "${name//\#/}"; else not_of_binary pass "${name//\#/}"; fi
     elif $updating; then
         expected=$output
         pass "${name//\#/} (updated)"

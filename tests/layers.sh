@@ -12,7 +12,7 @@ for path in "$SOURCE_DIR"/src/*/ "$SOURCE_DIR/policies/"; do
     for used in $(grep -rhoE '^#include "[a-z]+/' "$path" | cut -d '"' -f 2 | tr -d / | sort -u); do
         [[ $allowed == *" $used "* || $folder == policies/ && -d $path$used ]] || strays+=" $used"
     done
-    is "$folder uses only what it may" "$strays" ""
+    prints_nothing "$folder uses only what it may" printf %s "$strays"
 done
 
 finish

@@ -46,10 +46,10 @@ contains "Markdown stays short enough for a pull request" \
 
 echo old >report.md
 ln report.md reader.md
-exits "a failed gate with -o" 1 "" vramsim compare old new "${rule[@]}" -o report.md
-is "writes the file, in the format of its name" "$(cat report.md)" "$markdown"
-is "and replaces it rather than writing into it" "$(cat reader.md)" old
-exits "bad input" 2 "" vramsim compare old typo -o report.md
+vramsim compare old new "${rule[@]}" -o report.md
+is "a failed gate with -o writes the file, in the format of its name" "$? $(cat report.md)" "1 $markdown"
+also is "and replaces it rather than writing into it" "$(cat reader.md)" old
+exits "bad input" 2 typo vramsim compare old typo -o report.md
 is "leaves the file alone" "$(cat report.md)" "$markdown"
 
 label="it's <b>|\`x\`"

@@ -42,18 +42,18 @@ is "a line put in between is the only change" \
 is "a line taken out is named as it was" \
     "$(lines "$(held 10 m.py:1:f)$(held 17 m.py:2:f)$(held 30 m.py:3:f)" \
         "$(held 10 m.py:1:f)$(held 30 m.py:2:f)")" "m.py:2 -17"
-is "lines that changed places" \
-    "$(lines "$(held 10 m.py:1:f)$(held 90 m.py:2:f)" "$(held 90 m.py:1:f)$(held 10 m.py:2:f)")" ""
+prints_nothing "lines that changed places" \
+    lines "$(held 10 m.py:1:f)$(held 90 m.py:2:f)" "$(held 90 m.py:1:f)$(held 10 m.py:2:f)"
 is "a doubled batch is no move, though new sizes meet old ones" \
     "$(lines "$(held 4 m.py:1:f)$(held 8 m.py:2:f)$(held 16 m.py:3:f)" \
         "$(held 8 m.py:1:f)$(held 16 m.py:2:f)$(held 32 m.py:3:f)")" "m.py:3 16, m.py:2 8, m.py:1 4"
-is "a line that moved to another file and function" \
-    "$(lines "$(held 10 a.py:1:f 3)" "$(held 10 b.py:9:g 3)")" ""
+prints_nothing "a line that moved to another file and function" \
+    lines "$(held 10 a.py:1:f 3)" "$(held 10 b.py:9:g 3)"
 is "is counted as moved" "$(ask '.pairs[0].moved_bytes | mib' compare base.trace new.trace)" 30
 is "what it gained on the way remains" "$(lines "$(held 10 a.py:1:f 3)" "$(held 10 b.py:9:g 5)")" \
     "b.py:9 20"
-is "a line split in two" \
-    "$(lines "$(held 10 m.py:1:f)$(held 24 m.py:1:f)" "$(held 10 m.py:1:f)$(held 24 m.py:2:f)")" ""
+prints_nothing "a line split in two" \
+    lines "$(held 10 m.py:1:f)$(held 24 m.py:1:f)" "$(held 10 m.py:1:f)$(held 24 m.py:2:f)"
 
 # As in the decoder: blocks of one size both move, and start to be kept elsewhere.
 is "a line that keeps what it used to free has grown, whatever moved" \

@@ -71,8 +71,8 @@ for workload in growing-batch llama-varlen rnn-varlen; do
     trace=$TRACES/$workload.pickle.zst
     read -r least safe < <(query '.fits[0] | "\(.min_capacity) \(.safe_capacity)"' fit "$trace" -p recorded)
     while read -r label room status; do
-        if [[ $status == ok ]]; then held=$((least <= room)); else held=$((safe > room)); fi
-        is "$workload: agrees with the real run $label, which was $status" "$held" 1
+        if [[ $status == ok ]]; then bound=("$least" -le); else bound=("$safe" -gt); fi
+        compares "$workload: agrees with the real run $label, which was $status" "${bound[@]}" "$room"
     done < <(awk -F'\t' -v name=$workload '$1 == name && $3 == "-" && $4 + $5 > 0 {
         printf "%s %.0f %s\n", $2, $4 + $5, $7 }' "$TRACES/counters.tsv")
     is "$workload: replay finishes there, and not 2 MiB lower" \

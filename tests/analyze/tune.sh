@@ -77,7 +77,7 @@ for workload in growing-batch llama-varlen; do
     read -r policy least < <(query '.candidates[0] | "\(.policy) \(.min_capacity)"' tune "$trace")
     real=$(awk -F'\t' -v name=$workload '$1 == name && $7 == "ok" && $3 !~ /backend/ {
         printf "%.0f\n", ($4 + $5 ? $4 + $5 : $9) }' "$TRACES/counters.tsv" | sort -n | sed 1q)
-    is "$workload: the choice needs no more than any real run did" "$((least <= real))" 1
+    compares "$workload: the choice needs no more than any real run did" "$least" -le "$real"
     is "$workload: fit agrees, and finds none of the real settings 1% better" \
         "$(query '[.fits[].min_capacity] | [.[0], .[0] <= min * 1.01]' fit "$trace" -p "$policy" -p torch \
             -p torch,expandable_segments:True -p torch,max_split_size_mb:128 \

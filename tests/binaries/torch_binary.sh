@@ -31,9 +31,9 @@ CXX=no-such-compiler exits "no compiler" 3 "no-such-compiler is missing" \
     replay -p torch-binary,dir:headless
 exits "a bad timeout" 2 "timeout must be" replay -p torch-binary,dir:cpu,timeout:0
 
-exits "fetching wants a full version" 2 "not a full version" fetch ../2.11
+not_of_binary exits "fetching wants a full version" 2 "not a full version" fetch ../2.11
 mkdir -p cache/torch/2.11.0
-is "a release in the cache is not fetched again" "$(fetch 2.11.0)" "$PWD/cache/torch/2.11.0"
+not_of_binary is "a release in the cache is not fetched again" "$(fetch 2.11.0)" "$PWD/cache/torch/2.11.0"
 
 if [[ -z ${VRAMSIM_TEST_TORCH-} ]]; then
     skip "replays through a real install" "VRAMSIM_TEST_TORCH is not set"

@@ -55,11 +55,11 @@ for jobs in 1 2 7; do
     vramsim replay "${suite[@]}" -j $jobs --format json --db "$jobs.db" |
         jq 'del(.runs[].created)' >"$jobs.json"
 done
-succeeds "two threads give the same JSON as one" cmp 1.json 2.json
-succeeds "so do seven" cmp 1.json 7.json
+is "two threads give the same JSON as one" "$(<2.json)" "$(<1.json)"
+is "so do seven" "$(<7.json)" "$(<1.json)"
 
 # shellcheck disable=SC2016
-exits "a reader that has gone away is no failure" 0 "" \
+succeeds "a reader that has gone away is no failure" \
     bash -o pipefail -c '"$0" replay "$@" --no-db --format json | true' "$VRAMSIM" "${suite[@]}"
 # shellcheck disable=SC2016
 exits "an output that cannot be written is one" 3 "No space left" \
@@ -75,7 +75,7 @@ done
 exits "nor a file that a flag names" 2 "it is the input too" \
     vramsim replay "$trace" --profile kept.zst -o kept.zst
 exits "nor a plugin" 2 "it is the input too" vramsim replay "$trace" -p ./kept.zst,a:1 -o kept.zst
-succeeds "the input is intact" cmp "$trace" kept.zst
+also succeeds "the input is intact" cmp "$trace" kept.zst
 exits "convert does not overwrite the database" 2 "it is the database" \
     vramsim convert "$trace" vramsim.db
 

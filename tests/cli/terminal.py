@@ -52,13 +52,17 @@ def screen_of(words, **variables):
     return seen
 
 
+def is_plain(output):
+    return output and ESCAPE not in output
+
+
 BOLD = ESCAPE + b"1m"
 check("a terminal gets colour", BOLD in screen_of(["policies"]))
-check("but not with NO_COLOR", ESCAPE not in screen_of(["policies"], NO_COLOR="1"))
-check("nor if it is dumb", ESCAPE not in screen_of(["policies"], TERM="dumb"))
+check("but not with NO_COLOR", is_plain(screen_of(["policies"], NO_COLOR="1")))
+check("nor if it is dumb", is_plain(screen_of(["policies"], TERM="dumb")))
 
 piped = subprocess.run([VRAMSIM, "replay", *[TRACE] * 6, "--no-db"], capture_output=True)
-check("a pipe gets neither colour nor progress", ESCAPE not in piped.stdout + piped.stderr)
+check("a pipe gets neither colour nor progress", is_plain(piped.stdout + piped.stderr))
 
 with tempfile.TemporaryDirectory() as folder:
     database = os.path.join(folder, "runs.db")

@@ -41,7 +41,7 @@ is "the trace names its GPU and replays exactly" \
     "$(query '.gpus[0] | [.name, .total_memory]' info plain.trace) $(query \
         '.runs[0] | [.allocator, .fidelity, .notes]' replay plain.trace -p recorded)" \
     "[\"vramsim virtual GPU\",$((1024 * MIB))] [\"cuda-malloc\",\"exact\",[]]"
-succeeds "times ascend" sort -cn <(grep -oP 'time=\K\d+' plain.trace)
+also succeeds "times ascend" sort -cn <(grep -oP 'time=\K\d+' plain.trace)
 
 record pool.trace "threshold 4096" "malloc-async $a 5000 0x50" "free-async $a 0x60" \
     "record-event 0x77 0x60" "wait-event 0x77" "malloc-async $a 600 1" "wait-stream 0x50" "trim 0" 2>/dev/null

@@ -133,7 +133,7 @@ for mib, enabled in (20, "all"), (30, None), (40, "all"):
     torch.cuda.memory._record_memory_history(enabled)' 2>/dev/null
 is "a release that clears at each call loses nothing" "$(requests cleared.pickle)" "alloc alloc alloc"
 
-exits "a recorder can be started and stopped by hand" 0 "[30] False True" env \
+not_of_binary exits "a recorder can be started and stopped by hand" 0 "[30] False True" env \
     PYTHONPATH="$PYTHONPATH:$SOURCE_DIR/tools/record/python" "$python" -c '
 import torch
 from vramsim_recorder.recorder import Recorder
@@ -155,11 +155,11 @@ exits "os._exit still writes" 5 "wrote quick.pickle" record quick.pickle 'torch.
 
 # signalled SIGNAL OUTPUT PROGRAM: sends the signal to vramsim once the program has run.
 signalled() {
-    rm -f ready && mkfifo ready
+    rm -f ready
     "$VRAMSIM" record -o "$2" -- "$python" -c "import os, signal, sys, time, torch; $3
 open('ready', 'w').close()
 for _ in range(600): time.sleep(0.1)" &
-    cat ready
+    while [[ ! -e ready ]] && kill -0 $! 2>/dev/null; do sleep 0.02; done
     kill -s "$1" $!
     wait $!
 }
@@ -174,7 +174,7 @@ ours = signal.signal(15, lambda *details: (ours(*details), sys.exit(8)))'
 cp run.pickle old.pickle
 exits "after SIGKILL an earlier file is not passed off as new" 137 "killed before" \
     record old.pickle 'torch.allocate(20); os.kill(os.getpid(), signal.SIGKILL)'
-succeeds "nor is it lost" cmp run.pickle old.pickle
+also succeeds "nor is it lost" cmp run.pickle old.pickle
 
 # Several processes
 
@@ -226,6 +226,7 @@ exits "and a format that record does not write" 2 "choose one of those names" re
 exits "no output" 2 "name the trace" vramsim record -- true
 exits "no such command" 2 "cannot run ./absent" vramsim record -o none.pickle ./absent
 exits "an unknown kind of stack" 2 "python, all or none" record none.pickle pass --stacks deep
-is "nothing is left behind" "$(find . -name 'vramsim-record-*' -o -name '*.partial' -o -name 'none*')" ""
+also prints_nothing "nothing is left behind" \
+    find . -name 'vramsim-record-*' -o -name '*.partial' -o -name 'none*'
 
 finish

@@ -8,7 +8,7 @@ while read -r source allocations frees total peak final; do
     is "$source: every request is there" \
         "$(query '.runs[0] | [.device_allocs, .device_frees, .final_allocated]' replay "$trace" \
             -p cuda-malloc)" "[$allocations,$frees,$final]"
-    is "$source: with its size" \
+    not_of_binary is "$source: with its size" \
         "$(zstd -dc "$trace" | awk '$1 == "alloc" { sum += $3 } END { printf "%.0f", sum }')" "$total"
     is "$source: every policy serves the program's peak" \
         "$(query '[.runs[] | select(.status == "ok" and .peak_reserved >= .peak_requested)

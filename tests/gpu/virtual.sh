@@ -89,6 +89,6 @@ is "once" "$(vramsim replay four.trace --device cuda 2>&1 | wc -l)" 1
 if [[ $WITH_CUDA == yes ]]; then
     exits "so does record --cupti" 3 "needs an NVIDIA GPU" vramsim record --cupti -o none.trace touch ran
 fi
-is "and leaves nothing" "$(find . -name ran -o -name vramsim.db -o -name 'none*')" ""
+also prints_nothing "and leaves nothing" find . -name ran -o -name vramsim.db -o -name 'none*'
 
 finish

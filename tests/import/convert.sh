@@ -45,7 +45,7 @@ END
 
 echo "precious" >kept.trace
 exits "bad input is an error" 2 "it is empty" vramsim convert /dev/null kept.trace
-is "which leaves the output alone" "$(cat kept.trace)" precious
+also is "which leaves the output alone" "$(cat kept.trace)" precious
 ln -s a.trace alias.trace
 exits "the input is never overwritten" 2 "it is the input too" vramsim convert a.trace alias.trace
 exits "a snapshot needs a policy" 2 "such as -p recorded" vramsim convert a.trace out.pickle

@@ -66,7 +66,8 @@ def test_code():
     for protocol in range(2, pickle.HIGHEST_PROTOCOL + 1):
         given = pickle.dumps({**SNAPSHOT, "extra": Call()}, protocol)
         refuses(f"a call inside a snapshot, protocol {protocol}", given, "Nothing was executed")
-    check("and it was not made", witness.exists(), False)
+    refused = run(given, "info", "-").returncode == 2
+    check("and it was not made", (refused, witness.exists()), (True, False))
     refuses("a pickled state dict", collections.OrderedDict(weight=[1.0]), "model checkpoint")
 
 

@@ -32,13 +32,13 @@ alloc b0 8MiB address=0x7f0100000000 time=150"
 contains "other processes are noted" "$clean" "Several processes"
 contains "so is managed memory" "$clean" "managed memory were left out: 1"
 lacks "the environment is not kept" "$clean" hunter2
-is "nothing is written beside the file" "$(find reports -type f | wc -l)" 1
+also is "nothing is written beside the file" "$(find reports -type f | wc -l)" 1
 is "plain calls replay exactly" \
     "$(query '.runs[0] | [.fidelity, .peak_reserved]' replay changed.sqlite -p recorded)" \
     "[\"exact\",$((10 * MIB))]"
 
 is "it can be compressed and piped" "$(zstd -qc changed.sqlite | TMPDIR=temporary as_text -)" "$clean"
-is "which leaves no copy behind" "$(find temporary -type f | wc -l)" 0
+also is "which leaves no copy behind" "$(find temporary -type f | wc -l)" 0
 exits "and needs somewhere to put one" 3 "set TMPDIR" \
     env TMPDIR=missing "$VRAMSIM" info - <changed.sqlite
 
@@ -88,8 +88,7 @@ is "a real export has what its program counted" \
     "$(query '.runs[0] | [.fidelity, .device_allocs, .device_frees, .peak_requested, .final_allocated]' \
         replay real.sqlite -p recorded)" '["exact",72,48,179988680,128369184]'
 sqlite3 real.sqlite "UPDATE $memory SET streamId = 7"
-is "its default stream is the one that its context names" \
-    "$(as_text real.sqlite | grep -c 'stream=')" 0
+lacks "its default stream is the one that its context names" "$(as_text real.sqlite)" stream=
 sqlite3 real.sqlite "UPDATE $memory SET streamId = 8"
 contains "and no other" "$(as_text real.sqlite)" stream=8
 

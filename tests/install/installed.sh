@@ -56,7 +56,7 @@ exits "or the cause of a failure" 1 "missing.pickle" ./peaks missing.pickle reco
 page=$prefix/share/man/man1/vramsim.1
 is "the man page has a section for each command" "$(sed -n 's/^\.SS //p' "$page")" "$commands"
 if command -v groff >/dev/null; then
-    is "and groff finds no fault in it" "$(groff -man -ww -z "$page" 2>&1)" ""
+    prints_nothing "and groff finds no fault in it" groff -man -ww -z "$page"
 else
     skip "and groff finds no fault in it" "there is no groff"
 fi
@@ -76,9 +76,9 @@ completions() {
 
 is "commands complete" "$(completions '')" "$commands"
 is "flags do" "$(completions replay --ca)" --capacity
-is "only the command's own" "$(completions info --ca)" ""
+prints_nothing "only the command's own" completions info --ca
 is "policies do" "$(completions replay -p cuda-)" $'cuda-malloc\ncuda-async'
 is "and values" "$(completions explain --format j)" json
-is "files are left to the shell" "$(completions replay tr)" ""
+prints_nothing "files are left to the shell" completions replay tr
 
 finish

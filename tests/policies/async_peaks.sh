@@ -12,7 +12,8 @@ while read -r name used reserved; do
 done <"$answers/peaks.txt"
 
 sed 's/^/# error: /' errors
-succeeds "the median error is within 5%" jq -se 'sort | .[length / 2 | floor] <= 0.05' errors
+succeeds "the median error is within 5%" jq -se \
+    'length > 0 and sort[length / 2 | floor] <= 0.05' errors
 succeeds "the worst error is within 15%" jq -se 'length > 0 and max <= 0.15' errors
 
 finish

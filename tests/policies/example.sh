@@ -58,6 +58,6 @@ contains "its options give the help text" "$(vramsim policies ./tlsf.so)" "the l
 
 quoted=$(awk '/^```/ { inside = !inside; next } inside' "$SOURCE_DIR/docs/plugins.md")
 contains "the guide quotes the example" "$quoted" VS_PLUGIN
-is "and every quoted line is in it" "$(grep -vxFf tlsf.c <<<"$quoted")" ""
+is "and every quoted line is in it" "$(grep -xFf tlsf.c <<<"$quoted")" "$quoted"
 
 finish

@@ -95,8 +95,10 @@ page=$(words compare away/grow.trace more.trace -p torch)
 contains "a comparison opens as the command does" "$page" "Regression: peak reserved rose 8.3%, from 600 MiB to 650 MiB"
 contains "it splits the change by cause" "$page" "What the program requests +50 MiB What the allocator does no change"
 contains "and names the line" "$page" "grow.py:2 (start) 0 B 50 MiB +50 MiB"
-exits "a broken rule still sets the exit status" 1 "" vramsim compare away/grow.trace more.trace --fail-on 'peak_reserved>+5%' -o gate.html
-contains "after the page is written" "$(<gate.html)" "The gate fails"
+vramsim compare away/grow.trace more.trace --fail-on 'peak_reserved>+5%' -o gate.html 2>/dev/null
+status=$?
+contains "a broken rule is on the page" "$(<gate.html)" "The gate fails"
+also is "and still sets the exit status" $status 1
 page=$(words compare - more.trace --base torch@2.11 --new $EXPANDABLE <away/grow.trace)
 contains "two policies over a suite get a row each" "$page" "Improvement in 2 of 2 pairs"
 contains "with the allocator's part" "$page" "What the allocator does -300 MiB"

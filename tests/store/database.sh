@@ -13,8 +13,8 @@ sql() {
     sqlite3 "${2:-vramsim.db}" "$1"
 }
 
-store -p recorded --no-db
-is "--no-db leaves nothing behind" "$(ls)" ""
+succeeds "--no-db runs" store -p recorded --no-db
+also prints_nothing "and leaves nothing behind" ls
 VRAMSIM_DB=elsewhere.db store -p recorded
 is "VRAMSIM_DB names the database" "$(ls)" elsewhere.db
 
@@ -55,7 +55,7 @@ refuses_untouched() {
     local before
     before=$(sha256sum "$1")
     exits "$1 is refused" 2 "$2" store -p recorded --db "$1"
-    is "$1 is left untouched" "$(sha256sum "$1")" "$before"
+    also is "$1 is left untouched" "$(sha256sum "$1")" "$before"
 }
 
 echo 'some notes, long enough that nobody could take them for an empty file' >notes.txt

@@ -34,7 +34,7 @@ is "the what-ifs of version 1 are known" "$(ask '[.runs[] | .what_if]' runs --la
 is "and what each recording covers" "$(ask '[.runs[] | .coverage[]]' runs --label partial)" \
     '["mid-run","mid-run","cut-short","cut-short"]'
 is "but not the profile" "$(ask '[.runs[].profile] | unique' runs)" "[null]"
-is "reading does not upgrade it" "$(sha256sum vramsim.db*)" "$before"
+also is "reading does not upgrade it" "$(sha256sum vramsim.db*)" "$before"
 vramsim replay job.0.trace -p torch >/dev/null
 is "writing does" "$(sqlite3 vramsim.db 'PRAGMA user_version; PRAGMA journal_mode')" $'2\ndelete'
 is "the id of a deleted run is not used again" "$(ask '.runs[-1].id' runs)" 10

@@ -29,7 +29,7 @@ for round in 1 2 3 4 5 6; do
 done 2>/dev/null
 
 is "every writer was killed at work" $killed 18
-is "the file is sound" "$(sql 'PRAGMA integrity_check; PRAGMA foreign_key_check')" ok
+also is "the file is sound" "$(sql 'PRAGMA integrity_check; PRAGMA foreign_key_check')" ok
 is "the earlier runs are unchanged" "$(sql "SELECT * FROM results WHERE label = 'first' ORDER BY id")" "$before"
 is "every run has all of its timeline" \
     "$(sql 'SELECT count(DISTINCT (SELECT count(*) FROM samples WHERE run = runs.id)) FROM runs')" 1

@@ -30,7 +30,7 @@ is "a run that two shards have is added once" "$(ask "$counts" merge shard2.db s
 is "nothing is lost: runs, timelines, measurements, traces" "$(contents vramsim.db)" \
     "$(contents all.db)"
 is "merging again adds nothing" "$(ask "$counts" merge shard1.db vramsim.db)" "0+3 0+5"
-is "the shards are left as they were" "$(sha256sum shard*.db)" "$before"
+also is "the shards are left as they were" "$(sha256sum shard*.db)" "$before"
 is "causes are found from the union" \
     "$(ask '.pairs[0].sites[0].bytes | mib' compare old new --name b)" 10
 
@@ -40,9 +40,9 @@ exits "a file that is no database is reported" 2 "notes.txt is not a vramsim dat
 is "and costs the others nothing" "$(contents rest.db)" "$(contents all.db)"
 : >empty.db
 exits "so is one that a killed job left empty" 2 "empty.db is empty" vramsim merge empty.db
-is "which stays empty" "$(wc -c <empty.db)" 0
+also is "which stays empty" "$(wc -c <empty.db)" 0
 exits "and one that is missing" 2 "shard3.db" vramsim merge shard3.db --db unmade.db
-is "which makes no database" "$(find . -name 'unmade*')" ""
+also prints_nothing "which makes no database" find . -name 'unmade*'
 
 if parallel --version 2>/dev/null | grep -q 'GNU parallel'; then
     HOME=$scratch parallel --will-cite -j 4 "$VRAMSIM" merge {} --db together.db \

@@ -27,11 +27,11 @@ for packed in "$released"/database-*.db.zst; do
     samples=$(sqlite3 "$name.db" "$timelines")
     vramsim runs --format json >now.json
     succeeds "$name has every run as it was stored" \
-        jq -e --slurpfile stored "$released/$name.json" "$keeps" now.json
+        jq -e --slurpfile stored "$released/$name.json" -n "input | $keeps" now.json
     [[ $name == *-notes ]] || is "its traces can be replayed for a cause" \
         "$(vramsim compare default expandable --format json | jq -r '.pairs[0].cause')" allocator
     succeeds "it takes new runs" vramsim replay "$TRACES/tiny-tensor.pickle.zst"
-    is "and keeps every timeline" "$(sqlite3 "$name.db" "$timelines")" "$samples"
+    also is "and keeps every timeline" "$(sqlite3 "$name.db" "$timelines")" "$samples"
     succeeds "and merges" vramsim merge "$name.db" --db "merged-$name.db"
 done
 

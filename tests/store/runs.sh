@@ -25,9 +25,10 @@ is "by policy in any version" "$(ids -p torch,max_split_size_mb:64)" 2
 is "which does not take in other settings, or recorded" "$(ids -p torch)" "1 4"
 is "by GPU" "$(ids --gpu 1)" 4
 is "by status" "$(ids --status oom)" 4
-is "by device" "$(ids --device cuda)" ""
+prints_nothing "by device" ids --device cuda
 is "by several at once" "$(ids --label one --name a -p recorded)" 3
-is "a filter is no pattern" "$(ids --label '%')$(ids --label "' OR 1 --")" ""
+prints_nothing "a filter is no pattern" ids --label '%'
+prints_nothing "nor SQL" ids --label "' OR 1 --"
 is "by id, in the order given" "$(ids 5 2)" "5 2"
 contains "an id shows the run in full" "$(prose runs 4)" "Out of memory at event 0 of 1"
 
@@ -46,6 +47,6 @@ is "and only their timelines" "$(count 'samples WHERE run != 5')" 0
 keep two c.trace 'alloc x 20MiB'
 is "an id is never used again" "$(ids)" "5 6"
 exits "a database that is not there" 2 "no database 'none.db'" vramsim runs --db none.db
-is "is not made" "$(ls)" vramsim.db
+also is "is not made" "$(ls)" vramsim.db
 
 finish

@@ -51,7 +51,7 @@ for version in 1 2; do
     exits "but not written" 3 "cannot write to the database" \
         "${reader[@]}" replay a.trace --db shared/$version.db
 done
-is "and nothing is left behind" "$(sha256sum shared/*)" "$before"
+also is "and nothing is left behind" "$(sha256sum shared/*)" "$before"
 
 $CC -D_GNU_SOURCE -shared -fPIC -o no_locks.so "$SOURCE_DIR/tests/store/no_locks.c" -ldl
 unlocked() {
@@ -67,6 +67,6 @@ for cause in ENOLCK ENOSYS; do
     done
     exits "reading needs no locks" 0 "80 MiB" unlocked $cause runs --db good.db
 done
-succeeds "no empty database is left" test ! -e unmade.db
+also succeeds "no empty database is left" test ! -e unmade.db
 
 finish
