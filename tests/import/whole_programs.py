@@ -81,7 +81,9 @@ def test_restore_under_another_layout():
     lines = vramsim(trace, "convert", "-", "-").decode()
     check("modes survive a conversion", [lines.count(w) for w in (" gap", " restored")], [1, 1])
     snapshot = pickle.loads(
-        vramsim(trace, "convert", "-", "-", "--to", "snapshot", "-p", "torch,expandable_segments:True")
+        vramsim(
+            trace, "convert", "-", "-", "--to", "snapshot", "-p", "torch,expandable_segments:True"
+        )
     )
     blocks = [(b["size"] // MIB, b["state"]) for b in snapshot["segments"][0]["blocks"]]
     check(
