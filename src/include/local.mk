@@ -13,6 +13,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/info.h \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/profile.h \
+	src/include/vramsim/program.h \
 	src/include/vramsim/replay.h \
 	src/include/vramsim/site.h \
 	src/include/vramsim/store.h \

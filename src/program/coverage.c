@@ -2,9 +2,8 @@
  * shows the rest if it was at least as large, or if its tensors only shrank from that point on. */
 #include "program/coverage.h"
 
-#include "base/text.h"
 #include "program/demand.h"
-#include "program/steps.h"
+#include "program/program.h"
 
 #define NEGLIGIBLE VS_MIB /* such as a list of losses */
 
@@ -42,28 +41,7 @@ static const vs_allocation *next_request(const vs_gpu *gpu, cursor *at, uint32_t
     return NULL;
 }
 
-static bool is_in_forward(const vs_stacks *stacks, uint32_t stack)
-{
-    for (size_t level = 0; level < vs_stacks_depth(stacks, stack); level++) {
-        const vs_frame *frame = vs_stacks_frame(stacks, stack, level);
-        const char *function = vs_stacks_string(stacks, frame->function);
-        if (vs_equal(function, "forward") || vs_equal(function, "_call_impl"))
-            return true;
-    }
-    return false;
-}
-
-/* The layers of a model repeat too, but never leave its forward pass. */
-static bool is_only_a_layer(const vs_program *program, cursor at, uint32_t end)
-{
-    for (const vs_allocation *request; (request = next_request(program->gpu, &at, end));) {
-        if (!is_in_forward(&program->trace->stacks, request->stack))
-            return false;
-    }
-    return true;
-}
-
-static bool shows_the_rest(const vs_program *program, const vs_step_starts *starts, cursor earlier,
+static bool shows_the_rest(const vs_program *program, const vs_bounds *starts, cursor earlier,
                            cursor failed)
 {
     const vs_gpu *gpu = program->gpu;
@@ -87,7 +65,7 @@ static bool shows_the_rest(const vs_program *program, const vs_step_starts *star
 }
 
 /* If every step after the first has needed more, or left more behind, later ones will too. */
-static bool keeps_growing(const vs_gpu *gpu, const vs_step_starts *starts)
+static bool keeps_growing(const vs_gpu *gpu, const vs_bounds *starts)
 {
     cursor at = {0, vs_demand_at_start(gpu)};
     advance_to(gpu, &at, starts->items[1]);
@@ -104,7 +82,7 @@ static bool keeps_growing(const vs_gpu *gpu, const vs_step_starts *starts)
     return leftovers_rise || (peaks_rise && vs_demand_floor(gpu).bytes > peak + NEGLIGIBLE);
 }
 
-static bool rest_is_known(const vs_program *program, const vs_step_starts *starts)
+static bool rest_is_known(const vs_program *program, const vs_bounds *starts)
 {
     const vs_gpu *gpu = program->gpu;
     cursor at = {0, vs_demand_at_start(gpu)};
@@ -113,8 +91,7 @@ static bool rest_is_known(const vs_program *program, const vs_step_starts *start
     for (size_t step = vs_subtract_saturating(starts->count, STEPS_COMPARED);
          step + 1 < starts->count; step++) {
         advance_to(gpu, &at, starts->items[step]);
-        if (shows_the_rest(program, starts, at, failed) &&
-            !is_only_a_layer(program, at, starts->items[step + 1]))
+        if (shows_the_rest(program, starts, at, failed))
             return !keeps_growing(gpu, starts);
     }
     return false;
@@ -126,11 +103,11 @@ vs_status vs_find_coverage(const vs_trace *trace, const vs_gpu *gpu, unsigned *c
     *coverage = vs_gpu_coverage(trace, gpu);
     if (gpu->final_failure == VS_NONE)
         return VS_OK;
-    vs_program program = {trace, gpu};
-    vs_step_starts starts = {0};
-    vs_status status = vs_find_steps(&program, gpu->final_failure, &starts, error);
-    if (status == VS_OK && starts.count > 1 && rest_is_known(&program, &starts))
+    vs_program program;
+    vs_status status = vs_program_open(&program, trace, gpu, error);
+    const vs_bounds *starts = &vs_main_loop(&program)->bounds;
+    if (status == VS_OK && starts->count > 2 && rest_is_known(&program, starts))
         *coverage |= VS_COVERAGE_REST_IS_KNOWN;
-    free(starts.items);
+    vs_program_close(&program);
     return status;
 }

@@ -7,8 +7,13 @@ vs_status vs_program_open(vs_program *program, const vs_trace *trace, const vs_g
                           vs_error *error)
 {
     size_t stack_count = vs_stacks_count(&trace->stacks);
-    *program = (vs_program){trace, gpu, vs_zeroed(gpu->allocations.count, sizeof(vs_lifetime)),
-                            vs_zeroed(stack_count, sizeof(uint32_t))};
+    *program = (vs_program){
+        .trace = trace,
+        .gpu = gpu,
+        .end = (uint32_t)vs_min(gpu->final_failure, gpu->events.count),
+        .lifetimes = vs_zeroed(gpu->allocations.count, sizeof(vs_lifetime)),
+        .site_keys = vs_zeroed(stack_count, sizeof(uint32_t)),
+    };
     if (!program->lifetimes || !program->site_keys)
         return vs_fail_no_memory(error);
     for (size_t i = 0; i < stack_count; i++)
@@ -17,18 +22,29 @@ vs_status vs_program_open(vs_program *program, const vs_trace *trace, const vs_g
         program->lifetimes[i] = (vs_lifetime){VS_NONE, VS_NONE};
     for (uint32_t i = 0; i < gpu->events.count; i++) {
         const vs_event *event = &gpu->events.items[i];
-        if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
+        if (vs_event_requests(event)) {
             program->lifetimes[event->subject].born = i;
+            program->has_stacks |= gpu->allocations.items[event->subject].stack != VS_EMPTY;
+        }
         if (vs_event_frees(event) || event->kind == VS_EVENT_FAILED)
             program->lifetimes[event->subject].died = i;
     }
-    return VS_OK;
+    program->has_stacks |= gpu->events.count == 0 && stack_count > 1;
+    bool had_memory = vs_find_callers(program) && vs_find_phases(program) &&
+                      vs_find_steps(program) && vs_find_passes(program) && vs_find_roles(program);
+    return had_memory ? VS_OK : vs_fail_no_memory(error);
 }
 
 void vs_program_close(vs_program *program)
 {
     free(program->lifetimes);
+    free(program->roles);
+    free(program->frame_flags);
+    free(program->callers);
     free(program->site_keys);
+    free(program->phases.items);
+    free(program->steps.bounds.items);
+    free(program->passes.bounds.items);
     *program = (vs_program){0};
 }
 

@@ -2,61 +2,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
-
-static bool is_separator(char byte)
-{
-    return byte == '/' || byte == '\\';
-}
-
-/* What follows the folder `name` in a path, wherever it is; or NULL. */
-static const char *after_folder(const char *path, const char *name)
-{
-    for (const char *found = strstr(path, name); found; found = strstr(found + 1, name)) {
-        if ((found == path || is_separator(found[-1])) && is_separator(found[strlen(name)]))
-            return found + strlen(name) + 1;
-    }
-    return NULL;
-}
-
-/* A folder called torch is also a common name for an environment or a project, so what lies in it
- * must look like the package. */
-static bool is_in_torch_package(const char *path)
-{
-    static const char *const parts[] = {
-        "_",           "amp",           "ao",     "autograd", "backends",  "cuda",
-        "distributed", "distributions", "export", "func",     "fx",        "jit",
-        "library",     "nested",        "nn",     "optim",    "overrides", "profiler",
-        "random",      "serialization", "sparse", "storage",  "tensor",    "utils"};
-    for (const char *rest = after_folder(path, "torch"); rest; rest = after_folder(rest, "torch")) {
-        size_t prefix = (size_t)(rest - path) - strlen("torch/");
-        if (prefix == 0 || (prefix > strlen("-packages") &&
-                            vs_starts_with(path + prefix - strlen("-packages/"), "-packages")))
-            return true;
-        for (size_t i = 0; i < VS_COUNT_OF(parts); i++) {
-            if (vs_starts_with(rest, parts[i]))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool is_plumbing(const char *path)
-{
-    return is_in_torch_package(path) || strstr(path, "torchinductor_") ||
-           vs_starts_with(path, "<frozen") || vs_starts_with(path, "<eval_with_key") ||
-           vs_equal(vs_base_name(path), "contextlib.py");
-}
-
-static bool is_native(const char *path)
-{
-    static const char *const suffixes[] = {".c",   ".cc", ".cpp", ".cu", ".h",
-                                           ".hpp", ".so", ".S",   ".o"};
-    for (size_t i = 0; i < VS_COUNT_OF(suffixes); i++) {
-        if (vs_ends_with(path, suffixes[i]))
-            return true;
-    }
-    return *path == '\0' || vs_equal(path, "??") || strstr(path, ".so.");
-}
+#include "program/frames.h"
 
 /* The frames of PyTorch's C++ stacks, from the unwinder up to the threads of the autograd engine.
  */
@@ -72,8 +18,9 @@ static int merit(const vs_stacks *stacks, const vs_frame *frame)
 {
     const char *path = vs_stacks_string(stacks, frame->file);
     const char *function = vs_stacks_string(stacks, frame->function);
-    if (!is_native(path))
-        return is_plumbing(path) ? 3 : 4;
+    uint32_t flags = vs_file_flags(path);
+    if (!(flags & VS_FRAME_NATIVE))
+        return flags & VS_FRAME_TORCH ? 3 : 4;
     if (strstr(function, "Backward") && strstr(function, "::apply"))
         return 2;
     return !is_native_plumbing(function, path);

@@ -1,162 +1,157 @@
-/* Finds the repeating step of a program.
+/* The completed steps of training.
  *
- * A *recurrence* is something that recurs: a stack, a mark or, where a request has no stack, its
- * size. It is *regular* if it recurs at fairly even gaps over at least half of the trace. The
- * regular recurrences that recur least often belong to the outermost loop, and the earliest of them
- * starts each step.
+ * A step ends with its optimizer. Plain SGD and fused optimizers make no requests, so without
+ * annotations the sign is that the gradients are freed before the next backward; while they
+ * accumulate, they are not. Where neither shows, each backward pass counts.
  */
-#include "program/steps.h"
-
-#include <ctype.h>
-
-#include "base/arith.h"
+#include "program/demand.h"
+#include "program/program.h"
 
 enum {
-    FEWEST_STEPS = 3,
-    GAP_SPREAD = 4 /* no gap is this many times the mean, or this many times below it */
+    FEWEST_BARE_PASSES = 3 /* fewer may be the start of a step that accumulates gradients */
 };
 
-typedef struct recurrence {
-    uint64_t key;
-    uint32_t count;
-    uint32_t first; /* events */
-    uint32_t last;
-    uint32_t shortest_gap;
-    uint32_t longest_gap;
-} recurrence;
-
-typedef struct recurrence_table {
-    VS_ARRAY(recurrence) recurrences;
-    vs_map by_key;
-} recurrence_table;
-
-#define NO_KEY 0
-#define MARK_BIT (UINT64_C(1) << 63)
-
-/* "step 1" and "step 2" are one recurrence. */
-static uint64_t key_of_mark(const char *name)
+static bool is_work(vs_phase phase)
 {
-    uint64_t hash = 0;
-    for (; *name; name++)
-        hash = isdigit((unsigned char)*name) ? hash : vs_mix(hash, (unsigned char)*name);
-    return hash | MARK_BIT;
+    return phase == VS_PHASE_BACKWARD || vs_phase_runs_model(phase);
 }
 
-static bool has_stacks(const vs_program *program)
+static uint32_t first_stack(const vs_program *program, const vs_phase_span *span)
 {
-    return vs_stacks_count(&program->trace->stacks) > 1;
+    const vs_event *event = &program->gpu->events.items[span->first];
+    return vs_event_requests(event) ? program->gpu->allocations.items[event->subject].stack
+                                    : VS_NONE;
 }
 
-static uint64_t key_at(const vs_program *program, uint32_t index)
+/* Several optimizers, and what runs between them, end one step. With no work in between, as when
+ * the rest is a CUDA graph or there are no stacks, only a return to the same line is a new step. */
+static size_t mark_optimizers(vs_program *program)
 {
-    const vs_event *event = &program->gpu->events.items[index];
-    if (event->kind == VS_EVENT_MARK)
-        return key_of_mark(vs_stacks_string(&program->trace->stacks, event->subject));
-    if (event->kind != VS_EVENT_ALLOCATE)
-        return NO_KEY;
-    const vs_allocation *allocation = &program->gpu->allocations.items[event->subject];
-    return has_stacks(program) ? allocation->stack : allocation->size;
-}
-
-/* One line can make several requests in a row. They count as one recurrence, unless it is all there
- * is.
- */
-static bool repeats_previous(const vs_program *program, uint32_t index, uint64_t key,
-                             bool merges_repeats)
-{
-    return merges_repeats && index > 0 && key_at(program, index - 1) == key;
-}
-
-static bool note_occurrence(recurrence_table *table, uint64_t key, uint32_t event)
-{
-    uint32_t index = vs_map_get(&table->by_key, key);
-    if (index >= table->recurrences.count)
-        return vs_map_put(&table->by_key, key, (uint32_t)table->recurrences.count) &&
-               VS_PUSH(&table->recurrences, (recurrence){key, 1, event, event, UINT32_MAX, 0});
-    recurrence *own = &table->recurrences.items[index];
-    own->shortest_gap = (uint32_t)vs_min(own->shortest_gap, event - own->last);
-    own->longest_gap = (uint32_t)vs_max(own->longest_gap, event - own->last);
-    own->last = event;
-    own->count++;
-    return true;
-}
-
-static bool is_regular(const recurrence *own, uint64_t events)
-{
-    if (own->count < FEWEST_STEPS)
-        return false;
-    uint64_t mean = (own->last - own->first) / (own->count - 1);
-    return mean * own->count >= events / 2 && own->longest_gap < mean * GAP_SPREAD &&
-           (uint64_t)own->shortest_gap * GAP_SPREAD > mean;
-}
-
-static int compare_recurrences(const void *a, const void *b)
-{
-    const recurrence *first = a;
-    const recurrence *second = b;
-    int order = vs_compare(first->count, second->count);
-    return order ? order : vs_compare(first->first, second->first);
-}
-
-/* Among recurrences sorted by count. A few lines skip the first step or the last, and a size can
- * recur by chance, so a count gives way to a rival that more recurrences share. */
-static const recurrence *choose(const recurrence *recurrences, size_t count, bool any_rival)
-{
-    const recurrence *best = NULL;
-    size_t best_support = 0;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && recurrences[end].count == recurrences[first].count)
-            end++;
-        if (!any_rival && recurrences[first].count > recurrences[0].count + 1)
-            break;
-        if (end - first >= best_support + any_rival) {
-            best = &recurrences[first];
-            best_support = end - first;
+    vs_phase_span *last = NULL;
+    bool has_worked = true;
+    size_t count = 0;
+    VS_EACH (span, &program->phases) {
+        has_worked |= is_work(span->phase) || span->phase == VS_PHASE_UNKNOWN;
+        if (span->phase != VS_PHASE_OPTIMIZER ||
+            (!last && span->first < program->end && first_stack(program, span) == VS_NONE &&
+             span > program->phases.items && span[-1].phase == VS_PHASE_SETUP))
+            continue; /* an annotation before a closure has done anything */
+        bool returns = last && first_stack(program, span) != VS_NONE &&
+                       first_stack(program, span) == first_stack(program, last);
+        if (last && !has_worked && !returns) {
+            count -= last->ends_step;
+            last->ends_step = false;
         }
+        span->ends_step = !span->has_failure;
+        count += span->ends_step;
+        last = span;
+        has_worked = false;
     }
-    return best;
+    return count;
 }
 
-static bool find_with(const vs_program *program, uint32_t events, bool merges_repeats,
-                      recurrence_table *table, vs_step_starts *starts)
+static bool optimizer_follows(const vs_program *program, const vs_phase_span *backward)
 {
-    for (uint32_t i = 0; i < events; i++) {
-        uint64_t key = key_at(program, i);
-        if (key != NO_KEY && !repeats_previous(program, i, key, merges_repeats) &&
-            !note_occurrence(table, key, i))
-            return false;
+    const vs_phase_span *end = program->phases.items + program->phases.count;
+    for (const vs_phase_span *span = backward + 1; span < end && !is_work(span->phase); span++) {
+        if (span->phase == VS_PHASE_OPTIMIZER)
+            return true;
     }
-    size_t regular = 0;
-    VS_EACH (own, &table->recurrences) {
-        if (is_regular(own, events))
-            table->recurrences.items[regular++] = *own;
-    }
-    table->recurrences.count = regular;
-    VS_SORT(&table->recurrences, compare_recurrences);
+    return false;
+}
 
-    const recurrence *chosen = choose(table->recurrences.items, regular, !has_stacks(program));
-    for (uint32_t i = 0; chosen && i <= chosen->last; i++) {
-        if (key_at(program, i) == chosen->key &&
-            !repeats_previous(program, i, chosen->key, merges_repeats) && !VS_PUSH(starts, i))
+/* Follows the number of live blocks that backward made, from `*next` up to the event `end`. */
+static void count_until(const vs_program *program, uint32_t end, uint32_t *next, size_t *blocks)
+{
+    for (; *next < end; ++*next) {
+        const vs_event *event = &program->gpu->events.items[*next];
+        bool frees = vs_event_frees(event);
+        if ((frees || event->kind == VS_EVENT_ALLOCATE) &&
+            program->lifetimes[event->subject].born != VS_NONE &&
+            vs_caller_of(program, event->subject)->phase == VS_PHASE_BACKWARD)
+            *blocks = frees ? *blocks - 1 : *blocks + 1;
+    }
+}
+
+static vs_phase_span *next_backward(const vs_program *program, vs_phase_span *span)
+{
+    for (; span < program->phases.items + program->phases.count; span++) {
+        if (span->phase == VS_PHASE_BACKWARD)
+            return span;
+    }
+    return NULL;
+}
+
+/* With `always`, whether or not the gradients are freed. Returns the steps that it adds. */
+static size_t mark_backward_passes(vs_program *program, bool always)
+{
+    uint32_t event = 0;
+    size_t blocks = 0;
+    size_t count = 0;
+    for (vs_phase_span *span = next_backward(program, program->phases.items), *next; span;
+         span = next) {
+        next = next_backward(program, span + 1);
+        count_until(program, span->last_request + 1, &event, &blocks);
+        size_t at_its_end = blocks;
+        count_until(program, next ? next->first : program->end, &event, &blocks);
+        bool goes_on = next && (next == span + 1 || (next == span + 2 && !is_work(span[1].phase)));
+        if (span->has_failure || span->ends_step || optimizer_follows(program, span) ||
+            (goes_on && span[1].phase != VS_PHASE_OTHER))
+            continue;
+        span->ends_step = always || 2 * blocks < at_its_end;
+        count += span->ends_step;
+    }
+    return count;
+}
+
+static size_t count_backward_passes(const vs_program *program)
+{
+    size_t count = 0;
+    VS_EACH (span, &program->phases)
+        count += span->phase == VS_PHASE_BACKWARD;
+    return count;
+}
+
+/* The first step starts like the second, if that line comes before the first forward pass. */
+static uint32_t find_first_start(const vs_program *program, uint32_t second_start)
+{
+    const vs_gpu *gpu = program->gpu;
+    const vs_phase_span *span = program->phases.items;
+    while (!span->ends_step && span->phase != VS_PHASE_FORWARD &&
+           span->phase != VS_PHASE_BACKWARD && span->phase != VS_PHASE_UNKNOWN)
+        span++;
+    if (second_start == gpu->events.count || !vs_event_requests(&gpu->events.items[second_start]))
+        return span->first;
+    uint32_t stack = gpu->allocations.items[gpu->events.items[second_start].subject].stack;
+    for (uint32_t i = span->first; i-- > 0;) {
+        const vs_event *event = &gpu->events.items[i];
+        if (!vs_event_requests(event))
+            continue;
+        if (gpu->allocations.items[event->subject].stack == stack)
+            return i;
+        if (vs_caller_of(program, event->subject)->phase != VS_PHASE_OTHER)
+            break;
+    }
+    return span->first;
+}
+
+bool vs_find_steps(vs_program *program)
+{
+    size_t count = mark_optimizers(program);
+    bool shows_optimizer = count > 1;
+    count += shows_optimizer ? 0 : mark_backward_passes(program, false);
+    if (count == 0 && count_backward_passes(program) >= FEWEST_BARE_PASSES)
+        (void)mark_backward_passes(program, true);
+
+    VS_EACH (span, &program->phases) {
+        if (!span->ends_step)
+            continue;
+        bool is_last = span == &VS_LAST(&program->phases);
+        uint32_t end = is_last ? (uint32_t)program->gpu->events.count : span[1].first;
+        if ((program->steps.bounds.count == 0 &&
+             !VS_PUSH(&program->steps.bounds, find_first_start(program, end))) ||
+            !VS_PUSH(&program->steps.bounds, end))
             return false;
     }
     return true;
-}
-
-static bool find(const vs_program *program, uint32_t events, bool merges_repeats,
-                 vs_step_starts *starts)
-{
-    recurrence_table table = {0};
-    bool ok = find_with(program, events, merges_repeats, &table, starts);
-    free(table.recurrences.items);
-    vs_map_clear(&table.by_key);
-    return ok;
-}
-
-vs_status vs_find_steps(const vs_program *program, uint32_t events, vs_step_starts *starts,
-                        vs_error *error)
-{
-    bool ok = find(program, events, true, starts) &&
-              (starts->count || find(program, events, false, starts));
-    return ok ? VS_OK : vs_fail_no_memory(error);
 }

@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	src/trace/coverage.c \
 	src/trace/driver_calls.c \
 	src/trace/driver_calls.h \
+	src/trace/copy.c \
+	src/trace/copy.h \
 	src/trace/edit.c \
 	src/trace/finish.c \
 	src/trace/lines.c \

@@ -1,6 +1,5 @@
 /* Charges the blocks in use, and the holes next to them, to lines of the program. */
 #include "analyze/explain/state.h"
-#include "program/roles.h"
 #include "program/sites.h"
 
 typedef struct tally {

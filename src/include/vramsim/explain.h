@@ -2,6 +2,7 @@
 #ifndef VRAMSIM_EXPLAIN_H
 #define VRAMSIM_EXPLAIN_H
 
+#include <vramsim/program.h>
 #include <vramsim/site.h>
 #include <vramsim/tune.h>
 
@@ -80,14 +81,6 @@ typedef struct vs_failure {
     uint64_t kept; /* the bytes that the keeper has */
 } vs_failure;
 
-/* What a library uses a block for, going by its size, stack and lifetime. */
-typedef enum vs_purpose {
-    VS_PURPOSE_TENSOR,
-    VS_PURPOSE_CUBLAS_WORKSPACE,
-    VS_PURPOSE_CUDNN_WORKSPACE,
-    VS_PURPOSE_CUDNN_RESERVE /* what a recurrent layer keeps for its backward pass */
-} vs_purpose;
-
 /* "tensor", "cuBLAS workspace", "cuDNN workspace" or "cuDNN reserve space". */
 VS_API const char *vs_purpose_name(vs_purpose purpose);
 
@@ -120,12 +113,6 @@ typedef struct vs_map_segment {
     size_t holder;   /* of its largest block in use, or VS_NO_HOLDER */
 } vs_map_segment;
 
-typedef enum vs_tensor_trend {
-    VS_TENSORS_STEADY,
-    VS_TENSORS_LEAKING,  /* every step leaves more of them behind */
-    VS_TENSORS_ENLARGING /* no more of them, but every step leaves larger ones */
-} vs_tensor_trend;
-
 typedef enum vs_cache_trend {
     VS_CACHE_STEADY,     /* after the first step it grows only as the tensors do */
     VS_CACHE_WARMING_UP, /* it grew beyond the tensors, but only in the first steps */
@@ -141,10 +128,12 @@ typedef struct vs_growth {
     uint64_t events_per_step;
 
     vs_tensor_trend tensors;
-    uint64_t live_per_step; /* unless steady: the mean rise, */
-    vs_site site;           /* the line with the largest part in it, */
-    uint64_t site_per_step; /* that part, */
-    bool freed_later;       /* and whether the trace goes on to free most of what it gathered */
+    uint64_t live_per_step;   /* unless steady: the mean rise, */
+    vs_site site;             /* the line with the largest part in it, */
+    uint64_t site_per_step;   /* that part, */
+    bool freed_later;         /* and whether the trace goes on to free most of what it gathered */
+    uint64_t steps_per_burst; /* with VS_TENSORS_BURSTS: how often the pile is freed, */
+    uint64_t peak_if_freed;   /* and the floor if each step freed its part */
 
     vs_cache_trend cache;
     uint64_t first_reserved; /* the most reserved by the end of the first step, and of the last */

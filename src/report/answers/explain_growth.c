@@ -14,7 +14,9 @@ static void say_tensors(vs_document *document, const vs_growth *growth)
     else
         vs_say_more(document, "%s of it from ", VS_SIZE(growth->site_per_step));
     vs_say_site(document, &growth->site);
-    if (!leaks)
+    if (growth->tensors == VS_TENSORS_BURSTS)
+        vs_say_more(document, "; they pile up and are freed at once, as reference cycles are.");
+    else if (!leaks)
         vs_say_more(document, ": no leak, but the same tensors getting larger.");
     else if (growth->freed_later)
         vs_say_more(document, "; they pile up, but are freed later in the trace.");

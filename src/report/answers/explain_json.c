@@ -57,7 +57,7 @@ static void put_pinned_segments(vs_document *document, json_t *parent,
 
 static void put_growth(vs_document *document, json_t *parent, const vs_growth *growth)
 {
-    static const char *const tensors[] = {"steady", "leaking", "enlarging"};
+    static const char *const tensors[] = {"steady", "leaking", "enlarging", "bursts"};
     static const char *const caches[] = {"steady", "warming-up", "fragmenting"};
     json_t *item = vs_put(document, parent, "growth", growth->steps ? json_object() : json_null());
     if (growth->steps == 0)

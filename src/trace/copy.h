@@ -1,0 +1,12 @@
+/* The start of a trace, for an edit to go on from. */
+#ifndef VS_TRACE_COPY_H
+#define VS_TRACE_COPY_H
+
+#include "trace/trace.h"
+
+/* An unfinished what-if with one GPU: `gpu` of `trace`, up to the event `end`. Strings, stacks,
+ * streams, pools and allocations keep their numbers. Free `*copy` whatever the status. */
+vs_status vs_trace_copy_until(const vs_trace *trace, const vs_gpu *gpu, uint32_t end,
+                              vs_trace **copy, vs_error *error);
+
+#endif
