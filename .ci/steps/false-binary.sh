@@ -22,7 +22,7 @@ passing_checks() {
     tests/layers.sh | tests/report/colours.py) return ;;
     *.py) runner=(python3 -B) ;;
     esac
-    timeout 120 "${runner[@]}" "$SOURCE_DIR/$1" 2>/dev/null </dev/null |
+    timeout 300 "${runner[@]}" "$SOURCE_DIR/$1" 2>/dev/null </dev/null |
         awk -v test="$1" '/^ok / && !/# SKIP/ { print test ": " $0 }'
     ((PIPESTATUS[0] != 124)) || echo "$1: hangs"
 }

@@ -3,6 +3,9 @@
 # and tests what was installed.
 set -euo pipefail
 
+# The tests have been run on optimized code. These three builds show only that nothing is missing.
+export CFLAGS=-O0 CXXFLAGS=-O0
+
 top=$PWD
 work=$(mktemp -d)
 trap 'chmod -R u+w "$work"; rm -rf "$work"' EXIT
@@ -34,8 +37,14 @@ check_install() {
     echo "the install from the $1 works"
 }
 
-logged make -C "$BUILD_DIR" -j"$(nproc)" distcheck
+logged make -C "$BUILD_DIR" -j"$(nproc)" distcheck TESTS=tests/docs.sh
 echo "make distcheck passes"
+missing=$(git ls-files | grep -vE '(^|/)\.' |
+    grep -vxFf <(tar -tf "$BUILD_DIR"/vramsim-*.tar.gz | cut -d / -f 2-) || true)
+if [[ -n $missing ]]; then
+    printf 'the tarball lacks:\n%s\n' "$missing"
+    exit 1
+fi
 
 mkdir "$work/source"
 tar -xf "$BUILD_DIR"/vramsim-*.tar.gz -C "$work/source" --strip-components=1

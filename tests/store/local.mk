@@ -8,3 +8,6 @@ store_scripts = \
 	tests/store/safety.sh
 TESTS += $(store_scripts)
 EXTRA_DIST += $(store_scripts) tests/store/no_locks.c tests/store/released
+
+# Without this, a built-in rule would make a file of that name from released.sh.
+tests/store/released: ;
