@@ -1,4 +1,7 @@
 /* Sorting a command's arguments into flags and operands, which may come in any order. */
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/arith.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -71,6 +74,12 @@ static vs_status check_operands(vs_cli *cli)
     return VS_OK;
 }
 
+static bool input_is_redirected(void)
+{
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode));
+}
+
 vs_status vs_cli_parse(vs_cli *cli, char **arguments)
 {
     bool flags_ended = false;
@@ -86,7 +95,8 @@ vs_status vs_cli_parse(vs_cli *cli, char **arguments)
                 return vs_fail_no_memory(&cli->error);
         }
     }
-    if (!VS_PUSH(&cli->operands, NULL))
+    bool takes_pipe = cli->command->reads_pipe && cli->operands.count == 0 && input_is_redirected();
+    if ((takes_pipe && !VS_PUSH(&cli->operands, (char *)"-")) || !VS_PUSH(&cli->operands, NULL))
         return vs_fail_no_memory(&cli->error);
     cli->operands.count--;
     return vs_cli_has(cli, &vs_flag_help) ? VS_OK : check_operands(cli);

@@ -61,6 +61,7 @@ typedef struct vs_command {
     size_t most_operands;
     unsigned ignores;   /* VS_IGNORES_ bits */
     bool wraps_command; /* its flags end at the first operand, which starts another command */
+    bool reads_pipe;    /* with no operand, a redirected standard input is one */
     bool speaks_tap;
     bool draws; /* its HTML has plots, and it writes SVG too */
     vs_output_format usual_format;

@@ -47,18 +47,22 @@ static vs_status run(vs_cli *cli)
 const vs_command vs_explain_command = {
     .name = "explain",
     .summary = "say where the memory is, and why a request failed",
-    .operands = "TRACE [--at MOMENT]",
+    .operands = "TRACE|LOG [--at MOMENT]",
     .description = "Looks at each GPU at its out-of-memory error, or else at its peak: what the\n"
                    "reserved bytes are used for, which source lines hold them, and whether they\n"
                    "grow from step to step. It advises only what helps in a replay. With\n"
-                   "--capacity or -p it explains what would happen on another card or setting.",
+                   "--capacity or -p it explains what would happen on another card or setting.\n"
+                   "Given a log, as a file or through a pipe, it explains PyTorch's out-of-memory\n"
+                   "error, memory_summary() or memory_stats() in it.",
     .example = "vramsim explain snapshot.pickle\n"
-               "vramsim explain snapshot.pickle --at end --stacks",
+               "vramsim explain snapshot.pickle --at end --stacks\n"
+               "vramsim explain error.txt",
     .flags = (const vs_flag *const[]){&at_flag, &top_flag, &stacks_flag, &no_advice_flag,
                                       &vs_flag_policy, VS_ROOM_FLAGS, &vs_flag_what_if,
                                       &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
     .ignores = VS_IGNORES_DATABASE,
+    .reads_pipe = true,
     .run = run,
 };

@@ -29,6 +29,15 @@ extern const vs_file_format vs_pickle_format;
 extern const vs_file_format vs_rmm_format;
 extern const vs_file_format vs_text_format;
 
+/* Decompresses the input, turns any text into UTF-8, and makes its head available. */
+vs_status vs_reader_unwrap(vs_reader **reader);
+
+/* The format that a file starts like; NULL if none. */
+const vs_file_format *vs_recognize_format(const uint8_t *head, size_t size);
+
+/* Reads a trace in any format, and closes the reader. */
+vs_status vs_trace_read(vs_reader *reader, const char *name, vs_trace **trace);
+
 /* Adds the offset to a message about the input that came from outside the reader. */
 static inline vs_status vs_reader_locate(const vs_reader *reader, vs_status status)
 {

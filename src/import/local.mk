@@ -10,6 +10,22 @@ libinternal_la_SOURCES += \
 	src/import/json/splitter.h \
 	src/import/json/values.c \
 	src/import/json/values.h \
+	src/import/message/collection.c \
+	src/import/message/collection.h \
+	src/import/message/input.c \
+	src/import/message/input.h \
+	src/import/message/lines.c \
+	src/import/message/log.c \
+	src/import/message/log.h \
+	src/import/message/phrase.c \
+	src/import/message/phrase.h \
+	src/import/message/plain.c \
+	src/import/message/plain.h \
+	src/import/message/signs.c \
+	src/import/message/signs.h \
+	src/import/message/traceback.c \
+	src/import/message/wordings.c \
+	src/import/message/wordings.h \
 	src/import/nsight/database.c \
 	src/import/nsight/database.h \
 	src/import/nsight/export.c \

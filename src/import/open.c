@@ -2,6 +2,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "import/format.h"
+#include "import/message/input.h"
 #include "import/wrong_file.h"
 #include "trace/binary.h"
 #include "trace/driver_calls.h"
@@ -22,33 +23,55 @@ static const vs_file_format *const FORMATS[] = {
     &vs_json_format,   &vs_rmm_format,    &vs_text_format,
 };
 
-static vs_status choose_format(vs_reader *reader, const vs_file_format **format)
+const vs_file_format *vs_recognize_format(const uint8_t *head, size_t size)
 {
-    (void)vs_reader_need(reader, VS_HEAD_SIZE);
-    VS_TRY(reader->status);
-    size_t size = vs_min(vs_reader_available(reader), VS_HEAD_SIZE);
-    const char *refusal = vs_identify_wrong_file(reader->next, size);
-    for (size_t i = 0; !refusal && i < VS_COUNT_OF(FORMATS); i++) {
-        *format = FORMATS[i];
-        if (FORMATS[i]->recognizes(reader->next, size))
-            return VS_OK;
+    if (vs_identify_wrong_file(head, size))
+        return NULL;
+    for (size_t i = 0; i < VS_COUNT_OF(FORMATS); i++) {
+        if (FORMATS[i]->recognizes(head, size))
+            return FORMATS[i];
     }
-    return vs_fail(reader->error, VS_BAD_INPUT, "%s",
-                   refusal ? refusal : vs_guess_wrong_file(reader->next, size));
+    return NULL;
+}
+
+vs_status vs_reader_unwrap(vs_reader **reader)
+{
+    VS_TRY(vs_reader_decompress(reader));
+    VS_TRY(vs_reader_to_utf8(reader));
+    (void)vs_reader_need(*reader, VS_HEAD_SIZE);
+    return (*reader)->status;
+}
+
+static vs_status refuse(const uint8_t *head, size_t size, vs_error *error)
+{
+    const char *refusal = vs_identify_wrong_file(head, size);
+    bool may_be_log = !refusal && vs_may_be_log(head, size);
+    return vs_fail(error, VS_BAD_INPUT, "%s%s", refusal ? refusal : vs_guess_wrong_file(head, size),
+                   may_be_log ? ". For a log with an out-of-memory error, use `vramsim explain`"
+                              : "");
 }
 
 static vs_status read_any_format(vs_reader **reader, vs_trace *trace)
 {
-    const vs_file_format *format = NULL;
-    VS_TRY(vs_reader_decompress(reader));
-    VS_TRY(vs_reader_to_utf8(reader));
-    VS_TRY(choose_format(*reader, &format));
+    VS_TRY(vs_reader_unwrap(reader));
+    vs_error *error = (*reader)->error;
+    const uint8_t *head = (*reader)->next;
+    size_t size = vs_min(vs_reader_available(*reader), VS_HEAD_SIZE);
+    const vs_file_format *format = vs_recognize_format(head, size);
+    bool is_log = vs_starts_like_log(head, size);
     trace->stacks.shortens_homes = format != &vs_binary_format && format != &vs_text_format;
-    return format->read(reader, trace);
+    vs_status status = format ? format->read(reader, trace) : refuse(head, size, error);
+    if (status == VS_BAD_INPUT && is_log)
+        return vs_fail(error, status,
+                       "it is a log with PyTorch's out-of-memory error or memory counters, which "
+                       "have totals but no allocations; use `vramsim explain` on it, or record a "
+                       "trace with `vramsim record`");
+    return status;
 }
 
-static vs_status load(vs_reader *reader, const char *name, vs_trace **trace, vs_error *error)
+vs_status vs_trace_read(vs_reader *reader, const char *name, vs_trace **trace)
 {
+    vs_error *error = reader->error;
     VS_TRY(vs_trace_load(reader, read_any_format, name, trace));
     vs_status status = vs_review_driver_calls(*trace, error);
     if (status != VS_OK) {
@@ -67,7 +90,7 @@ vs_status vs_trace_open(const char *path, vs_trace **trace, vs_error *error)
         vs_error_prefix(error, "%s: ", path);
         return status;
     }
-    return load(reader, path, trace, error);
+    return vs_trace_read(reader, path, trace);
 }
 
 vs_status vs_trace_parse(const void *bytes, size_t size, const char *name, vs_trace **trace,
@@ -76,5 +99,5 @@ vs_status vs_trace_parse(const void *bytes, size_t size, const char *name, vs_tr
     vs_reader *reader;
     *trace = NULL;
     VS_TRY(vs_reader_open_memory(bytes, size, &reader, error));
-    return load(reader, name, trace, error);
+    return vs_trace_read(reader, name, trace);
 }

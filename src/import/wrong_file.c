@@ -57,11 +57,6 @@ static const signature signatures[] = {
 
 /* What no signature gives away; only for files that nothing recognized. */
 static const signature hints[] = {
-    {0, "", "PyTorch CUDA memory summary",
-     "it is the text of memory_summary(), which has totals but no allocations; " HOW_TO_RECORD},
-    {0, "", "out of memory. Tried to allocate",
-     "it is the text of an out-of-memory error, which has totals but no "
-     "allocations; " HOW_TO_RECORD},
     {0, "", "NVIDIA-SMI",
      "it is the output of nvidia-smi, which has no allocations; " HOW_TO_RECORD},
     {0, "\n\4\10", NULL, PPROF},

@@ -11,6 +11,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
 	src/include/vramsim/info.h \
+	src/include/vramsim/message.h \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/profile.h \
 	src/include/vramsim/program.h \

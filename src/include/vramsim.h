@@ -24,6 +24,7 @@
 #include <vramsim/gate.h>
 #include <vramsim/history.h>
 #include <vramsim/info.h>
+#include <vramsim/message.h>
 #include <vramsim/policy.h>
 #include <vramsim/profile.h>
 #include <vramsim/replay.h>

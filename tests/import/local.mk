@@ -5,6 +5,7 @@ import_scripts = \
 	tests/import/damaged.py \
 	tests/import/json.sh \
 	tests/import/layouts.py \
+	tests/import/logs.py \
 	tests/import/nsight.sh \
 	tests/import/partial.py \
 	tests/import/pressure.py \

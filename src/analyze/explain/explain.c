@@ -1,8 +1,10 @@
 #include "analyze/explain/explain.h"
 
+#include "analyze/explain/message.h"
 #include "analyze/explain/state.h"
 #include "analyze/fit/setup.h"
 #include "base/text.h"
+#include "import/message/log.h"
 #include "model/notes.h"
 #include "program/coverage.h"
 #include "program/sites.h"
@@ -161,9 +163,6 @@ static void pass_over(void *context, const vs_error *error)
 
 static vs_status explain_batch(vs_batch batch, explain_task *task, vs_error *error)
 {
-    VS_TRY(vs_check_one_input(&batch, "explain", 1, error));
-    if (!task->all || !vs_replace_text(&task->all->trace, vs_input_name(batch.inputs)))
-        return vs_fail_no_memory(error);
     if (task->options->at != VS_AT_DEFAULT) {
         batch.on_failure = pass_over;
         batch.context = task;
@@ -175,11 +174,27 @@ static vs_status explain_batch(vs_batch batch, explain_task *task, vs_error *err
     return error->status;
 }
 
+static vs_status explain_input(vs_batch batch, explain_task *task, vs_error *error)
+{
+    VS_TRY(vs_check_one_input(&batch, "explain", 1, error));
+    if (!task->all || !vs_replace_text(&task->all->trace, vs_input_name(batch.inputs)))
+        return vs_fail_no_memory(error);
+    if (batch.inputs->trace || !batch.inputs->path)
+        return explain_batch(batch, task, error);
+    vs_trace *trace;
+    VS_TRY(vs_batch_check(&batch, error));
+    VS_TRY(vs_open_explained(&batch, task->options, &task->all->log, &trace, error));
+    batch.inputs = &(vs_input){.trace = trace};
+    vs_status status = trace ? explain_batch(batch, task, error) : VS_OK;
+    vs_trace_free(trace);
+    return status;
+}
+
 vs_status vs_explain(const vs_batch *batch, const vs_explain_options *options,
                      vs_explanations **explanations, vs_error *error)
 {
     explain_task task = {options, calloc(1, sizeof(vs_explanations))};
-    vs_status status = explain_batch(*batch, &task, error);
+    vs_status status = explain_input(*batch, &task, error);
     *explanations = status == VS_OK ? task.all : NULL;
     if (status != VS_OK)
         vs_explanations_free(task.all);
@@ -193,6 +208,7 @@ void vs_explanations_free(vs_explanations *explanations)
     VS_EACH (explanation, explanations)
         vs_explanation_free(*explanation);
     vs_notes_free(explanations->notes, explanations->note_count);
+    vs_log_free(explanations->log);
     free(explanations->items);
     free(explanations->trace);
     free(explanations);

@@ -6,6 +6,8 @@ libinternal_la_SOURCES += \
 	src/analyze/explain/explain.h \
 	src/analyze/explain/growth.c \
 	src/analyze/explain/holders.c \
+	src/analyze/explain/message.c \
+	src/analyze/explain/message.h \
 	src/analyze/explain/moment.c \
 	src/analyze/explain/names.c \
 	src/analyze/explain/state.h

@@ -2,6 +2,7 @@
 #ifndef VRAMSIM_EXPLAIN_H
 #define VRAMSIM_EXPLAIN_H
 
+#include <vramsim/message.h>
 #include <vramsim/program.h>
 #include <vramsim/site.h>
 #include <vramsim/tune.h>
@@ -205,6 +206,7 @@ typedef struct vs_explanations {
     size_t capacity;
     char **notes; /* on the GPUs that were passed over, as they never reach the moment */
     size_t note_count;
+    vs_log *log; /* if the input is a log and no trace; there are then no items */
 } vs_explanations;
 
 typedef struct vs_explain_options {

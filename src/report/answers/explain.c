@@ -1,6 +1,7 @@
 /* The screen of `explain`, and its two tables. */
 #include "base/arith.h"
 #include "report/answers/answers.h"
+#include "report/answers/message.h"
 
 enum {
     PINNERS_SHOWN = 3,
@@ -212,6 +213,8 @@ vs_status vs_explanations_document(const vs_explanations *explanations, size_t t
 {
     vs_document *made = vs_document_about(explanations->trace, "gpus");
     vs_agreement agreement = {0};
+    if (made && explanations->log)
+        vs_view_log(made, explanations->log);
     for (size_t i = 0; made && i < explanations->count; i++) {
         const vs_explanation *explanation = explanations->items[i];
         view_gpu(made, explanation, top);

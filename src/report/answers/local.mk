@@ -6,5 +6,8 @@ libinternal_la_SOURCES += \
 	src/report/answers/explain_growth.c \
 	src/report/answers/explain_json.c \
 	src/report/answers/fit.c \
+	src/report/answers/message.c \
+	src/report/answers/message.h \
+	src/report/answers/message_finding.c \
 	src/report/answers/phrases.c \
 	src/report/answers/tune.c

@@ -7,10 +7,12 @@
 
 #include <vramsim.h>
 
+#include "analyze/explain/message.h"
 #include "analyze/export/snapshot.h"
 #include "base/arith.h"
 #include "base/text.h"
 #include "import/format.h"
+#include "import/message/input.h"
 #include "trace/binary.h"
 #include "trace/load.h"
 #include "trace/text.h"
@@ -31,6 +33,7 @@ static const target targets[] = {
     {"rmm", &vs_rmm_format},
     {"nsight", &vs_nsight_format},
     {"wrapped", NULL},
+    {"log", NULL},
 };
 
 static const target *chosen;
@@ -121,8 +124,40 @@ static void check_export(const vs_trace *trace, const char *policy)
     vs_buffer_clear(&bytes);
 }
 
+/* Whatever is found in a log must have a cause that can be put into words. */
+static void check_log(const uint8_t *bytes, size_t size)
+{
+    vs_error error = {0};
+    trickle input = {bytes, size};
+    vs_reader *reader;
+    vs_trace *trace = NULL;
+    vs_explanations found = {.trace = (char[]){"input"}};
+    vs_status status =
+        vs_reader_open((vs_source){&input, read_trickle, close_trickle}, &reader, &error);
+    if (status == VS_OK)
+        status = vs_read_trace_or_log(reader, "input", &trace, &found.log);
+    require(status == VS_OK || error.message[0] != '\0', "a failure has no message", &error);
+    vs_trace_free(trace);
+    if (!found.log)
+        return;
+    vs_document *document;
+    char *text;
+    require(vs_explain_log(&(vs_batch){0}, &(vs_explain_options){0}, found.log, &error) == VS_OK &&
+                vs_explanations_document(&found, 0, &document, &error) == VS_OK &&
+                vs_render(document, &(vs_style){0}, &text, &error) == VS_OK,
+            "explaining a log", &error);
+    require(!strstr(text, "17,592,186,044,416 MiB"), "a missing figure is shown as a size", &error);
+    free(text);
+    vs_document_free(document);
+    vs_log_free(found.log);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+    if (vs_equal(chosen->name, "log")) {
+        check_log(bytes, size);
+        return 0;
+    }
     vs_error error = {0};
     vs_trace *trace = NULL;
     if (parse(bytes, size, &trace, &error) != VS_OK) {
