@@ -63,6 +63,9 @@ void vs_discard_run(void *run);
 /* The path, the label, or the name that the trace was read under. */
 const char *vs_input_name(const vs_input *input);
 
+/* Whether the policy at this index is in the list before, too. */
+bool vs_batch_repeats_policy(const vs_batch *batch, size_t index);
+
 bool vs_batch_selects(const vs_batch *batch, const vs_trace *trace, size_t gpu_index);
 
 /* The trace of an input, with the batch's edits, and with a GPU that the batch selects. Free

@@ -5,13 +5,26 @@
 
 const char *vs_input_name(const vs_input *input)
 {
-    const char *name = input->trace ? input->trace->name : input->path ? input->path : input->label;
-    return name ? name : "";
+    const char *names[] = {input->trace ? input->trace->name : NULL, input->path, input->label,
+                           input->path_or_label, ""};
+    const char **name = names;
+    while (!*name)
+        name++;
+    return *name;
 }
 
 bool vs_batch_selects(const vs_batch *batch, const vs_trace *trace, size_t gpu_index)
 {
     return !batch->has_gpu || trace->gpus.items[gpu_index]->number == batch->gpu;
+}
+
+bool vs_batch_repeats_policy(const vs_batch *batch, size_t index)
+{
+    for (size_t earlier = 0; earlier < index; earlier++) {
+        if (vs_equal(batch->policies[earlier], batch->policies[index]))
+            return true;
+    }
+    return false;
 }
 
 static vs_status check_gpu(const vs_batch *batch, const char *name, const vs_trace *trace,
@@ -37,10 +50,10 @@ vs_status vs_batch_open(const vs_batch *batch, const vs_input *input, const vs_t
 {
     vs_trace *read = NULL;
     *trace = *owned = NULL;
-    if (!input->trace && !input->path)
+    if (input->label)
         return vs_fail(error, VS_BAD_INPUT, "'%s' is no trace file", vs_input_name(input));
     if (!input->trace)
-        VS_TRY(vs_trace_open(input->path, &read, error));
+        VS_TRY(vs_trace_open(vs_input_name(input), &read, error));
     const vs_trace *original = read ? read : input->trace;
     vs_status status = check_gpu(batch, vs_input_name(input), original, error);
     if (status == VS_OK && batch->edits == 0) {

@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	src/batch/archive.c \
+	src/batch/archive.h \
 	src/batch/batch.c \
 	src/batch/batch.h \
 	src/batch/input.c \

@@ -28,7 +28,7 @@ vs_status vs_batch_replay_item(const vs_batch *batch, const vs_batch_item *item,
 {
     VS_TRY(vs_replay(item->trace, &item->options, run, error));
     (*run)->input = item->input;
-    (*run)->workload = batch->workload ? strdup(batch->workload) : vs_workload_name(item->name);
+    (*run)->workload = strdup(batch->workload ? batch->workload : vs_workload_of(item->name).text);
     if ((*run)->workload)
         return VS_OK;
     vs_run_free(*run);

@@ -90,7 +90,7 @@ struct vs_cli {
     char *plugin_path;
     vs_profile profile;
 
-    /* All of that as the library takes it, with each operand as a path, and no `on_failure`. */
+    /* All of that as the library takes it, with each operand as an input, and no `on_failure`. */
     vs_batch batch;
 
     vs_error error;

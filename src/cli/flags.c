@@ -152,7 +152,7 @@ vs_status vs_cli_make_batch(vs_cli *cli)
     if (!inputs || !policies)
         return vs_fail_no_memory(&cli->error);
     for (size_t i = 0; i < cli->operands.count; i++)
-        inputs[i].path = cli->operands.items[i];
+        inputs[i].path_or_label = cli->operands.items[i];
     for (size_t i = 0; i < policy_count; i++)
         policies[i] = vs_cli_value_at(cli, &vs_flag_policy, i);
     return VS_OK;

@@ -6,8 +6,6 @@ bin_vramsim_SOURCES = \
 	src/cli/calibrate.c \
 	src/cli/cli.h \
 	src/cli/compare.c \
-	src/cli/compare_sides.c \
-	src/cli/compare_sides.h \
 	src/cli/convert.c \
 	src/cli/drawing.c \
 	src/cli/drawing.h \
@@ -20,7 +18,6 @@ bin_vramsim_SOURCES = \
 	src/cli/history.c \
 	src/cli/info.c \
 	src/cli/inputs.c \
-	src/cli/lenders.c \
 	src/cli/main.c \
 	src/cli/merge.c \
 	src/cli/output.c \
@@ -34,8 +31,6 @@ bin_vramsim_SOURCES = \
 	src/cli/replay.c \
 	src/cli/report.c \
 	src/cli/runs.c \
-	src/cli/subjects.c \
-	src/cli/subjects.h \
 	src/cli/target.c \
 	src/cli/target.h \
 	src/cli/tune.c \

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "cli/drawing.h"
 #include "cli/filter.h"
-#include "cli/subjects.h"
 
 #define USUAL_PAGE "vramsim-report.html"
 
@@ -90,9 +89,7 @@ static vs_status show(vs_cli *cli, vs_store *store, const vs_run_list *runs)
         return vs_fail_no_memory(&cli->error);
     if (takes_usual_file)
         VS_TRY(vs_cli_protect_inputs(cli, 0, USUAL_PAGE));
-    vs_store_lender lender = {store, PTHREAD_MUTEX_INITIALIZER};
-    vs_detail_options drawing = {
-        .runs = runs, .store = store, .sources = {vs_lend_stored(&lender)}};
+    vs_detail_options drawing = {.runs = runs, .store = store};
     vs_document *document;
     VS_TRY(vs_runs_document(runs, VS_RUNS_SIDE_BY_SIDE, &document, &cli->error));
     VS_TRY(vs_cli_print(cli, document, vs_cli_draw(cli, document, drawing)));

@@ -55,6 +55,12 @@ vs_claims vs_claims_of(unsigned coverage, const char *allocator, bool recorded_s
                             "smaller batch.";
         }
     }
+    if (coverage & VS_COVERAGE_OPEN_LIMIT && claims.fails) {
+        claims.fails = false;
+        claims.reason =
+            "Whether it fails depends on the limit, which the recording shows only as a "
+            "range; give the real one with --limit or --capacity.";
+    }
     return claims;
 }
 

@@ -150,3 +150,14 @@ char *vs_flags_json(unsigned flags, const char *(*name)(unsigned flag))
     vs_buffer_putc(&list, ']');
     return vs_buffer_take(&list);
 }
+
+bool vs_same_profile(const vs_profile *a, const vs_profile *b)
+{
+    vs_profile built_in;
+    vs_error unused;
+    (void)vs_profile_load(NULL, &built_in, &unused);
+    a = a ? a : &built_in;
+    b = b ? b : &built_in;
+    return a->total_memory == b->total_memory && a->context_overhead == b->context_overhead &&
+           a->granularity == b->granularity && memcmp(a->costs, b->costs, sizeof a->costs) == 0;
+}

@@ -28,6 +28,21 @@ static inline bool vs_profile_is_known(const vs_profile *profile)
     return profile->granularity != 0;
 }
 
+/* NULL if it is unknown. */
+static inline const vs_profile *vs_run_profile(const vs_run *run)
+{
+    return vs_profile_is_known(&run->spec.profile) ? &run->spec.profile : NULL;
+}
+
+/* Whether they give the same results. NULL is the built-in profile. */
+bool vs_same_profile(const vs_profile *a, const vs_profile *b);
+
+/* Whether it, or the run that it repeats, comes from a database. */
+static inline bool vs_run_is_stored(const vs_run *run)
+{
+    return *run->spec.trace_hash != '\0';
+}
+
 /* The names of the flags as a JSON list, for the caller to free. NULL if the host is out of memory.
  */
 char *vs_flags_json(unsigned flags, const char *(*name)(unsigned flag));

@@ -80,8 +80,8 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
 {
     const vs_pass *pass = &plan->pass;
     bool ok = true;
-    vs_claims claims = vs_claims_of(vs_gpu_coverage(pass->trace, pass->gpu), plan->policy->name,
-                                    vs_plan_starts_as_recorded(plan));
+    vs_claims claims = vs_claims_of(run->coverage | vs_gpu_coverage(pass->trace, pass->gpu),
+                                    plan->policy->name, vs_plan_starts_as_recorded(plan));
     if (claims.reason)
         ok &= vs_run_add_note(run, "%s", claims.reason);
     if (pass->trace->flags & VS_TRACE_BLOCK_SIZES)

@@ -128,17 +128,25 @@ vs_status vs_plan_open(const vs_trace *trace, const vs_replay_options *options, 
     return check_guess(plan, error);
 }
 
+vs_replay_options vs_options_like(const vs_run *run, const char *plugin_path)
+{
+    const vs_run_spec *spec = &run->spec;
+    return (vs_replay_options){
+        .policy = run->policy,
+        .conditions = {spec->limit_inferred ? 0 : spec->capacity,
+                       spec->limit_inferred ? 0 : spec->limit, spec->total_memory, plugin_path},
+        .profile = vs_run_profile(run),
+    };
+}
+
 vs_status vs_options_of_run(const vs_trace *trace, const vs_run *run, const char *plugin_path,
                             vs_replay_options *options, vs_error *error)
 {
     const vs_run_spec *spec = &run->spec;
-    bool infers = spec->limit_inferred && vs_policy_is_recorded(run->policy);
-    *options = (vs_replay_options){
-        .policy = run->policy,
-        .conditions = {infers ? 0 : spec->capacity, infers ? 0 : spec->limit, spec->total_memory,
-                       plugin_path, .as_given = !infers},
-        .profile = vs_profile_is_known(&spec->profile) ? &spec->profile : NULL,
-    };
+    *options = vs_options_like(run, plugin_path);
+    if (!spec->limit_inferred || !vs_policy_is_recorded(run->policy))
+        options->conditions =
+            (vs_conditions){spec->capacity, spec->limit, spec->total_memory, plugin_path, true};
     for (; options->gpu_index < trace->gpus.count; options->gpu_index++) {
         if (trace->gpus.items[options->gpu_index]->number == spec->gpu)
             return VS_OK;

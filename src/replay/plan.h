@@ -29,6 +29,10 @@ void vs_plan_close(vs_plan *plan);
 vs_status vs_plan_open_to_check(const vs_trace *trace, const vs_replay_options *options,
                                 vs_plan *plan, vs_error *error);
 
+/* What was asked for to get `run`, but for its GPU and device: what was inferred is left open. They
+ * point into the run. */
+vs_replay_options vs_options_like(const vs_run *run, const char *plugin_path);
+
 /* The options under which a replay of `trace` is `run` again, but simulated. They point into the
  * run. */
 vs_status vs_options_of_run(const vs_trace *trace, const vs_run *run, const char *plugin_path,

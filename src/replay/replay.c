@@ -57,6 +57,23 @@ static vs_status try_other_orders(const vs_plan *plan, vs_run *run, vs_error *er
     return VS_OK;
 }
 
+/* A failure under an inferred limit is no failure if the real one may have been high enough. */
+static vs_status try_highest_limit(const vs_plan *plan, vs_run *run, vs_error *error)
+{
+    vs_pass pass = plan->pass;
+    uint64_t *bound = pass.limit ? &pass.limit : &pass.capacity;
+    uint64_t highest = pass.gpu->facts[VS_FACT_CAPACITY_HIGH];
+    if (!run->oom || run->oom_event == pass.gpu->final_failure || plan->recorded ||
+        !plan->limit_inferred || highest <= *bound || !vs_pass_is_simulated(&pass))
+        return VS_OK;
+    *bound = highest;
+    vs_pass_result result;
+    vs_status status = vs_pass_run(&pass, &result, error);
+    run->coverage |= result.oom ? 0U : VS_COVERAGE_OPEN_LIMIT;
+    vs_pass_result_clear(&result);
+    return status;
+}
+
 static bool describe_run(vs_run *run, const vs_plan *plan)
 {
     const vs_pass *pass = &plan->pass;
@@ -76,7 +93,7 @@ static bool describe_run(vs_run *run, const vs_plan *plan)
     memcpy(run->spec.binary_hash, plan->policy->binary_hash, sizeof run->spec.binary_hash);
     run->trace = strdup(pass->trace->name ? pass->trace->name : "");
     run->policy = strdup(vs_plan_name(plan));
-    run->coverage = vs_gpu_coverage(pass->trace, pass->gpu);
+    run->coverage |= vs_gpu_coverage(pass->trace, pass->gpu);
     run->events = pass->gpu->events.count;
     return run->trace && run->policy && run->spec.allocator && run->spec.device;
 }
@@ -107,6 +124,7 @@ static vs_status fill_run(const vs_plan *plan, vs_pass_result *result, vs_run *r
     VS_TRY(look_at_peak(plan, result, error));
     take_result(run, result);
     VS_TRY(try_other_orders(plan, run, error));
+    VS_TRY(try_highest_limit(plan, run, error));
     return describe_run(run, plan) && vs_run_assess(run, plan, result) ? VS_OK
                                                                        : vs_fail_no_memory(error);
 }

@@ -14,8 +14,8 @@ unsigned vs_gpu_coverage(const vs_trace *trace, const vs_gpu *gpu)
 
 const char *vs_coverage_name(unsigned flag)
 {
-    static const char *const names[] = {"mid-run", "cut-short", "no-history", "below-cache",
-                                        "no-model"};
+    static const char *const names[] = {"mid-run",     "cut-short", "no-history",
+                                        "below-cache", "no-model",  "open-limit"};
     for (size_t bit = 0; bit < VS_COUNT_OF(names); bit++) {
         if (flag == 1U << bit)
             return names[bit];

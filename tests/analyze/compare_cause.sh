@@ -30,7 +30,7 @@ is "one workload under two settings" \
     "regression allocator 0 5308 0"
 is "a recording that a limit cut short blames no line" \
     "$(ask '.pairs[0] | [.verdict, .cause, .sites]' compare "$growing.pickle.zst" \
-        "$growing.cap4300.pickle.zst")" '["regression","allocator",[]]'
+        "$growing.cap4300.pickle.zst")" '["regression","limit",[]]'
 contains "the cache that a recording starts with is not its requests" \
     "$(ask '.pairs[0].notes[]' compare "$TRACES"/llama-varlen{,.midrun}.pickle.zst)" "starts mid-run"
 
@@ -62,14 +62,9 @@ is "a card that only the failing recording reveals is no new allocator" \
     "regression requests null null null"
 
 write full.trace "fact capacity 120MiB; $pinned"
-is "a policy set against the recording gets its room, and no more" \
+is "a policy set against the recording gets its capacity, and no more" \
     "$(ask '.pairs[0] | [.base.status, .new.status, (.new.capacity | mib)]' compare full.trace \
         --new torch@2.0)" '["oom","oom",120]'
-
-# The recording starts with 100 MiB cached, which no other policy is given, so neither side has it.
-write warm.trace 'segment 0x7f0000000000 100MiB; alloc a 30MiB'
-is "nor is a starting cache the allocator's doing" \
-    "$(ask '.pairs[0].split | map(mib)' compare warm.trace --new cuda-malloc)" '[0,0,0]'
 
 flush='alloc a 100MiB; free a; empty_cache'
 write base.trace "$flush"

@@ -52,7 +52,7 @@ is "only the broken rules are listed" \
 write new.trace 'alloc a 20MiB; alloc b 300MiB'
 gate oom 1 --capacity 250MiB
 gate 'peak_reserved>+5%' 1 --capacity 250MiB
-gate oom 0 --capacity 100MiB
+gate oom 1 --capacity 100MiB
 gate any_oom 1 --capacity 100MiB
 exits "a run that now finishes has not grown" 0 "no longer runs out of memory" \
     vramsim compare new.trace base.trace --capacity 250MiB --fail-on 'peak_reserved>+5%'
@@ -68,8 +68,10 @@ exits "a gate with nothing to compare fails" 1 "it found nothing to compare" \
 exits "so does one that a filter left nothing" 1 "nothing to compare" \
     vramsim compare old fewer --name typo --fail-on oom
 exits "a report of nothing does not" 0 "Nothing to compare" vramsim compare old other
-exits "a missing workload passes" 0 "1 run with no partner" vramsim compare old fewer --fail-on oom
-exits "unless a rule wants it" 1 "1 run breaks missing" vramsim compare old fewer --fail-on missing
+for rule in oom missing 'syncs>+0'; do
+    exits "a missing workload fails $rule" 1 "1 run breaks $rule" vramsim compare old fewer --fail-on "$rule"
+done
+exits "unless it is left out" 0 "passes" vramsim compare old fewer --name a --fail-on oom
 exits "a new workload is not missing" 0 "passes" vramsim compare fewer old --fail-on missing
 exits "but it can run out of memory" 1 "1 run breaks oom" vramsim compare fewer more --fail-on oom
 exits "a trace that cannot be read does not pass the gate" 2 "gone.trace" \

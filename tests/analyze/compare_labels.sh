@@ -90,8 +90,11 @@ is "or a label's only workload, under each of its policies" "$(ask "$policies" c
     "torch@2.11>torch@2.11 cuda-malloc>cuda-malloc bfc>bfc"
 is "and each of its capacities" "$(ask '[.pairs[].new.capacity | mib]' compare cards1 b.trace)" '[10,30]'
 cp b.trace old
-is "a label wins over a file of its name" "$(ask "$peaks" compare old new --name b)" "30>12"
-is "unless that is written as a path" "$(ask "$peaks" compare ./old new --name b)" "36>12"
+exits "a name that is both a label and a file is refused" 2 "write ./old or label:old" \
+    vramsim compare old new
+is "a path says which" "$(ask "$peaks" compare ./old new --name b)" "36>12"
+is "and so does label:" "$(ask "$peaks" compare label:old new --name b)" "30>12"
+rm old
 
 before=$(sqlite3 vramsim.db 'SELECT count(*) FROM runs')
 vramsim compare one.trace two.trace >/dev/null
@@ -102,7 +105,7 @@ sqlite3 vramsim.db "UPDATE runs SET policy = './own.so', allocator = './own.so' 
 is "a plugin that a database names is not loaded to find a cause" \
     "$(ask '.pairs[0] | [.verdict, .cause, any(.notes[]; test("only when the command line"))]' \
         compare only1 outside)" '["regression","unknown",true]'
-exits "nor to replay a file" 0 "only when the command line names it" vramsim compare outside b.trace
+exits "nor to replay a file" 0 "only when the command line names it" prose compare outside b.trace
 sqlite3 vramsim.db "UPDATE traces SET data = x'00' WHERE hash IN
     (SELECT trace_hash FROM runs WHERE label = 'branch')"
 is "a damaged trace costs the cause, but not the verdict" \

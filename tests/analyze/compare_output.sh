@@ -27,7 +27,7 @@ is "TAP has a test for each" \
 1..3
 not ok 1 - a
 ok 2 - b
-ok 3 - gone # SKIP it has no partner"
+not ok 3 - gone"
 lacks "which passes if there is no rule" "$(vramsim compare old new --format tap)" "not ok"
 contains "and fails if a gate has nothing to compare" \
     "$(vramsim compare old new --name gone "${rule[@]}" --format tap)" "not ok 2 - there is something"

@@ -1,19 +1,15 @@
 /* What must hold of any comparison, tried on random traces through the library's interface. */
-#include "base/array.h"
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <vramsim.h>
+
 #include "support/random_trace.h"
 #include "support/tap.h"
 
 enum {
     ROUNDS = 30
 };
-
-static vs_status lend(void *context, const vs_run *run, const vs_trace **trace, vs_error *error)
-{
-    (void)run;
-    (void)error;
-    *trace = context;
-    return VS_OK;
-}
 
 static vs_run *replay(const vs_trace *trace, const char *policy)
 {
@@ -33,18 +29,26 @@ static int64_t peak_under(const vs_trace *trace, const char *policy)
 
 static const char *const POLICIES[VS_SIDE_COUNT] = {"torch@2.11", "torch,expandable_segments:True"};
 
-static vs_comparison *compare(vs_trace *const traces[VS_SIDE_COUNT], bool lends_traces)
+/* Each trace is stored under its own policy, so that the two sides differ in both. */
+static vs_comparison *compare(vs_trace *const traces[VS_SIDE_COUNT], const char *database)
 {
-    vs_run_list runs[VS_SIDE_COUNT] = {0};
-    vs_compare_options options = {0};
+    static const vs_input labels[] = {{.label = "base"}, {.label = "new"}};
+    vs_error error;
     for (int side = 0; side < VS_SIDE_COUNT; side++) {
-        REQUIRE(VS_PUSH(&runs[side], replay(traces[side], POLICIES[side])));
-        options.sources[side] = (vs_trace_source){lends_traces ? lend : NULL, NULL, traces[side]};
+        vs_run_list runs = {0};
+        vs_batch batch = {&(vs_input){.trace = traces[side]},
+                          1,
+                          &POLICIES[side],
+                          1,
+                          .workload = "job",
+                          .database = database};
+        REQUIRE_OK(vs_replay_batch(&batch, labels[side].label, &runs, &error), &error);
+        vs_run_list_clear(&runs);
     }
     vs_comparison *comparison;
-    vs_error error;
-    REQUIRE_OK(vs_compare_runs(runs, &options, &comparison, &error), &error);
-    EXPECT_EQUAL(runs[VS_BASE].count + runs[VS_NEW].count, 0);
+    REQUIRE_OK(vs_find_comparison(&(vs_batch){labels, VS_SIDE_COUNT, .database = database},
+                                  &(vs_compare_options){0}, &comparison, &error),
+               &error);
     REQUIRE(comparison->pair_count == 1);
     return comparison;
 }
@@ -91,9 +95,12 @@ static void expect_sites(const vs_pair *pair)
 static void the_parts_and_the_sites_add_up(void)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
+        char database[] = "comparisons-XXXXXX";
+        REQUIRE(close(mkstemp(database)) == 0);
         vs_trace *traces[VS_SIDE_COUNT];
         make_traces(round, traces);
-        vs_comparison *comparison = compare(traces, true);
+        vs_comparison *comparison = compare(traces, database);
+        unlink(database);
         expect_split(comparison->pairs, traces);
         expect_sites(comparison->pairs);
         vs_comparison_free(comparison);
@@ -101,44 +108,8 @@ static void the_parts_and_the_sites_add_up(void)
     }
 }
 
-static void without_traces_there_is_a_verdict_but_no_cause(void)
-{
-    vs_trace *traces[VS_SIDE_COUNT];
-    make_traces(1, traces);
-    vs_comparison *full = compare(traces, true);
-    vs_comparison *bare = compare(traces, false);
-    EXPECT_EQUAL(bare->pairs->verdict, full->pairs->verdict);
-    EXPECT_TEXT(vs_cause_name(bare->pairs->cause), "unknown");
-    EXPECT(!bare->pairs->split.known);
-    REQUIRE(bare->pairs->note_count == 1);
-    EXPECT_CONTAINS(bare->pairs->notes[0], "is not at hand");
-    vs_comparison_free(full);
-    vs_comparison_free(bare);
-    free_traces(traces);
-}
-
-static void joining_sums_up_afresh(void)
-{
-    vs_trace *traces[VS_SIDE_COUNT];
-    make_traces(1, traces);
-    vs_comparison *whole = compare(traces, true);
-    vs_comparison *more[] = {compare(traces, true), NULL, compare(traces, true)};
-    uint64_t peak = whole->pairs->runs[VS_NEW]->metrics.peak_reserved;
-    vs_error error;
-    REQUIRE_OK(vs_comparison_join(whole, more, 3, &error), &error);
-    for (size_t i = 0; i < 3; i++)
-        vs_comparison_free(more[i]);
-    EXPECT_EQUAL(whole->verdict_counts[whole->pairs->verdict], 3);
-    EXPECT_EQUAL(whole->totals[VS_NEW].peak_reserved, 3 * peak);
-    EXPECT(whole->worst_first[2] == &whole->pairs[2]);
-    vs_comparison_free(whole);
-    free_traces(traces);
-}
-
 int main(void)
 {
     RUN(the_parts_and_the_sites_add_up);
-    RUN(without_traces_there_is_a_verdict_but_no_cause);
-    RUN(joining_sums_up_afresh);
     return tap_finish();
 }

@@ -19,7 +19,7 @@ compare_scripts = \
 	tests/analyze/compare_labels.sh \
 	tests/analyze/compare_output.sh \
 	tests/analyze/compare_sites.sh \
-	tests/analyze/equal_terms.sh \
+	tests/analyze/compare_claims.sh \
 	tests/analyze/history.sh
 TESTS += $(compare_scripts)
 EXTRA_DIST += $(compare_scripts) tests/analyze/comparing.sh

@@ -3,23 +3,24 @@
  * The pair's own runs are two of the corners. Where the sides share their requests or their
  * allocator, the other two need no replay.
  */
-#include "analyze/compare/inquest.h"
-#include "analyze/compare/judge.h"
+#include "analyze/compare/pair_analysis.h"
+#include "analyze/compare/verdict.h"
 #include "base/text.h"
 #include "model/measured.h"
+#include "model/run.h"
 
 enum {
     NAMED_FROM_ONE_PART_IN = 10
 };
 
 typedef struct square {
-    vs_inquest *inquest;
+    vs_pair_analysis *analysis;
     const vs_run *base;
     const vs_run *next;
     bool same_trace;
     bool same_requests;
-    bool cut_short; /* the requests are the same only as far as a failure lets them go */
-    bool same_allocator;
+    bool cut_short;      /* the requests are the same only as far as a failure lets them go */
+    bool same_allocator; /* with its limits */
 
     /* The starting point, and where each of the two changes alone leads from it. */
     vs_run_outcome neither;
@@ -29,34 +30,39 @@ typedef struct square {
 
 const char *vs_cause_name(vs_cause cause)
 {
-    static const char *const names[] = {"none", "requests", "allocator", "both", "unknown"};
+    static const char *const names[] = {"none", "requests", "allocator",
+                                        "both", "unknown",  "limit"};
     return (size_t)cause < VS_COUNT_OF(names) ? names[cause] : NULL;
 }
 
 /* What the sides share */
 
-static bool is_recorded(const vs_run *run)
+static bool stays_within(const vs_run *run, const vs_run_spec *limits)
 {
-    return vs_equal(run->policy, VS_RECORDED);
+    return (!limits->capacity || run->metrics.peak_device_used <= limits->capacity) &&
+           (!limits->limit || run->metrics.peak_reserved <= limits->limit);
 }
 
-/* A recording shows its room only by running short of it. One that stayed within the room of its
- * partner may well have been made on the same card. */
-static bool may_share_room(const vs_run *roomy, const vs_run *tight)
+static bool felt_limits(const vs_run *run)
 {
-    uint64_t used = roomy->metrics.peak_device_used;
-    return is_recorded(roomy) && is_recorded(tight) && !roomy->spec.capacity &&
-           !roomy->spec.limit && (!tight->spec.capacity || used <= tight->spec.capacity) &&
-           (!tight->spec.limit || used <= tight->spec.limit);
+    return run->oom || run->metrics.retries || strstr(run->spec.allocator, "garbage_collection");
 }
 
-static bool share_allocator(const vs_run *base, const vs_run *next)
+/* A run that never felt its own limits, and stayed within those of its partner, would have been the
+ * same under them. Recordings of one card differ a little in what it could give. */
+static bool share_limits(const vs_run *base, const vs_run *next)
 {
-    bool same_room =
-        (base->spec.capacity == next->spec.capacity && base->spec.limit == next->spec.limit) ||
-        may_share_room(base, next) || may_share_room(next, base);
-    return same_room && base->spec.total_memory == next->spec.total_memory &&
-           vs_equal(base->spec.allocator, next->spec.allocator) &&
+    const vs_run_spec *first = &base->spec;
+    const vs_run_spec *second = &next->spec;
+    return first->total_memory == second->total_memory &&
+           ((first->capacity == second->capacity && first->limit == second->limit) ||
+            (!felt_limits(base) && stays_within(base, second)) ||
+            (!felt_limits(next) && stays_within(next, first)));
+}
+
+static bool share_policy(const vs_run *base, const vs_run *next)
+{
+    return vs_equal(base->spec.allocator, next->spec.allocator) &&
            vs_equal(base->spec.binary_hash, next->spec.binary_hash);
 }
 
@@ -96,17 +102,17 @@ static bool share_requests(const vs_gpu *base, const vs_gpu *next)
 
 static vs_status compare_requests(square *sides)
 {
-    vs_inquest *inquest = sides->inquest;
+    vs_pair_analysis *analysis = sides->analysis;
     sides->same_trace = *sides->base->spec.trace_hash &&
                         sides->base->spec.gpu == sides->next->spec.gpu &&
                         vs_equal(sides->base->spec.trace_hash, sides->next->spec.trace_hash);
     sides->same_requests = sides->same_trace;
     if (sides->same_trace)
         return VS_OK;
-    VS_TRY(vs_inquest_borrow(inquest, VS_BASE));
-    VS_TRY(vs_inquest_borrow(inquest, VS_NEW));
-    const vs_gpu *base = vs_inquest_gpu(inquest, VS_BASE);
-    const vs_gpu *next = vs_inquest_gpu(inquest, VS_NEW);
+    VS_TRY(vs_pair_borrow(analysis, VS_BASE));
+    VS_TRY(vs_pair_borrow(analysis, VS_NEW));
+    const vs_gpu *base = analysis->gpus[VS_BASE];
+    const vs_gpu *next = analysis->gpus[VS_NEW];
     sides->same_trace = base == next;
     sides->same_requests = sides->same_trace || share_requests(base, next);
     sides->cut_short = sides->same_requests && base->final_failure != next->final_failure;
@@ -120,36 +126,34 @@ static vs_status replay_corner(square *sides, vs_pair_side requests, vs_pair_sid
 {
     vs_plan plan;
     vs_run *run = NULL;
-    VS_TRY(vs_inquest_borrow(sides->inquest, requests));
-    vs_status status = vs_inquest_plan(sides->inquest, requests, allocator, &plan);
+    VS_TRY(vs_pair_borrow(sides->analysis, requests));
+    vs_status status = vs_pair_plan(sides->analysis, requests, allocator, &plan);
     if (status == VS_OK)
-        status = vs_plan_replay(&plan, &run, sides->inquest->error);
+        status = vs_plan_replay(&plan, &run, sides->analysis->error);
     if (status == VS_OK)
-        *corner = vs_outcome_under(run, VS_ORDER_MODEL);
+        *corner = (vs_run_outcome){run->metrics, run->oom};
     vs_run_free(run);
     vs_plan_close(&plan);
     return status;
 }
 
-/* The trace of a `recorded` run must be at hand, or this is false. */
-static bool starts_from_layout(const square *sides, vs_pair_side side)
-{
-    return sides->inquest->traces[side] && is_recorded(sides->inquest->pair->runs[side]) &&
-           !vs_gpu_is_complete(vs_inquest_gpu(sides->inquest, side));
-}
-
-/* One side under its own allocator, on the terms of the other corners: simulated, by today's
- * model, and with no recorded layout to start from. */
+/* One side under its own allocator, like the other corners: simulated, and by today's model. */
 static vs_status own_corner(square *sides, vs_pair_side side, vs_run_outcome *corner)
 {
-    const vs_run *run = sides->inquest->pair->runs[side];
-    if (is_recorded(run))
-        VS_TRY(vs_inquest_borrow(sides->inquest, side));
-    if (run->spec.model_version != VS_MODEL_VERSION || vs_is_measured(run) ||
-        starts_from_layout(sides, side))
+    const vs_run *run = sides->analysis->pair->runs[side];
+    if (!(run->coverage & VS_COVERAGE_MID_RUN) &&
+        (run->spec.model_version != VS_MODEL_VERSION || vs_is_measured(run)))
         return replay_corner(sides, side, side, corner);
     *corner = vs_outcome_under(run, VS_ORDER_MODEL);
     return VS_OK;
+}
+
+/* Whether a replay of either trace under either allocator would need a cache that is unknown. */
+static bool corners_lack_cache(const square *sides)
+{
+    unsigned coverage = (sides->base->coverage | sides->next->coverage) & VS_COVERAGE_MID_RUN;
+    return !vs_claims_of(coverage, sides->base->spec.allocator, false).figures ||
+           !vs_claims_of(coverage, sides->next->spec.allocator, false).figures;
 }
 
 static vs_status find_corners(square *sides)
@@ -208,7 +212,7 @@ static bool is_enough(const square *sides, const vs_run_outcome *corner, int64_t
 /* If neither change is enough alone, a new allocator had a part in it all the same. */
 static vs_cause name_cause(const square *sides)
 {
-    vs_split split = split_change(sides, &sides->inquest->pair->cause_of);
+    vs_split split = split_change(sides, &sides->analysis->pair->cause_of);
     int64_t change = split.requests + split.allocator + split.rest;
     if (change == 0 && sides->base->oom == sides->next->oom)
         return VS_CAUSE_NONE;
@@ -218,39 +222,57 @@ static vs_cause name_cause(const square *sides)
     return enough & differences || sides->same_allocator ? enough & differences : differences;
 }
 
-static vs_status note_limits(const square *sides)
+static vs_status note_gaps(const square *sides)
 {
-    const vs_inquest *inquest = sides->inquest;
+    const vs_pair_analysis *analysis = sides->analysis;
     bool finished = !sides->base->oom && !sides->next->oom;
     if (finished && sides->new_requests.oom)
-        VS_TRY(vs_inquest_note(inquest, "The new requests do not fit under the base allocator, so "
-                                        "the change cannot be split."));
+        VS_TRY(vs_pair_note(analysis, "The new requests do not fit under the base allocator, so "
+                                      "the change cannot be split."));
     if (finished && sides->new_allocator.oom)
-        VS_TRY(vs_inquest_note(inquest, "The base requests do not fit under the new allocator, so "
-                                        "the change cannot be split."));
+        VS_TRY(vs_pair_note(analysis, "The base requests do not fit under the new allocator, so "
+                                      "the change cannot be split."));
     bool differ = sides->base->metrics.peak_reserved != sides->next->metrics.peak_reserved ||
                   sides->base->oom != sides->next->oom;
-    if (differ && (starts_from_layout(sides, VS_BASE) || starts_from_layout(sides, VS_NEW)))
-        VS_TRY(vs_inquest_note(inquest,
-                               "A recording starts mid-run. The cache that it starts with "
-                               "is neither requests nor allocator, and counts as the rest."));
     if (differ && sides->same_requests && sides->same_allocator)
-        return vs_inquest_note(
-            inquest, "The requests and the allocator are the same; the difference lies in "
-                     "the driver's addresses, the device or the starting layout.");
+        return vs_pair_note(analysis,
+                            "The requests and the allocator are the same; the difference lies in "
+                            "the driver's addresses, the device or the starting layout.");
     return VS_OK;
+}
+
+/* Two recordings that began mid-run differ in their caches too. Only what is live can be blamed. */
+static vs_status name_without_corners(const square *sides)
+{
+    vs_pair *pair = sides->analysis->pair;
+    const vs_metrics *base = &sides->base->metrics;
+    const vs_metrics *next = &sides->next->metrics;
+    int64_t live = vs_signed_change(base->peak_requested, next->peak_requested);
+    int64_t change = vs_signed_change(base->peak_reserved, next->peak_reserved);
+    if (pair->cause == VS_CAUSE_NONE)
+        return VS_OK;
+    if (sides->same_allocator && (live > 0) == (change >= 0) &&
+        vs_magnitude(live) > vs_magnitude(change) / 2)
+        pair->cause = VS_CAUSE_REQUESTS;
+    return vs_pair_note(sides->analysis,
+                        "A recording starts mid-run, with a cache that is neither requests nor "
+                        "allocator, so the change cannot be split.");
 }
 
 static vs_status split_and_name(square *sides)
 {
-    vs_pair *pair = sides->inquest->pair;
+    vs_pair *pair = sides->analysis->pair;
+    if (!sides->same_trace && corners_lack_cache(sides))
+        return name_without_corners(sides);
     VS_TRY(find_corners(sides));
     vs_quantity peak = vs_peak_reserved();
-    if (!sides->base->oom && !sides->next->oom && !sides->neither.oom && !sides->new_requests.oom &&
+    if (pair->comparable && !sides->neither.oom && !sides->new_requests.oom &&
         !sides->new_allocator.oom)
         pair->split = split_change(sides, &peak);
     pair->cause = name_cause(sides);
-    return note_limits(sides);
+    if (pair->cause == VS_CAUSE_ALLOCATOR && pair->only_limits_differ)
+        pair->cause = VS_CAUSE_LIMIT;
+    return note_gaps(sides);
 }
 
 static vs_status find_divergence(square *sides)
@@ -258,28 +280,40 @@ static vs_status find_divergence(square *sides)
     bool placed_alike = sides->same_trace && sides->base->digest == sides->next->digest &&
                         sides->base->metrics.peak_reserved == sides->next->metrics.peak_reserved &&
                         sides->base->oom == sides->next->oom;
-    if (sides->same_allocator || placed_alike)
+    if (share_policy(sides->base, sides->next) || placed_alike || corners_lack_cache(sides))
         return VS_OK;
-    VS_TRY(vs_inquest_borrow(sides->inquest, VS_NEW));
-    return vs_find_divergence(sides->inquest);
+    VS_TRY(vs_pair_borrow(sides->analysis, VS_NEW));
+    return vs_find_divergence(sides->analysis);
 }
 
-vs_status vs_find_cause(vs_inquest *inquest)
+vs_status vs_find_cause(vs_pair_analysis *analysis)
 {
-    vs_pair *pair = inquest->pair;
-    square sides = {inquest, pair->runs[VS_BASE], pair->runs[VS_NEW]};
-    sides.same_allocator = share_allocator(sides.base, sides.next);
+    vs_pair *pair = analysis->pair;
+    square sides = {analysis, pair->runs[VS_BASE], pair->runs[VS_NEW]};
+    bool same_limits = share_limits(sides.base, sides.next);
+    sides.same_allocator = same_limits && share_policy(sides.base, sides.next);
+    pair->only_limits_differ = !same_limits && share_policy(sides.base, sides.next);
+    if (!same_limits && !pair->only_limits_differ)
+        VS_TRY(vs_pair_note(analysis, "The capacity or the limit changed too, and counts with the "
+                                      "allocator."));
+    if (!vs_same_profile(vs_run_profile(sides.base), vs_run_profile(sides.next)))
+        VS_TRY(vs_pair_note(analysis, "The runs have different profiles, so their driver_us are "
+                                      "those of different cards."));
     bool changed = sides.base->oom != sides.next->oom ||
                    change_in(&pair->cause_of, &sides.base->metrics, &sides.next->metrics) != 0;
     pair->cause = changed ? VS_CAUSE_UNKNOWN : VS_CAUSE_NONE;
 
     vs_status status = compare_requests(&sides);
     if (status != VS_OK)
-        return vs_inquest_tolerate(inquest, status, "the cause");
+        return vs_pair_tolerate(analysis, status, "the cause");
     if (!sides.same_trace)
-        VS_TRY(vs_find_site_changes(inquest));
+        VS_TRY(vs_find_site_changes(analysis));
+    if (pair->verdict == VS_TREND_UNKNOWN) {
+        pair->cause = VS_CAUSE_UNKNOWN;
+        return VS_OK;
+    }
     status = split_and_name(&sides);
     if (status != VS_OK)
-        return vs_inquest_tolerate(inquest, status, "the cause");
-    return vs_inquest_tolerate(inquest, find_divergence(&sides), "where the allocators part");
+        return vs_pair_tolerate(analysis, status, "the cause");
+    return vs_pair_tolerate(analysis, find_divergence(&sides), "where the allocators part");
 }

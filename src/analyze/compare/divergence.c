@@ -1,6 +1,6 @@
 /* Where two allocators part ways: the new trace is replayed under each, and the two passes are
  * walked side by side. */
-#include "analyze/compare/inquest.h"
+#include "analyze/compare/pair_analysis.h"
 #include "base/arith.h"
 #include "base/text.h"
 #include "program/sites.h"
@@ -124,7 +124,8 @@ static bool walk(const vs_gpu *gpu, tracker sides[VS_SIDE_COUNT], vs_pair *pair)
         const vs_event *event = &gpu->events.items[i];
         if (!follow_event(&sides[VS_BASE], i) || !follow_event(&sides[VS_NEW], i))
             return false;
-        if (event->kind != VS_EVENT_ALLOCATE && event->kind != VS_EVENT_FAILED)
+        if ((event->kind != VS_EVENT_ALLOCATE && event->kind != VS_EVENT_FAILED) ||
+            !vs_event_is_needed(event))
             continue;
         vs_request_at request = {i, gpu->allocations.items[event->subject].size};
         if (!pair->first_difference.found)
@@ -137,40 +138,41 @@ static bool walk(const vs_gpu *gpu, tracker sides[VS_SIDE_COUNT], vs_pair *pair)
     return true;
 }
 
-static bool name_site(const vs_inquest *inquest, vs_request_at *request)
+static bool name_site(const vs_pair_analysis *analysis, vs_request_at *request)
 {
-    const vs_gpu *gpu = vs_inquest_gpu(inquest, VS_NEW);
+    const vs_gpu *gpu = analysis->gpus[VS_NEW];
     uint32_t stack = gpu->allocations.items[gpu->events.items[request->event].subject].stack;
-    return vs_site_of_stack(&inquest->traces[VS_NEW]->stacks, stack, false, &request->site);
+    return vs_site_of_stack(&analysis->traces[VS_NEW]->stacks, stack, false, &request->site);
 }
 
-static vs_status run_pass(const vs_inquest *inquest, vs_pair_side allocator, vs_pass_result *result)
+static vs_status run_pass(const vs_pair_analysis *analysis, vs_pair_side allocator,
+                          vs_pass_result *result)
 {
     vs_plan plan;
-    vs_status status = vs_inquest_plan(inquest, VS_NEW, allocator, &plan);
+    vs_status status = vs_pair_plan(analysis, VS_NEW, allocator, &plan);
     plan.pass.keep = VS_KEEP_PLACEMENTS | VS_KEEP_CALLS;
     if (status == VS_OK)
-        status = vs_pass_run(&plan.pass, result, inquest->error);
+        status = vs_pass_run(&plan.pass, result, analysis->error);
     vs_plan_close(&plan);
     return status;
 }
 
-static vs_status replay_and_walk(const vs_inquest *inquest, tracker sides[VS_SIDE_COUNT])
+static vs_status replay_and_walk(const vs_pair_analysis *analysis, tracker sides[VS_SIDE_COUNT])
 {
-    vs_pair *pair = inquest->pair;
-    VS_TRY(run_pass(inquest, VS_BASE, &sides[VS_BASE].result));
-    VS_TRY(run_pass(inquest, VS_NEW, &sides[VS_NEW].result));
+    vs_pair *pair = analysis->pair;
+    VS_TRY(run_pass(analysis, VS_BASE, &sides[VS_BASE].result));
+    VS_TRY(run_pass(analysis, VS_NEW, &sides[VS_NEW].result));
     bool ok =
-        walk(vs_inquest_gpu(inquest, VS_NEW), sides, pair) &&
-        (!pair->first_difference.found || name_site(inquest, &pair->first_difference.request)) &&
-        (!pair->extra_segment.found || name_site(inquest, &pair->extra_segment.request));
-    return ok ? VS_OK : vs_fail_no_memory(inquest->error);
+        walk(analysis->gpus[VS_NEW], sides, pair) &&
+        (!pair->first_difference.found || name_site(analysis, &pair->first_difference.request)) &&
+        (!pair->extra_segment.found || name_site(analysis, &pair->extra_segment.request));
+    return ok ? VS_OK : vs_fail_no_memory(analysis->error);
 }
 
-vs_status vs_find_divergence(const vs_inquest *inquest)
+vs_status vs_find_divergence(const vs_pair_analysis *analysis)
 {
     tracker sides[VS_SIDE_COUNT] = {0};
-    vs_status status = replay_and_walk(inquest, sides);
+    vs_status status = replay_and_walk(analysis, sides);
     for (tracker *side = sides; side < sides + VS_SIDE_COUNT; side++) {
         vs_pass_result_clear(&side->result);
         vs_spans_clear(&side->extents);

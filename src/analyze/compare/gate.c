@@ -1,7 +1,7 @@
 /* Quantities by name, and rules from their text. */
 #include <vramsim/gate.h>
 
-#include "analyze/compare/judge.h"
+#include "analyze/compare/verdict.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "model/run.h"
@@ -11,14 +11,7 @@ static const vs_quantity DERIVED[] = {
     {"driver_calls", VS_UNIT_COUNT},
 };
 
-static const struct {
-    const char *word;
-    vs_rule_kind kind;
-} WORD_RULES[] = {
-    {"oom", VS_RULE_NEW_OOM},
-    {"any_oom", VS_RULE_ANY_OOM},
-    {"missing", VS_RULE_MISSING},
-};
+static const char *const WORD_RULES[] = {"oom", "any_oom", "missing"};
 
 static vs_quantity quantity_of_field(const vs_metric_field *field)
 {
@@ -117,20 +110,20 @@ static vs_status parse_bound(const char *text, vs_rule *rule, vs_error *error)
 static vs_status parse_word(vs_rule *rule, vs_error *error)
 {
     vs_suggestion nearest = {.typed = rule->text};
+    rule->kind = VS_RULE_FINISHES;
     for (size_t i = 0; i < VS_COUNT_OF(WORD_RULES); i++) {
-        rule->kind = WORD_RULES[i].kind;
-        if (vs_equal(WORD_RULES[i].word, rule->text))
+        if (vs_equal(WORD_RULES[i], rule->text))
             return VS_OK;
-        vs_suggestion_offer(&nearest, WORD_RULES[i].word);
+        vs_suggestion_offer(&nearest, WORD_RULES[i]);
     }
     if (vs_quantity_find(rule->text, &rule->quantity, error) == VS_OK)
         return vs_fail(error, VS_BAD_INPUT,
                        "it has no bound; write it in quotes, as '%s>+5%%', or the shell takes the "
                        "rest for a file to write",
                        rule->text);
-    vs_error_set(error, VS_BAD_INPUT,
-                 "a rule says when to fail: METRIC>BOUND, METRIC>+CHANGE, METRIC>+PERCENT%%, oom, "
-                 "any_oom or missing");
+    vs_error_set(
+        error, VS_BAD_INPUT,
+        "a rule says when to fail: METRIC>BOUND, METRIC>+CHANGE, METRIC>+PERCENT%% or oom");
     return vs_error_suggest(error, &nearest);
 }
 

@@ -1,15 +1,16 @@
 /* Each step's runs are paired with the latest run of every series so far. */
-#include <vramsim/history.h>
+#include "analyze/compare/history.h"
 
-#include "analyze/compare/judge.h"
 #include "analyze/compare/pairing.h"
+#include "analyze/compare/verdict.h"
 #include "base/array.h"
+#include "batch/archive.h"
 
-typedef struct chronicle {
+typedef struct history_builder {
     vs_history *history;
     VS_ARRAY(vs_history_series) series;
     vs_run_list latest; /* borrowed; one for each series */
-} chronicle;
+} history_builder;
 
 /* -1, 0 or 1. A failure is above every value. */
 static int direction_under(const vs_quantity *quantity, const vs_run *before, const vs_run *after,
@@ -27,13 +28,17 @@ static void add_point(const vs_quantity *quantity, vs_history_series *series, si
                       const vs_run *run, bool continues)
 {
     vs_history_point *point = &series->points[step];
-    *point = (vs_history_point){run, vs_quantity_of(quantity, &run->metrics)};
+    *point =
+        (vs_history_point){run, vs_quantity_of(quantity, &run->metrics),
+                           run->oom ? !vs_run_claims(run).fails : !vs_run_shows(run, quantity)};
     if (!continues)
         return;
     do
         point->previous = &series->points[--step];
     while (!point->previous->run);
 
+    if (point->is_unknown || point->previous->is_unknown)
+        return;
     const vs_run *before = point->previous->run;
     int direction = direction_under(quantity, before, run, VS_ORDER_MODEL);
     point->changed = direction != 0;
@@ -42,20 +47,20 @@ static void add_point(const vs_quantity *quantity, vs_history_series *series, si
         point->depends_on_order |= direction_under(quantity, before, run, order) != direction;
 }
 
-static bool start_series(chronicle *writing, vs_run *first)
+static bool start_series(history_builder *building, vs_run *first)
 {
-    vs_history_point *points = vs_zeroed(writing->history->step_count, sizeof *points);
-    if (!points || !VS_PUSH(&writing->series, (vs_history_series){first, points})) {
+    vs_history_point *points = vs_zeroed(building->history->step_count, sizeof *points);
+    if (!points || !VS_PUSH(&building->series, (vs_history_series){first, points})) {
         free(points);
         return false;
     }
-    return VS_PUSH(&writing->latest, first);
+    return VS_PUSH(&building->latest, first);
 }
 
-static bool add_step(chronicle *writing, size_t step)
+static bool add_step(history_builder *building, size_t step)
 {
-    const vs_run_list *runs = &writing->history->steps[step].runs;
-    vs_pairing pairing = {{&writing->latest, runs}, .base_is_current = true};
+    const vs_run_list *runs = &building->history->steps[step].runs;
+    vs_pairing pairing = {{&building->latest, runs}, .base_is_current = true};
     bool ok = vs_pair_up(&pairing);
     for (size_t i = 0; ok && i < runs->count; i++) {
         vs_partner partner = pairing.partners[VS_NEW][i];
@@ -63,13 +68,13 @@ static bool add_step(chronicle *writing, size_t step)
             continue;
         bool continues = partner.index != VS_NO_PARTNER;
         if (!continues) {
-            partner.index = writing->series.count;
-            ok = start_series(writing, runs->items[i]);
+            partner.index = building->series.count;
+            ok = start_series(building, runs->items[i]);
         }
         if (!ok)
             break;
-        writing->latest.items[partner.index] = runs->items[i];
-        add_point(&writing->history->quantity, &writing->series.items[partner.index], step,
+        building->latest.items[partner.index] = runs->items[i];
+        add_point(&building->history->quantity, &building->series.items[partner.index], step,
                   runs->items[i], continues);
     }
     vs_pairing_clear(&pairing);
@@ -80,30 +85,43 @@ vs_status vs_history_make(const vs_history_step *steps, size_t step_count,
                           const vs_quantity *quantity, vs_history **history, vs_error *error)
 {
     *history = NULL;
-    chronicle writing = {calloc(1, sizeof(vs_history))};
-    if (!writing.history)
+    history_builder building = {calloc(1, sizeof(vs_history))};
+    if (!building.history)
         return vs_fail_no_memory(error);
-    *writing.history = (vs_history){*quantity, steps, step_count};
+    *building.history = (vs_history){*quantity, steps, step_count};
     bool ok = true;
     for (size_t step = 0; ok && step < step_count; step++)
-        ok = add_step(&writing, step);
-    writing.history->series = writing.series.items;
-    writing.history->series_count = writing.series.count;
-    free(writing.latest.items);
+        ok = add_step(&building, step);
+    building.history->series = building.series.items;
+    building.history->series_count = building.series.count;
+    free(building.latest.items);
     if (!ok) {
-        vs_history_free(writing.history);
+        vs_history_free(building.history);
         return vs_fail_no_memory(error);
     }
-    *history = writing.history;
+    *history = building.history;
     return VS_OK;
 }
 
+void vs_history_steps_free(vs_history_step *steps, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free((char *)steps[i].name);
+        vs_run_list_clear(&steps[i].runs);
+    }
+    free(steps);
+}
+
+/* Only a history with an archive owns its steps. */
 void vs_history_free(vs_history *history)
 {
     if (!history)
         return;
     for (size_t i = 0; i < history->series_count; i++)
         free(history->series[i].points);
+    if (history->archive)
+        vs_history_steps_free((vs_history_step *)history->steps, history->step_count);
+    vs_archive_free(history->archive);
     free(history->series);
     free(history);
 }

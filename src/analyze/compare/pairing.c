@@ -3,17 +3,23 @@
 #include "analyze/compare/pairing.h"
 
 #include "base/arith.h"
+#include "base/home.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "model/policy_name.h"
+#include "model/run.h"
+#include "model/workload.h"
 
 /* What a run is known by. Each is a small number, equal where the runs are alike in it. */
 typedef enum trait {
     WORKLOAD,
+    STORED_WORKLOAD, /* see vs_run_workload */
     GPU,
-    FAMILY, /* the device and the policy, but for its version */
+    EDITS,
+    FAMILY,    /* the device and the policy, but for its version */
+    ALLOCATOR, /* likewise, but with what `recorded` stands for */
     POLICY,
-    ROOM,
+    CONDITIONS, /* those that were asked for, not inferred */
     PATH,
     FOLDER_AND_FILE,
     FILE_NAME,
@@ -22,7 +28,7 @@ typedef enum trait {
 } trait;
 
 #define BY(trait) (1U << (trait))
-#define BY_SUBJECT (BY(WORKLOAD) | BY(GPU))
+#define BY_SUBJECT (BY(WORKLOAD) | BY(GPU) | BY(EDITS))
 
 typedef struct entry {
     uint32_t key[TRAIT_COUNT]; /* the traits that the last sort went by; the rest are 0 */
@@ -55,22 +61,54 @@ VS_PRINTF(2, 3) static uint32_t number_for(matcher *matching, const char *format
     return number;
 }
 
+static uint32_t family_number(matcher *matching, const vs_run *run, const char *policy)
+{
+    return number_for(matching, "%s %.*s%s", run->spec.device, (int)vs_policy_name_length(policy),
+                      policy, vs_policy_settings(policy));
+}
+
+static uint32_t conditions_number(matcher *matching, const vs_run *run)
+{
+    const vs_run_spec *spec = &run->spec;
+    bool is_usual = vs_same_profile(vs_run_profile(run), NULL);
+    char *profile = is_usual ? NULL : vs_profile_text(&spec->profile);
+    matching->failed |= !is_usual && !profile;
+    uint32_t number = number_for(matching, "%ju %ju %ju %s",
+                                 (uintmax_t)(spec->limit_inferred ? 0 : spec->capacity),
+                                 (uintmax_t)(spec->limit_inferred ? 0 : spec->limit),
+                                 (uintmax_t)spec->total_memory, profile ? profile : "");
+    free(profile);
+    return number;
+}
+
+/* Version 1 of the database kept home folders. */
+static uint32_t path_number(matcher *matching, const vs_run *run)
+{
+    char *path = strdup(run->trace);
+    matching->failed |= !path;
+    if (path)
+        vs_shorten_homes(path, getenv("HOME"));
+    uint32_t number = number_for(matching, "%s", path ? path : "");
+    free(path);
+    return number;
+}
+
 static void add_entry(matcher *matching, const vs_pairing *pairing, vs_pair_side side, size_t index)
 {
     const vs_run *run = pairing->runs[side]->items[index];
-    const char *policy = run->policy;
     entry added = {.run = run, .index = index, .partner = &pairing->partners[side][index]};
     uint32_t *traits = added.traits;
-    traits[WORKLOAD] =
-        number_for(matching, "%s", run->workload && !pairing->one_workload ? run->workload : "");
+    if (!pairing->one_workload && run->workload) {
+        traits[WORKLOAD] = number_for(matching, "%s", vs_run_workload(run).text);
+        traits[STORED_WORKLOAD] = number_for(matching, "%s", run->workload);
+    }
     traits[GPU] = (uint32_t)run->spec.gpu;
-    traits[FAMILY] =
-        number_for(matching, "%s %.*s%s", run->spec.device, (int)vs_policy_name_length(policy),
-                   policy, vs_policy_settings(policy));
-    traits[POLICY] = number_for(matching, "%s %s", run->spec.device, policy);
-    traits[ROOM] = number_for(matching, "%ju %ju %ju", (uintmax_t)run->spec.capacity,
-                              (uintmax_t)run->spec.limit, (uintmax_t)run->spec.total_memory);
-    traits[PATH] = number_for(matching, "%s", run->trace);
+    traits[EDITS] = run->spec.edits;
+    traits[FAMILY] = family_number(matching, run, run->policy);
+    traits[ALLOCATOR] = family_number(matching, run, run->spec.allocator);
+    traits[POLICY] = number_for(matching, "%s %s", run->spec.device, run->policy);
+    traits[CONDITIONS] = conditions_number(matching, run);
+    traits[PATH] = path_number(matching, run);
     traits[FOLDER_AND_FILE] = number_for(matching, "%s", vs_folder_and_name(run->trace));
     traits[FILE_NAME] = number_for(matching, "%s", vs_base_name(run->trace));
     traits[SIDE] = side;
@@ -138,7 +176,7 @@ static void supersede(matcher *matching)
 {
     unsigned same_file = BY_SUBJECT | BY(SIDE) | BY(PATH);
     for_each_group(matching, same_file | BY(FAMILY), keep_latest_recording);
-    for_each_group(matching, same_file | BY(POLICY) | BY(ROOM), keep_latest_run);
+    for_each_group(matching, same_file | BY(POLICY) | BY(CONDITIONS), keep_latest_run);
 }
 
 /* A trait that neither side varies tells no runs apart, even if the two sides differ in it. */
@@ -158,6 +196,13 @@ static void overlook_sole_gpu(entry *group, size_t count)
     bool matters = varies(group, count, GPU);
     for (size_t i = 0; i < count && !matters; i++)
         group[i].traits[GPU] = 0;
+}
+
+static void overlook_sole_what_if(entry *group, size_t count)
+{
+    bool matters = varies(group, count, EDITS);
+    for (size_t i = 0; i < count && !matters; i++)
+        group[i].traits[EDITS] = 0;
 }
 
 static void overlook_sole_policy(entry *group, size_t count)
@@ -197,17 +242,32 @@ static void pair_group(entry *group, size_t count)
     }
 }
 
+/* `replay` leaves out a default policy that `recorded` stands for, so that one is not missing. */
+static void mark_covered(entry *group, size_t count)
+{
+    bool has_recorded = false;
+    for (size_t i = 0; i < count; i++)
+        has_recorded |=
+            group[i].traits[SIDE] == VS_NEW && vs_policy_is_recorded(group[i].run->policy);
+    for (size_t i = 0; i < count && group[i].traits[SIDE] == VS_BASE; i++)
+        group[i].partner->is_covered = has_recorded && !vs_policy_is_recorded(group[i].run->policy);
+}
+
 static void pair_in_rounds(matcher *matching)
 {
     static const unsigned files[] = {BY(PATH), BY(FOLDER_AND_FILE), BY(FILE_NAME), 0};
-    static const unsigned allocators[] = {BY(POLICY) | BY(ROOM), BY(POLICY), BY(FAMILY) | BY(ROOM),
-                                          BY(FAMILY)};
+    static const unsigned allocators[] = {BY(POLICY) | BY(CONDITIONS), BY(POLICY),
+                                          BY(FAMILY) | BY(CONDITIONS), BY(FAMILY)};
     for_each_group(matching, BY(WORKLOAD), overlook_sole_gpu);
+    for_each_group(matching, BY(WORKLOAD) | BY(GPU), overlook_sole_what_if);
     for_each_group(matching, BY_SUBJECT, overlook_sole_policy);
+    for_each_group(matching, BY_SUBJECT | BY(ALLOCATOR) | BY(CONDITIONS), mark_covered);
     for (size_t file = 0; file < VS_COUNT_OF(files); file++) {
         for (size_t allocator = 0; allocator < VS_COUNT_OF(allocators); allocator++)
             for_each_group(matching, BY_SUBJECT | files[file] | allocators[allocator], pair_group);
     }
+    for_each_group(matching, BY(STORED_WORKLOAD) | BY(GPU) | BY(EDITS) | BY(FILE_NAME) | BY(FAMILY),
+                   pair_group);
 }
 
 static void add_side(matcher *matching, vs_pairing *pairing, vs_pair_side side)

@@ -10,11 +10,12 @@ typedef struct vs_partner {
     size_t index;    /* in the other list, or VS_NO_PARTNER */
     bool superseded; /* as in vs_unpaired; it then has no partner */
     bool guessed;    /* several runs were alike, and the latest was taken */
+    bool is_covered; /* it has no partner, but a run of the new side stands for its allocator */
 } vs_partner;
 
 typedef struct vs_pairing {
     const vs_run_list *runs[VS_SIDE_COUNT];
-    bool one_workload;                   /* as in vs_compare_options */
+    bool one_workload;                   /* pair the runs whatever their workloads are called */
     bool base_is_current;                /* no base run supersedes another */
     vs_partner *partners[VS_SIDE_COUNT]; /* the result: one for each run */
 } vs_pairing;

@@ -4,7 +4,7 @@
  * lines are aligned as a diff aligns text, with their requests standing in for the text. What is
  * left over may be in a renamed file, or may make just the same requests from somewhere else.
  */
-#include "analyze/compare/census.h"
+#include "analyze/compare/site_totals.h"
 #include "base/arith.h"
 #include "base/text.h"
 
@@ -16,7 +16,7 @@ typedef struct candidate {
     uint64_t key; /* a hash of what the current round goes by */
     vs_pair_side side;
     uint32_t index;
-    vs_census_site *site;
+    vs_site_total *site;
     bool aligned; /* its function was found on both sides */
 } candidate;
 
@@ -26,7 +26,7 @@ typedef struct group {
 } group;
 
 typedef struct match_round {
-    uint64_t (*key)(const vs_census_site *site);
+    uint64_t (*key)(const vs_site_total *site);
     bool (*match)(const group *alike); /* false if the host is out of memory */
     bool takes_aligned;
 } match_round;
@@ -40,32 +40,32 @@ static uint64_t mix_text(uint64_t hash, const char *text)
     return vs_mix(hash, 0);
 }
 
-static uint64_t by_function(const vs_census_site *site)
+static uint64_t by_function(const vs_site_total *site)
 {
     return mix_text(1, site->function);
 }
 
-static uint64_t by_path(const vs_census_site *site)
+static uint64_t by_path(const vs_site_total *site)
 {
     return mix_text(by_function(site), site->file);
 }
 
-static uint64_t by_folder_and_file(const vs_census_site *site)
+static uint64_t by_folder_and_file(const vs_site_total *site)
 {
     return mix_text(by_function(site), vs_folder_and_name(site->file));
 }
 
-static uint64_t by_file(const vs_census_site *site)
+static uint64_t by_file(const vs_site_total *site)
 {
     return mix_text(by_function(site), vs_base_name(site->file));
 }
 
-static uint64_t by_function_and_line(const vs_census_site *site)
+static uint64_t by_function_and_line(const vs_site_total *site)
 {
     return vs_mix(by_function(site), site->line);
 }
 
-static uint64_t by_requests(const vs_census_site *site)
+static uint64_t by_requests(const vs_site_total *site)
 {
     return vs_mix(vs_mix(site->size_set, site->requests), site->requested);
 }
@@ -90,8 +90,8 @@ static bool match_in_order(const group *alike)
  * how often it runs, and another number of steps does the reverse. */
 static uint32_t likeness(const group *function, size_t base_rank, size_t new_rank)
 {
-    const vs_census_site *base = function->sides[VS_BASE][base_rank].site;
-    const vs_census_site *next = function->sides[VS_NEW][new_rank].site;
+    const vs_site_total *base = function->sides[VS_BASE][base_rank].site;
+    const vs_site_total *next = function->sides[VS_NEW][new_rank].site;
     bool same_rank = function->counts[VS_BASE] == function->counts[VS_NEW] && base_rank == new_rank;
     return 3U * (base->requests == next->requests) + 3U * (base->size_set == next->size_set) +
            2U * same_rank + (base->line == next->line);
@@ -203,13 +203,13 @@ static bool play_round(const match_round *round, candidate *candidates, size_t c
     return true;
 }
 
-bool vs_match_sites(vs_census censuses[VS_SIDE_COUNT])
+bool vs_match_sites(vs_site_totals totals[VS_SIDE_COUNT])
 {
     VS_ARRAY(candidate) candidates = {0};
     bool ok = true;
     for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
-        for (uint32_t i = 0; ok && i < censuses[side].sites.count; i++)
-            ok = VS_PUSH(&candidates, (candidate){0, side, i, &censuses[side].sites.items[i]});
+        for (uint32_t i = 0; ok && i < totals[side].sites.count; i++)
+            ok = VS_PUSH(&candidates, (candidate){0, side, i, &totals[side].sites.items[i]});
     }
     for (size_t i = 0; ok && i < VS_COUNT_OF(ROUNDS); i++)
         ok = play_round(&ROUNDS[i], candidates.items, candidates.count);

@@ -2,6 +2,7 @@
 #include "analyze/details/groups.h"
 
 #include "analyze/explain/explain.h"
+#include "batch/archive.h"
 #include "model/run.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
@@ -19,7 +20,6 @@ typedef struct shared_trace {
     const vs_detail_options *options;
     size_t samples;
     const vs_trace *trace;
-    bool loads_outside_code;
     vs_run_detail *details[VS_MOST_DETAILED_RUNS];
     size_t count;
     const vs_run *advised; /* the one that a page recommends a setting for, or NULL */
@@ -87,8 +87,7 @@ static void adjust_conditions(const vs_run *run, vs_conditions *conditions)
 static vs_status explain(const shared_trace *shared, vs_run_detail *detail, vs_error *error)
 {
     const vs_run *run = detail->run;
-    if (!shared->loads_outside_code && !vs_policy_is_recorded(run->policy))
-        VS_TRY(vs_policy_check_bundled(run->policy, error));
+    VS_TRY(vs_check_run_is_safe(run, error));
     vs_batch_item item = {.trace = shared->trace, .workers.threads = 1};
     VS_TRY(
         vs_options_of_run(shared->trace, run, shared->options->plugin_path, &item.options, error));
@@ -127,18 +126,17 @@ static vs_status replay_run(void *context, size_t index, vs_error *error)
 
 /* Lending the traces */
 
-static vs_status replay_trace(shared_trace *shared, const vs_trace_source *source, vs_error *error)
+static vs_status replay_trace(shared_trace *shared, vs_archive *archive, vs_error *error)
 {
+    vs_trace *owned;
     vs_status status =
-        source->open(source->context, shared->details[0]->run, &shared->trace, error);
+        vs_archive_borrow(archive, shared->details[0]->run, &shared->trace, &owned, error);
     for (size_t i = 0; status != VS_OK && i < shared->count; i++)
         VS_TRY(tolerate(shared->details[i], status, error));
     if (status != VS_OK)
         return VS_OK;
-    shared->loads_outside_code = source->loads_outside_code;
     status = vs_for_each(&shared->options->workers, shared->count, replay_run, shared, error);
-    if (source->close)
-        source->close(source->context, shared->trace);
+    vs_trace_free(owned);
     return status;
 }
 
@@ -173,6 +171,10 @@ static vs_status add_simulation(vs_run_group *group, const vs_run_detail *measur
 static vs_status detail_group(vs_run_group *group, const vs_detail_options *options, size_t samples,
                               vs_error *error)
 {
+    vs_archive stored = {options->store, PTHREAD_MUTEX_INITIALIZER};
+    vs_archive *archive = options->comparison ? options->comparison->archive
+                          : options->history  ? options->history->archive
+                                              : &stored;
     vs_run_detail *end = group->details + group->detail_count;
     for (vs_run_detail *first = group->details; first < end; first++) {
         if (first->explanation || first->obstacle)
@@ -184,12 +186,11 @@ static vs_status detail_group(vs_run_group *group, const vs_detail_options *opti
             if (vs_same_trace(other->run, first->run))
                 shared.details[shared.count++] = other;
         }
-        vs_pair_side side = group->pair && first != group->details ? VS_NEW : VS_BASE;
-        VS_TRY(replay_trace(&shared, &options->sources[side], error));
+        VS_TRY(replay_trace(&shared, archive, error));
     }
     for (vs_run_detail *detail = group->details; detail < end; detail++) {
         if (detail->samples.count == 0)
-            VS_TRY(use_own_samples(options->store, detail, error));
+            VS_TRY(use_own_samples(archive->store, detail, error));
         VS_TRY(add_simulation(group, detail, error));
     }
     return VS_OK;
@@ -198,8 +199,9 @@ static vs_status detail_group(vs_run_group *group, const vs_detail_options *opti
 /* Pairs come worst first, so the best improvement is the last. */
 static bool pair_matters_more(const vs_pair *later, const vs_pair *earlier)
 {
-    return later->verdict == VS_TREND_IMPROVEMENT ? earlier->verdict != VS_TREND_REGRESSION
-                                                  : later->verdict > earlier->verdict;
+    return later->verdict == VS_TREND_IMPROVEMENT
+               ? earlier->verdict != VS_TREND_REGRESSION
+               : later->verdict != VS_TREND_UNKNOWN && later->verdict > earlier->verdict;
 }
 
 /* Failures come first, then what loses most to its allocator. */

@@ -1,5 +1,6 @@
 #include "analyze/details/groups.h"
 
+#include "analyze/compare/history.h"
 #include "base/text.h"
 #include "model/policy_name.h"
 #include "replay/loaded_policy.h"

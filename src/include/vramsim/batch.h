@@ -11,7 +11,14 @@ typedef struct vs_input {
     const char *path;      /* of a trace file; "-" is standard input */
     const char *label;     /* of runs in the batch's database */
     const vs_trace *trace; /* it must outlive the result */
+
+    /* As a user types it. For compare and history it is a file or a label, whichever exists; "./"
+     * or "label:" in front says which. Elsewhere it is a path. */
+    const char *path_or_label;
 } vs_input;
+
+/* Where a result keeps the traces of its runs. */
+typedef struct vs_archive vs_archive;
 
 typedef struct vs_batch {
     const vs_input *inputs;

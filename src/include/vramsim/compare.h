@@ -2,10 +2,10 @@
 #ifndef VRAMSIM_COMPARE_H
 #define VRAMSIM_COMPARE_H
 
+#include <vramsim/batch.h>
 #include <vramsim/gate.h>
 #include <vramsim/site.h>
 #include <vramsim/store.h>
-#include <vramsim/workers.h>
 
 /* Indexes every array that has an item for each side. */
 typedef enum vs_pair_side {
@@ -20,29 +20,31 @@ typedef enum vs_trend {
     VS_TREND_UNCHANGED,
     VS_TREND_IMPROVEMENT,
     VS_TREND_REGRESSION,
+    VS_TREND_UNKNOWN, /* a recording does not show enough; the notes of the runs say why */
     VS_TREND_COUNT
 } vs_trend;
 
-/* "unchanged", "improvement" or "regression". */
+/* "unchanged", "improvement", "regression" or "unknown". */
 VS_API const char *vs_trend_name(vs_trend trend);
 
-/* "The allocator" is a policy with its settings, its capacity and its limit. */
+/* "The allocator" is a policy with its settings. */
 typedef enum vs_cause {
     VS_CAUSE_NONE = 0,
     VS_CAUSE_REQUESTS = 1,
     VS_CAUSE_ALLOCATOR = 2,
     VS_CAUSE_BOTH = VS_CAUSE_REQUESTS | VS_CAUSE_ALLOCATOR,
-    VS_CAUSE_UNKNOWN = 4 /* a trace or an allocator could not be replayed; a note says which */
+    VS_CAUSE_UNKNOWN = 4, /* a note says why */
+    VS_CAUSE_LIMIT = 5    /* the capacity, the limit or the card, under one allocator */
 } vs_cause;
 
-/* "none", "requests", "allocator", "both" or "unknown". */
+/* "none", "requests", "allocator", "both", "unknown" or "limit". */
 VS_API const char *vs_cause_name(vs_cause cause);
 
 /* The change in peak reserved bytes, in three parts that add up to it. */
 typedef struct vs_split {
     bool known;        /* false if a run ran out of memory, or could not be replayed */
     int64_t requests;  /* what the new requests do to the base allocator */
-    int64_t allocator; /* what the new allocator does with the base requests */
+    int64_t allocator; /* what the new allocator and limit do with the base requests */
     int64_t rest;      /* what they do only together, the driver's addresses, a starting layout */
 } vs_split;
 
@@ -93,8 +95,10 @@ typedef struct vs_pair {
     vs_trend verdict;                  /* under VS_ORDER_MODEL */
     vs_trend verdicts[VS_ORDER_COUNT]; /* all alike if both runs are exact */
     bool depends_on_order;
-    bool depends_on_room;  /* on where in its inferred range the room lay; a note says how */
-    uint64_t broken_rules; /* bit i stands for rule i */
+    bool depends_on_limit;   /* on where in its inferred range the limit lay; a note says how */
+    bool comparable;         /* both runs finish, and their figures may be set against each other */
+    bool only_limits_differ; /* the allocators are the same, but their limits are not */
+    uint64_t broken_rules;   /* bit i stands for rule i */
 
     vs_cause cause;
     vs_quantity cause_of; /* peak reserved; or, if that held steady, what grew and broke a rule */
@@ -113,60 +117,57 @@ typedef struct vs_unpaired {
     vs_run *run;
     vs_pair_side side;
     bool superseded;       /* its side has a later run of the same file, policy and GPU */
-    uint64_t broken_rules; /* those that one run can break: a ceiling, an error, being missed */
+    uint64_t broken_rules; /* all if the new side lacks it; otherwise those that it breaks alone */
 } vs_unpaired;
 
 /* It owns its runs. */
 typedef struct vs_comparison {
-    vs_pair *pairs; /* in the order of the base runs */
+    char *names[VS_SIDE_COUNT]; /* the labels, files or policies */
+    vs_pair *pairs;             /* in the order of the base runs */
     size_t pair_count;
     const vs_pair **worst_first; /* the same pairs */
     vs_unpaired *unpaired;
     size_t unpaired_count;
-    vs_rule *rules;
+    vs_rule rules[VS_RULE_LIMIT];
     size_t rule_count;
+    char **notes; /* about the whole, a sentence each */
+    size_t note_count;
+    vs_archive *archive;
 
     size_t verdict_counts[VS_TREND_COUNT];
     size_t new_ooms;
-    size_t finished_pairs;            /* in which neither run ran out of memory */
+    size_t finished_pairs;            /* those that are comparable */
     vs_metrics totals[VS_SIDE_COUNT]; /* summed over those */
     uint64_t broken_rules;            /* by any pair, or by a run with no partner */
     bool gate_failed;                 /* there are rules, and one is broken or there is no pair */
 } vs_comparison;
 
-/* Lends the trace of a run. Both calls may come from several threads at once. */
-typedef struct vs_trace_source {
-    vs_status (*open)(void *context, const vs_run *run, const vs_trace **trace, vs_error *error);
-    void (*close)(void *context, const vs_trace *trace); /* may be NULL */
-    void *context;
-
-    /* Whether the policy that a run names may be loaded from outside the library. Never set it for
-     * runs that come from a database. */
-    bool loads_outside_code;
-} vs_trace_source;
-
 typedef struct vs_compare_options {
     const vs_rule *rules;
-    size_t rule_count;                      /* at most VS_RULE_LIMIT */
-    vs_trace_source sources[VS_SIDE_COUNT]; /* without them, fewer causes are found */
-    const char *plugin_path;                /* as in vs_conditions */
-    bool one_workload;                      /* pair the runs whatever their workloads are called */
-    bool in_recorded_room; /* a policy set against `recorded` was given the room of that run */
-    vs_workers workers;
+    size_t rule_count; /* at most VS_RULE_LIMIT */
+
+    /* With a new policy, every input is a trace to try both on. Otherwise the batch has two inputs,
+     * base and new, of any kind. */
+    const char *base_policy; /* NULL is "recorded" */
+    const char *new_policy;
+    bool keeps_traces; /* with two policies, for vs_find_details */
 } vs_compare_options;
 
-/* Pairs the runs by workload, GPU and policy, and judges and explains each pair. Takes over the
- * runs and empties both lists, whatever the status.
- *
- * No other policy can start from a recorded layout. Set against one on the same trace, a `recorded`
- * run that did is replaced by a run of its allocator from the same live blocks. */
-VS_API vs_status vs_compare_runs(vs_run_list runs[VS_SIDE_COUNT], const vs_compare_options *options,
-                                 vs_comparison **comparison, vs_error *error);
+/* Pairs the runs by workload, GPU and policy, and judges and explains each pair. A trace is
+ * replayed as the runs of a label were, unless the batch names policies. A stored run from an older
+ * model is replayed again if its partner is from a newer one. Nothing is stored. */
+VS_API vs_status vs_find_comparison(const vs_batch *batch, const vs_compare_options *options,
+                                    vs_comparison **comparison, vs_error *error);
 
-/* Moves everything in `more`, which was judged by the same rules, to the end of `comparison`. The
- * caller still frees each of `more`; NULL ones are skipped. */
-VS_API vs_status vs_comparison_join(vs_comparison *comparison, vs_comparison *const *more,
-                                    size_t count, vs_error *error);
+typedef struct vs_comparison_style {
+    uint64_t most_explained; /* pairs */
+    uint64_t most_sites;     /* of each */
+    vs_output_format format; /* CSV gets rows for unpaired runs too, and Markdown at most 100 */
+} vs_comparison_style;
+
+VS_API vs_status vs_comparison_document(const vs_comparison *comparison,
+                                        const vs_comparison_style *style, vs_document **document,
+                                        vs_error *error);
 
 VS_API void vs_comparison_free(vs_comparison *comparison);
 

@@ -28,9 +28,8 @@ typedef struct vs_detail_options {
     const vs_history *history;
 
     vs_plot plot;
-    vs_store *store;                        /* may be NULL if no run comes from it */
-    vs_trace_source sources[VS_SIDE_COUNT]; /* a run that is in no pair counts as a base */
-    const char *plugin_path;                /* as in vs_conditions */
+    vs_store *store;         /* that `runs` come from */
+    const char *plugin_path; /* as in vs_conditions */
     vs_workers workers;
 } vs_detail_options;
 

@@ -27,14 +27,13 @@ typedef enum vs_rule_kind {
     VS_RULE_CEILING,         /* fragmentation>0.2 */
     VS_RULE_GROWTH,          /* syncs>+0 */
     VS_RULE_RELATIVE_GROWTH, /* peak_reserved>+5% */
-    VS_RULE_NEW_OOM,         /* oom */
-    VS_RULE_ANY_OOM,         /* any_oom */
-    VS_RULE_MISSING          /* missing: a base run has no partner */
+    VS_RULE_FINISHES         /* oom, any_oom or missing: only what every rule asks */
 } vs_rule_kind;
 
 #define VS_RULE_LENGTH 80
 
-/* A condition under which a gate fails. */
+/* A condition under which a gate fails. Every rule is also broken by a run that is out of memory,
+ * cut short or missing, and by one whose recording cannot show that the rule holds. */
 typedef struct vs_rule {
     char text[VS_RULE_LENGTH]; /* as written, without spaces */
     vs_rule_kind kind;

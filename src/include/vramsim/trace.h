@@ -31,7 +31,9 @@ enum {
     VS_COVERAGE_NO_HISTORY = 4,  /* any request: it is empty, or only a state */
     VS_COVERAGE_BELOW_CACHE = 8, /* the tensors: it holds the driver calls of a caching allocator */
     VS_COVERAGE_NO_MODEL = 16,   /* an allocator that a policy models, as on an Ascend NPU */
-    VS_COVERAGE_REST_IS_KNOWN = 32 /* cut short, but a completed step shows what would follow. Only
+    VS_COVERAGE_OPEN_LIMIT =
+        32, /* the exact limit, on which it depends whether this run fails. Only a run has this */
+    VS_COVERAGE_REST_IS_KNOWN = 64 /* cut short, but a completed step shows what would follow. Only
                                       an analysis of the steps sets this */
 };
 

@@ -42,20 +42,7 @@ typedef size_t vs_fidelity_counts[VS_FIDELITY_PREDICTED + 1];
 /* A bullet that says how far those runs can be trusted. */
 void vs_say_fidelities(vs_document *document, const vs_fidelity_counts counts);
 
-/* comparison.c */
-
-typedef struct vs_comparison_style {
-    const char *names[VS_SIDE_COUNT]; /* the labels, files or policies that were compared */
-    size_t most_explained;            /* pairs */
-    size_t most_sites;                /* of each */
-    vs_output_format format;
-} vs_comparison_style;
-
-/* The document's list is "pairs". */
-void vs_view_comparison(vs_document *document, const vs_comparison *comparison,
-                        const vs_comparison_style *style);
-
-/* Its parts, a file each. */
+/* The parts of a comparison, a file each. */
 
 typedef struct vs_comparison_view {
     vs_document *document;
@@ -91,10 +78,9 @@ void vs_put_rules(vs_document *document, json_t *parent, const char *key,
 /* comparison_tap.c */
 void vs_add_comparison_tests(const vs_comparison_view *view);
 
-/* history_view.c: the document's list is "points". */
-void vs_view_history(vs_document *document, const vs_history *history, vs_output_format format);
+/* history_view.c */
 
-/* "+5.2%", "-3", "fails" or "fits", between two points that have runs. */
+/* "+5.2%", "-3", "fails", "fits" or "unknown", between two points that have runs. */
 vs_short_text vs_point_change_text(const vs_quantity *quantity, const vs_history_point *from,
                                    const vs_history_point *to);
 

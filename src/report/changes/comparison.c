@@ -22,7 +22,8 @@ static void say_rows_left_out(const vs_comparison_view *view, size_t count)
                VS_COUNT(count - rows_shown(view, count)));
 }
 
-static void add_figure_rows(vs_document *document, const vs_metrics *base, const vs_metrics *next)
+static void add_figure_rows(vs_document *document, const vs_metrics *base, const vs_metrics *next,
+                            bool comparable)
 {
     vs_quantity quantity;
     for (size_t i = 0; vs_headline_quantity(i, &quantity); i++) {
@@ -32,7 +33,8 @@ static void add_figure_rows(vs_document *document, const vs_metrics *base, const
         vs_cell(document, "%c%s", toupper((unsigned char)words.text[0]), words.text + 1);
         vs_cell(document, "%s", vs_value_text(&quantity, before).text);
         vs_cell(document, "%s", vs_value_text(&quantity, after).text);
-        vs_cell(document, "%s", vs_value_change_text(&quantity, before, after).text);
+        vs_cell(document, "%s",
+                comparable ? vs_value_change_text(&quantity, before, after).text : "");
     }
 }
 
@@ -52,7 +54,8 @@ static void view_only_pair(const vs_comparison_view *view, const vs_pair *pair)
 {
     say_sides(view->document, pair);
     vs_table(view->document, "Figure|>Base|>New|>Change");
-    add_figure_rows(view->document, &pair->runs[VS_BASE]->metrics, &pair->runs[VS_NEW]->metrics);
+    add_figure_rows(view->document, &pair->runs[VS_BASE]->metrics, &pair->runs[VS_NEW]->metrics,
+                    pair->comparable);
     vs_say_pair_cause(view, pair);
 }
 
@@ -62,18 +65,21 @@ static void say_summary(const vs_comparison_view *view)
 {
     const vs_comparison *comparison = view->comparison;
     const size_t *counts = comparison->verdict_counts;
-    vs_say(view->document, VS_PART_TEXT,
-           "From '%s' to '%s': %s worse, %s better, %s unchanged; %s new out-of-memory error%s.",
-           view->style->names[VS_BASE], view->style->names[VS_NEW],
+    vs_say(view->document, VS_PART_TEXT, "From '%s' to '%s': %s worse, %s better, %s unchanged",
+           view->comparison->names[VS_BASE], view->comparison->names[VS_NEW],
            VS_COUNT(counts[VS_TREND_REGRESSION]), VS_COUNT(counts[VS_TREND_IMPROVEMENT]),
-           VS_COUNT(counts[VS_TREND_UNCHANGED]), VS_COUNT(comparison->new_ooms),
-           vs_plural(comparison->new_ooms));
+           VS_COUNT(counts[VS_TREND_UNCHANGED]));
+    if (counts[VS_TREND_UNKNOWN])
+        vs_say_more(view->document, ", %s unknown", VS_COUNT(counts[VS_TREND_UNKNOWN]));
+    vs_say_more(view->document, "; %s new out-of-memory error%s.", VS_COUNT(comparison->new_ooms),
+                vs_plural(comparison->new_ooms));
     if (comparison->finished_pairs == 0)
         return;
     vs_table(view->document, comparison->finished_pairs == comparison->pair_count
                                  ? "Total|>Base|>New|>Change"
-                                 : "Total of the pairs that finish|>Base|>New|>Change");
-    add_figure_rows(view->document, &comparison->totals[VS_BASE], &comparison->totals[VS_NEW]);
+                                 : "Total of the comparable pairs|>Base|>New|>Change");
+    add_figure_rows(view->document, &comparison->totals[VS_BASE], &comparison->totals[VS_NEW],
+                    true);
 }
 
 static void add_pair_row(const vs_comparison_view *view, const vs_pair *pair)
@@ -84,8 +90,8 @@ static void add_pair_row(const vs_comparison_view *view, const vs_pair *pair)
     vs_cell(document, "%s", "");
     vs_say_run_name(document, view->naming, next);
     vs_cell(document, "%s", next->oom ? "OOM" : VS_SIZE(next->metrics.peak_reserved));
-    if (base->oom || next->oom)
-        vs_cell(document, "%s", base->oom ? "was OOM" : "new");
+    if (!pair->comparable)
+        vs_cell(document, "%s", base->oom ? "was OOM" : next->oom ? "new" : "");
     else
         vs_cell(
             document, "%s",
@@ -93,9 +99,11 @@ static void add_pair_row(const vs_comparison_view *view, const vs_pair *pair)
     vs_quantity quantity;
     for (size_t i = 1; vs_headline_quantity(i, &quantity); i++)
         vs_cell(document, "%s",
-                vs_value_change_text(&quantity, vs_quantity_of(&quantity, &base->metrics),
-                                     vs_quantity_of(&quantity, &next->metrics))
-                    .text);
+                !pair->comparable
+                    ? ""
+                    : vs_value_change_text(&quantity, vs_quantity_of(&quantity, &base->metrics),
+                                           vs_quantity_of(&quantity, &next->metrics))
+                          .text);
     vs_cell(document, "%s%s", vs_trend_name(pair->verdict), pair->depends_on_order ? "*" : "");
     vs_cell(document, "%s", pair->cause == VS_CAUSE_NONE ? "" : vs_cause_name(pair->cause));
     if (view->comparison->broken_rules) {
@@ -116,11 +124,13 @@ static void say_pairs(const vs_comparison_view *view)
     say_rows_left_out(view, comparison->pair_count);
 }
 
-/* The regressions from the worst on, and then the improvements from the best on. */
+/* The regressions from the worst on, those that cannot be told, and then the improvements from the
+ * best on. */
 static void explain_pairs(const vs_comparison_view *view)
 {
     const vs_comparison *comparison = view->comparison;
-    size_t worse = comparison->verdict_counts[VS_TREND_REGRESSION];
+    size_t worse = comparison->verdict_counts[VS_TREND_REGRESSION] +
+                   comparison->verdict_counts[VS_TREND_UNKNOWN];
     size_t changed = worse + comparison->verdict_counts[VS_TREND_IMPROVEMENT];
     size_t explained = vs_min(changed, view->style->most_explained);
     for (size_t i = 0; i < explained; i++) {
@@ -168,9 +178,13 @@ static void say_unpaired(const vs_comparison_view *view)
     for (size_t i = 0; i < rows_shown(view, count); i++)
         add_unpaired_row(view, &comparison->unpaired[i]);
     say_rows_left_out(view, count);
-    if (comparison->pair_count == 0)
+    uint64_t broken = 0;
+    for (size_t i = 0; i < count; i++)
+        broken |= comparison->unpaired[i].broken_rules;
+    if (comparison->pair_count == 0 || broken)
         vs_say(view->document, VS_PART_TEXT,
-               "Runs pair by workload, GPU and policy. `vramsim replay --name` sets the workload.");
+               "Runs pair by workload, GPU and policy. `vramsim replay --name` sets the workload; "
+               "here, --name, --gpu and -p select runs.");
 }
 
 static void say_trust(const vs_comparison_view *view)
@@ -198,6 +212,8 @@ static void say_comparison(const vs_comparison_view *view)
     }
     if (comparison->unpaired_count > 0)
         say_unpaired(view);
+    for (size_t i = 0; i < comparison->note_count; i++)
+        vs_say(view->document, VS_PART_BULLET, "%s", comparison->notes[i]);
 }
 
 static vs_naming name_pairs(vs_document *document, const vs_comparison *comparison)
@@ -211,14 +227,15 @@ static vs_naming name_pairs(vs_document *document, const vs_comparison *comparis
     return naming;
 }
 
-void vs_view_comparison(vs_document *document, const vs_comparison *comparison,
-                        const vs_comparison_style *style)
+vs_status vs_comparison_document(const vs_comparison *comparison, const vs_comparison_style *style,
+                                 vs_document **document, vs_error *error)
 {
-    vs_comparison_view view = {document, comparison, style, name_pairs(document, comparison)};
-    if (style->format == VS_FORMAT_JSON || style->format == VS_FORMAT_CSV)
+    vs_document *made = vs_document_new("pairs");
+    if (made) {
+        vs_comparison_view view = {made, comparison, style, name_pairs(made, comparison)};
         vs_put_comparison(&view);
-    else if (style->format == VS_FORMAT_TAP)
         vs_add_comparison_tests(&view);
-    else
         say_comparison(&view);
+    }
+    return vs_document_finish(made, document, error);
 }

@@ -10,14 +10,15 @@ static vs_short_text change_text(int64_t change)
     return change ? vs_size_change_text(change) : (vs_short_text){"0"};
 }
 
-static void say_split(vs_document *document, const vs_split *split)
+static void say_split(vs_document *document, const vs_pair *pair)
 {
+    const vs_split *split = &pair->split;
     if (!split->known || (!split->requests && !split->allocator && !split->rest))
         return;
     vs_table(document, "Change in peak reserved|>");
     vs_cell(document, "from the program's requests");
     vs_cell(document, "%s", change_text(split->requests).text);
-    vs_cell(document, "from the allocator");
+    vs_cell(document, "from the %s", pair->only_limits_differ ? "limit" : "allocator");
     vs_cell(document, "%s", change_text(split->allocator).text);
     vs_cell(document, "from the rest");
     vs_cell(document, "%s", change_text(split->rest).text);
@@ -157,7 +158,7 @@ static void say_notes(vs_document *document, const vs_pair *pair)
 void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair)
 {
     vs_document *document = view->document;
-    say_split(document, &pair->split);
+    say_split(document, pair);
     if (pair->site_count > 0 && view->style->most_sites > 0)
         say_sites(document, pair, view->style->most_sites);
     if (pair->moved_bytes > 0)

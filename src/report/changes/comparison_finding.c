@@ -1,11 +1,13 @@
 /* The sentence that a comparison opens with, and the outcome of its gate. */
 #include "base/arith.h"
 #include "base/text.h"
+#include "model/claims.h"
 #include "report/changes/changes.h"
 
 static const char *const OPENINGS[] = {[VS_TREND_UNCHANGED] = "Unchanged",
                                        [VS_TREND_IMPROVEMENT] = "Improvement",
-                                       [VS_TREND_REGRESSION] = "Regression"};
+                                       [VS_TREND_REGRESSION] = "Regression",
+                                       [VS_TREND_UNKNOWN] = "Unknown"};
 
 static void say_movement(vs_document *document, const vs_pair *pair)
 {
@@ -35,10 +37,16 @@ static bool is_mostly_rest(const vs_pair *pair, int64_t change)
 
 static void say_reason(vs_document *document, const vs_pair *pair)
 {
-    static const char *const reasons[] = {
+    const char *limit = pair->runs[VS_BASE]->spec.limit != pair->runs[VS_NEW]->spec.limit
+                            ? "the changed limit"
+                            : "the changed capacity";
+    const char *const reasons[] = {
         [VS_CAUSE_REQUESTS] = "what the program requests",
         [VS_CAUSE_ALLOCATOR] = "the allocator",
-        [VS_CAUSE_BOTH] = "both the program's requests and the allocator",
+        [VS_CAUSE_BOTH] = pair->only_limits_differ
+                              ? "both the program's requests and a changed capacity or limit"
+                              : "both the program's requests and the allocator",
+        [VS_CAUSE_LIMIT] = limit,
     };
     if (pair->cause == VS_CAUSE_NONE || pair->cause == VS_CAUSE_UNKNOWN)
         return;
@@ -52,20 +60,40 @@ static void say_reason(vs_document *document, const vs_pair *pair)
         vs_say_more(document, ", because of %s", reasons[pair->cause]);
 }
 
+static const char *why_unknown(const vs_pair *pair)
+{
+    const vs_run *next = pair->runs[VS_NEW];
+    unsigned coverage = next->coverage | pair->runs[VS_BASE]->coverage;
+    if (coverage & VS_COVERAGE_NO_HISTORY)
+        return "a recording has no history of requests";
+    if (coverage & VS_COVERAGE_BELOW_CACHE)
+        return "a recording holds the driver calls of a cache, not tensors";
+    if (coverage & VS_COVERAGE_OPEN_LIMIT)
+        return "whether it runs out of memory depends on a limit that the recording shows only as "
+               "a range";
+    if (coverage & VS_COVERAGE_CUT_SHORT)
+        return "a recording ends in an out-of-memory error, and does not show what the rest needs";
+    return "a recording starts mid-run, and does not show what this policy would have cached";
+}
+
 void vs_say_pair_change(vs_document *document, const vs_pair *pair)
 {
     const vs_run *base = pair->runs[VS_BASE];
     const vs_run *next = pair->runs[VS_NEW];
-    if (next->oom && !base->oom) {
-        vs_say_more(document, "it now runs out of memory, asking for %s", VS_SIZE(next->oom_size));
-    } else if (base->oom && !next->oom) {
+    if (pair->verdict == VS_TREND_UNKNOWN)
+        vs_say_more(document, "%s", why_unknown(pair));
+    else if (next->oom && vs_run_claims(next).fails)
+        vs_say_more(document, "it %s runs out of memory, asking for %s",
+                    base->oom ? "still" : "now", VS_SIZE(next->oom_size));
+    else if (next->coverage & VS_COVERAGE_CUT_SHORT)
+        vs_say_more(document, "its recording now ends in an out-of-memory error");
+    else if (base->oom)
         vs_say_more(document, "it no longer runs out of memory, and peaks at %s",
                     VS_SIZE(next->metrics.peak_reserved));
-    } else {
-        vs_say_more(document, "%s", next->oom ? "it still runs out of memory, and " : "");
+    else
         say_movement(document, pair);
-    }
-    say_reason(document, pair);
+    if (!base->oom || !next->oom)
+        say_reason(document, pair);
 }
 
 void vs_say_broken_rules(const vs_comparison_view *view, uint64_t broken)
@@ -82,7 +110,10 @@ void vs_say_broken_rules(const vs_comparison_view *view, uint64_t broken)
 static void say_pair(const vs_comparison_view *view, const vs_pair *pair)
 {
     vs_say_pair_change(view->document, pair);
-    vs_say_more(view->document, "%s", pair->broken_rules ? "; it breaks " : "");
+    vs_say_more(view->document, "%s",
+                !pair->broken_rules                 ? ""
+                : pair->verdict == VS_TREND_UNKNOWN ? "; so it cannot pass "
+                                                    : "; it breaks ");
     vs_say_broken_rules(view, pair->broken_rules);
     vs_say_more(view->document, ".");
 }
@@ -93,19 +124,25 @@ static void say_many(const vs_comparison_view *view)
     vs_document *document = view->document;
     size_t worse = comparison->verdict_counts[VS_TREND_REGRESSION];
     size_t better = comparison->verdict_counts[VS_TREND_IMPROVEMENT];
+    worse = worse ? worse : comparison->verdict_counts[VS_TREND_UNKNOWN];
     if (worse + better == 0) {
+        size_t failing = comparison->pair_count - comparison->finished_pairs;
         vs_say(document, VS_PART_FINDING,
-               "Unchanged: in all %s pairs, peak reserved stays within 1%%.",
-               VS_COUNT(comparison->pair_count));
+               "Unchanged: in %s%s pairs, peak reserved stays within 1%%", failing ? "" : "all ",
+               VS_COUNT(comparison->finished_pairs));
+        if (failing)
+            vs_say_more(document, ", and in %s both runs are out of memory", VS_COUNT(failing));
+        vs_say_more(document, ".");
         return;
     }
     const vs_pair *pair = comparison->worst_first[worse ? 0 : comparison->pair_count - 1];
     size_t count = worse ? worse : better;
     vs_say(document, VS_PART_FINDING, "%s in %s of %s pairs%s", OPENINGS[pair->verdict],
            VS_COUNT(count), VS_COUNT(comparison->pair_count),
-           count == 1 ? ", namely "
-           : worse    ? ", the worst in "
-                      : ", the best in ");
+           count == 1                          ? ", namely "
+           : pair->verdict == VS_TREND_UNKNOWN ? ", such as "
+           : worse                             ? ", the worst in "
+                                               : ", the best in ");
     vs_say_run_name(document, view->naming, pair->runs[VS_NEW]);
     vs_say_more(document, ": ");
     say_pair(view, pair);
@@ -165,12 +202,12 @@ static void say_dependence(const vs_comparison_view *view)
                 comparison->rule_count ? ", which the gate follows" : "");
 }
 
-static void say_room_dependence(const vs_comparison_view *view)
+static void say_limit_dependence(const vs_comparison_view *view)
 {
     const vs_comparison *comparison = view->comparison;
     for (size_t i = 0; i < comparison->pair_count; i++) {
         const vs_run *run = comparison->pairs[i].runs[VS_NEW];
-        if (!comparison->pairs[i].depends_on_room)
+        if (!comparison->pairs[i].depends_on_limit)
             continue;
         const char *flag = run->spec.limit ? "limit" : "capacity";
         vs_say(view->document, VS_PART_TEXT, "The verdict%s",
@@ -190,7 +227,7 @@ void vs_say_comparison_finding(const vs_comparison_view *view)
     if (comparison->pair_count == 0) {
         vs_say(view->document, VS_PART_FINDING,
                "Nothing to compare: no run of '%s' has a partner in '%s'.",
-               view->style->names[VS_BASE], view->style->names[VS_NEW]);
+               view->comparison->names[VS_BASE], view->comparison->names[VS_NEW]);
     } else if (comparison->pair_count == 1) {
         vs_say(view->document, VS_PART_FINDING, "%s: ", OPENINGS[comparison->pairs->verdict]);
         say_pair(view, comparison->pairs);
@@ -200,5 +237,5 @@ void vs_say_comparison_finding(const vs_comparison_view *view)
     if (comparison->rule_count > 0)
         say_gate(view);
     say_dependence(view);
-    say_room_dependence(view);
+    say_limit_dependence(view);
 }

@@ -95,7 +95,7 @@ static void put_pair(const vs_comparison_view *view, const vs_pair *pair)
     vs_put_text(document, item, "cause_of", pair->cause_of.name);
     vs_put_rules(view->document, item, "broken_rules", view->comparison, pair->broken_rules);
     put_verdicts(document, item, pair);
-    vs_put(document, item, "depends_on_room", json_boolean(pair->depends_on_room));
+    vs_put(document, item, "depends_on_room", json_boolean(pair->depends_on_limit));
     put_split(document, item, &pair->split);
     for (int side = 0; side < VS_SIDE_COUNT; side++)
         vs_put_run(document, item, SIDE_KEYS[side], pair->runs[side]);
@@ -135,7 +135,7 @@ static void put_summary(const vs_comparison_view *view)
     vs_put_number(document, summary, "finished_pairs", comparison->finished_pairs);
     for (int side = 0; side < VS_SIDE_COUNT; side++) {
         json_t *totals = vs_put(document, summary, SIDE_KEYS[side], json_object());
-        vs_put_text(document, totals, "name", view->style->names[side]);
+        vs_put_text(document, totals, "name", view->comparison->names[side]);
         vs_quantity quantity;
         for (size_t i = 0; vs_headline_quantity(i, &quantity); i++)
             vs_put_value(document, totals, quantity.name, &quantity,
@@ -154,6 +154,9 @@ void vs_put_comparison(const vs_comparison_view *view)
         put_unpaired(view, view->style->format == VS_FORMAT_CSV ? document->list : unpaired,
                      &comparison->unpaired[i]);
     put_summary(view);
+    json_t *notes = vs_put(document, document->json, "notes", json_array());
+    for (size_t i = 0; i < comparison->note_count; i++)
+        vs_put_text(document, notes, NULL, comparison->notes[i]);
     json_t *gate = vs_put(document, document->json, "gate", json_object());
     vs_put_rules(view->document, gate, "rules", view->comparison, UINT64_MAX);
     vs_put_rules(view->document, gate, "broken_rules", view->comparison, comparison->broken_rules);

@@ -31,7 +31,7 @@ static void add_unpaired(const vs_comparison_view *words, vs_document *document,
 {
     vs_say(words->document, VS_PART_TEXT, "%s", "");
     vs_say_run_name(words->document, words->naming, lone->run);
-    vs_say_more(words->document, ": only in '%s'", words->style->names[lone->side]);
+    vs_say_more(words->document, ": only in '%s'", words->comparison->names[lone->side]);
     add_test(words, document, lone->broken_rules,
              lone->superseded ? "a later run took its place" : "it has no partner");
 }

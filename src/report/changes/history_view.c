@@ -1,6 +1,7 @@
 /* A history: a line for each step if it follows one workload, and otherwise only the changes. */
 #include "base/arith.h"
 #include "base/text.h"
+#include "model/claims.h"
 #include "report/changes/changes.h"
 
 typedef struct history_view {
@@ -29,6 +30,8 @@ static size_t count_changes_at(const history_view *view, size_t step)
 
 static vs_short_text outcome_text(const history_view *view, const vs_history_point *point)
 {
+    if (point->is_unknown)
+        return (vs_short_text){"unknown"};
     if (!point->run || point->run->oom)
         return point->run ? (vs_short_text){"OOM"} : (vs_short_text){"no run"};
     return vs_value_text(&view->history->quantity, point->value);
@@ -37,6 +40,8 @@ static vs_short_text outcome_text(const history_view *view, const vs_history_poi
 vs_short_text vs_point_change_text(const vs_quantity *quantity, const vs_history_point *from,
                                    const vs_history_point *to)
 {
+    if (from->is_unknown || to->is_unknown)
+        return (vs_short_text){"unknown"};
     if (from->run->oom != to->run->oom)
         return to->run->oom ? (vs_short_text){"fails"} : (vs_short_text){"fits"};
     /* Under a thousandth, a percentage would read as 0. */
@@ -80,7 +85,7 @@ static void say_largest_change(const history_view *view)
     for (size_t series = 0; series < history->series_count; series++) {
         for (size_t step = 0; step < history->step_count; step++) {
             const vs_history_point *point = point_at(view, series, step);
-            if (point->previous && weight_of(point) > heaviest) {
+            if (point->changed && weight_of(point) > heaviest) {
                 heaviest = weight_of(point);
                 largest = point;
                 where = series;
@@ -101,10 +106,13 @@ static void say_finding(const history_view *view)
     const vs_history *history = view->history;
     size_t changing_steps = 0;
     bool continues = false;
+    bool is_known = true;
     for (size_t step = 0; step < history->step_count; step++) {
         changing_steps += count_changes_at(view, step) > 0;
-        for (size_t series = 0; series < history->series_count; series++)
+        for (size_t series = 0; series < history->series_count; series++) {
             continues |= point_at(view, series, step)->previous != NULL;
+            is_known &= !point_at(view, series, step)->is_unknown;
+        }
     }
     if (!continues) {
         vs_say(view->document, VS_PART_FINDING,
@@ -114,7 +122,8 @@ static void say_finding(const history_view *view)
     vs_say(view->document, VS_PART_FINDING, "From %s to %s, ", history->steps[0].name,
            history->steps[history->step_count - 1].name);
     if (changing_steps == 0)
-        vs_say_more(view->document, "there is no change in %s",
+        vs_say_more(view->document,
+                    is_known ? "there is no change in %s" : "no change in %s can be shown",
                     vs_quantity_words(&history->quantity).text);
     else
         vs_say_more(view->document, "%s of %s steps change%s %s", VS_COUNT(changing_steps),
@@ -216,6 +225,7 @@ static void say_trust(const history_view *view)
 {
     const vs_history *history = view->history;
     vs_fidelity_counts counts = {0};
+    const char *reason = NULL;
     size_t marked = 0;
     size_t unmarked = 0;
     for (size_t series = 0; series < history->series_count; series++) {
@@ -223,11 +233,15 @@ static void say_trust(const history_view *view)
             const vs_history_point *point = point_at(view, series, step);
             if (point->run)
                 counts[point->run->fidelity]++;
+            if (point->run && point->is_unknown)
+                reason = vs_run_claims(point->run).reason;
             bool is_listed = point->changed || history->series_count == 1;
             marked += point->depends_on_order && is_listed;
             unmarked += point->depends_on_order && !is_listed;
         }
     }
+    if (reason)
+        vs_say(view->document, VS_PART_BULLET, "Where a value is unknown: %s", reason);
     if (marked)
         vs_say(view->document, VS_PART_BULLET,
                "A step marked * goes another way if the driver hands out addresses in another "
@@ -252,7 +266,10 @@ static void put_point(const history_view *view, size_t series, size_t step)
     vs_put_number(document, item, "gpu", (uint64_t)run->spec.gpu);
     vs_put_text(document, item, "policy", run->policy);
     vs_put_text(document, item, "status", run->oom ? "oom" : "ok");
-    vs_put_value(document, item, "value", &view->history->quantity, point->value);
+    if (point->is_unknown)
+        vs_put(document, item, "value", json_null());
+    else
+        vs_put_value(document, item, "value", &view->history->quantity, point->value);
     vs_put(document, item, "changed", json_boolean(point->changed));
     vs_put(document, item, "depends_on_order", json_boolean(point->depends_on_order));
     vs_put_text(document, item, "fidelity", vs_fidelity_name(run->fidelity));
@@ -289,13 +306,10 @@ static vs_naming name_series(vs_document *document, const vs_history *history)
     return naming;
 }
 
-void vs_view_history(vs_document *document, const vs_history *history, vs_output_format format)
+static void view_history(vs_document *document, const vs_history *history)
 {
     history_view view = {document, history, name_series(document, history)};
-    if (format == VS_FORMAT_JSON || format == VS_FORMAT_CSV) {
-        put_history(&view);
-        return;
-    }
+    put_history(&view);
     say_finding(&view);
     if (history->series_count == 0)
         return;
@@ -304,4 +318,12 @@ void vs_view_history(vs_document *document, const vs_history *history, vs_output
     else
         say_changes(&view);
     say_trust(&view);
+}
+
+vs_status vs_history_document(const vs_history *history, vs_document **document, vs_error *error)
+{
+    vs_document *made = vs_document_new("points");
+    if (made)
+        view_history(made, history);
+    return vs_document_finish(made, document, error);
 }

@@ -10,15 +10,24 @@ enum {
     WITH_POLICY = 2,
     WITH_FILE_NAME = 4,
     WITH_PATH = 8,
-    WITH_ROOM = 16
+    WITH_WHAT_IF = 16,
+    WITH_LIMITS = 32
 };
 
-static void append_room(vs_buffer *out, const vs_run *run)
+static void append_limits(vs_buffer *out, const vs_run *run)
 {
     if (run->spec.capacity)
         vs_buffer_printf(out, ", capacity %s", VS_SIZE(run->spec.capacity));
     if (run->spec.limit)
         vs_buffer_printf(out, ", limit %s", VS_SIZE(run->spec.limit));
+}
+
+static void append_what_ifs(vs_buffer *out, const vs_run *run)
+{
+    for (unsigned edit = 1; vs_edit_name(edit); edit <<= 1) {
+        if (run->spec.edits & edit)
+            vs_buffer_printf(out, ", what if %s", vs_edit_name(edit));
+    }
 }
 
 static void append_device(vs_buffer *out, const vs_run *run)
@@ -41,8 +50,10 @@ static void append_name(vs_buffer *out, vs_naming naming, const vs_run *run)
         vs_buffer_printf(out, " under %s", run->policy);
         append_device(out, run);
     }
-    if (naming & WITH_ROOM)
-        append_room(out, run);
+    if (naming & WITH_WHAT_IF)
+        append_what_ifs(out, run);
+    if (naming & WITH_LIMITS)
+        append_limits(out, run);
 }
 
 static size_t count_names(vs_document *document, vs_naming naming, const vs_run *const *runs,
@@ -66,7 +77,7 @@ vs_naming vs_naming_for(vs_document *document, const vs_run *const *runs, size_t
 {
     vs_naming naming = 0;
     size_t distinct = count_names(document, naming, runs, count);
-    for (vs_naming more = WITH_GPU; more <= WITH_ROOM && distinct < count; more <<= 1) {
+    for (vs_naming more = WITH_GPU; more <= WITH_LIMITS && distinct < count; more <<= 1) {
         size_t with_more = count_names(document, naming | more, runs, count);
         naming |= with_more > distinct ? more : 0;
         distinct = vs_max(distinct, with_more);
@@ -95,6 +106,8 @@ void vs_say_allocator(vs_document *document, const vs_run *run)
     if (!vs_equal(run->policy, run->spec.allocator))
         vs_buffer_printf(&text, " (%s)", run->spec.allocator);
     append_device(&text, run);
-    append_room(&text, run);
+    append_what_ifs(&text, run);
+    if (!run->spec.limit_inferred || run->spec.limit || run->oom || run->metrics.retries)
+        append_limits(&text, run);
     say_built(document, &text);
 }

@@ -78,6 +78,7 @@ void vs_put_causes(const vs_section_context *context, json_t *parent)
             "The change comes from the allocator, not from what the program requests.",
         [VS_CAUSE_BOTH] =
             "The change comes both from what the program requests and from the allocator.",
+        [VS_CAUSE_LIMIT] = "The change comes from the capacity or the limit.",
         [VS_CAUSE_UNKNOWN] = "The cause could not be found; the notes say why.",
     };
     const vs_pair *pair = context->group->pair;

@@ -1,10 +1,11 @@
 /* Judging runs by their figures alone: verdicts, broken rules and the summary of a comparison. */
-#ifndef VS_ANALYZE_COMPARE_JUDGE_H
-#define VS_ANALYZE_COMPARE_JUDGE_H
+#ifndef VS_ANALYZE_COMPARE_VERDICT_H
+#define VS_ANALYZE_COMPARE_VERDICT_H
 
 #include <vramsim/compare.h>
 
 #include "base/arith.h"
+#include "model/claims.h"
 
 /* Holds the product of two figures. */
 __extension__ typedef unsigned __int128 vs_wide;
@@ -17,9 +18,13 @@ vs_quantity vs_peak_reserved(void);
 typedef struct vs_run_outcome {
     vs_metrics metrics;
     bool oom;
+    const vs_run *run; /* for what may be claimed of it */
 } vs_run_outcome;
 
 vs_run_outcome vs_outcome_under(const vs_run *run, vs_order order);
+
+/* Whether the recording lets this figure of the run stand for the program. */
+bool vs_run_shows(const vs_run *run, const vs_quantity *quantity);
 
 /* Two exact runs are facts, whatever other addresses would have done. */
 static inline bool vs_orders_matter(const vs_run *first, const vs_run *second)
@@ -28,8 +33,10 @@ static inline bool vs_orders_matter(const vs_run *first, const vs_run *second)
 }
 
 /* Sets the verdicts, the broken rules and `cause_of`. */
-void vs_judge_pair(const vs_comparison *comparison, vs_pair *pair);
-void vs_judge_unpaired(const vs_comparison *comparison, vs_unpaired *lone);
+void vs_decide_pair(const vs_comparison *comparison, vs_pair *pair);
+
+/* `is_covered` is as in vs_partner. */
+void vs_decide_unpaired(const vs_comparison *comparison, vs_unpaired *lone, bool is_covered);
 
 /* Fills in `worst_first` and all that follows the rules. False if the host is out of memory. */
 bool vs_sum_up(vs_comparison *comparison);

@@ -1,6 +1,7 @@
-#include "analyze/compare/judge.h"
+#include "analyze/compare/verdict.h"
 
 #include "base/array.h"
+#include "base/text.h"
 #include "model/run.h"
 
 /* A change in peak reserved beyond this is a regression or an improvement. */
@@ -8,13 +9,13 @@
 
 const char *vs_trend_name(vs_trend trend)
 {
-    static const char *const names[] = {"unchanged", "improvement", "regression"};
+    static const char *const names[] = {"unchanged", "improvement", "regression", "unknown"};
     return (size_t)trend < VS_COUNT_OF(names) ? names[trend] : NULL;
 }
 
 vs_run_outcome vs_outcome_under(const vs_run *run, vs_order order)
 {
-    vs_run_outcome outcome = {run->metrics, run->oom};
+    vs_run_outcome outcome = {run->metrics, run->oom, run};
     if (order != VS_ORDER_MODEL) {
         outcome.metrics.peak_reserved = run->orders[order].peak_reserved;
         outcome.oom = run->orders[order].oom;
@@ -22,7 +23,29 @@ vs_run_outcome vs_outcome_under(const vs_run *run, vs_order order)
     return outcome;
 }
 
+bool vs_run_shows(const vs_run *run, const vs_quantity *quantity)
+{
+    vs_claims claims = vs_run_claims(run);
+    return vs_equal(quantity->name, "peak_requested") ? claims.requests : claims.figures;
+}
+
+static bool is_cut_short(const vs_run_outcome *outcome)
+{
+    return outcome->run->coverage & VS_COVERAGE_CUT_SHORT;
+}
+
+static bool surely_fails(const vs_run_outcome *outcome)
+{
+    return outcome->oom && vs_run_claims(outcome->run).fails;
+}
+
 /* Rules */
+
+typedef enum finding {
+    HOLDS,
+    UNPROVEN,
+    BROKEN
+} finding;
 
 static bool exceeds(const vs_rule *rule, vs_wide value, vs_wide bound)
 {
@@ -38,55 +61,65 @@ static bool grew_too_much(const vs_rule *rule, uint64_t before, uint64_t after)
     return exceeds(rule, (vs_wide)(after - before) * VS_WHOLE, (vs_wide)before * rule->bound);
 }
 
-/* The figures of a run that failed stop at the failure. So nothing counts as growth from it to one
- * that finishes; and a new failure cannot show that its peak stayed in bounds. */
-static bool breaks_growth_rule(const vs_rule *rule, const vs_run_outcome *base,
-                               const vs_run_outcome *next)
+/* `base` is NULL for a new run with no partner. The figures of a run that failed stop at the
+ * failure, so nothing counts as growth from it. */
+static finding check_rule(const vs_rule *rule, const vs_run_outcome *base,
+                          const vs_run_outcome *next)
 {
-    if (base->oom && !next->oom)
-        return false;
-    if (next->oom && !base->oom && rule->quantity.field == vs_peak_reserved().field)
-        return true;
-    return grew_too_much(rule, vs_quantity_of(&rule->quantity, &base->metrics),
-                         vs_quantity_of(&rule->quantity, &next->metrics));
+    vs_claims claims = vs_run_claims(next->run);
+    if (surely_fails(next))
+        return BROKEN;
+    if (next->oom || is_cut_short(next) || !claims.answers)
+        return UNPROVEN;
+    if (rule->kind == VS_RULE_FINISHES)
+        return claims.fits ? HOLDS : UNPROVEN;
+    if (!vs_run_shows(next->run, &rule->quantity))
+        return UNPROVEN;
+    uint64_t value = vs_quantity_of(&rule->quantity, &next->metrics);
+    if (rule->kind == VS_RULE_CEILING)
+        return exceeds(rule, value, rule->bound) ? BROKEN : HOLDS;
+    if (!base || surely_fails(base) || is_cut_short(base))
+        return HOLDS;
+    if (base->oom || !vs_run_shows(base->run, &rule->quantity))
+        return UNPROVEN;
+    return grew_too_much(rule, vs_quantity_of(&rule->quantity, &base->metrics), value) ? BROKEN
+                                                                                       : HOLDS;
 }
 
-/* Either outcome may be NULL, for a run with no partner. */
-static bool breaks(const vs_rule *rule, const vs_run_outcome *base, const vs_run_outcome *next)
+/* A bit for each rule whose finding is at least this bad. */
+static uint64_t find_rules(const vs_comparison *comparison, const vs_run_outcome *base,
+                           const vs_run_outcome *next, finding least)
 {
-    if (!next)
-        return rule->kind == VS_RULE_MISSING;
-    switch (rule->kind) {
-    case VS_RULE_CEILING:
-        return exceeds(rule, vs_quantity_of(&rule->quantity, &next->metrics), rule->bound);
-    case VS_RULE_GROWTH:
-    case VS_RULE_RELATIVE_GROWTH:
-        return base && breaks_growth_rule(rule, base, next);
-    case VS_RULE_NEW_OOM:
-        return next->oom && !(base && base->oom);
-    case VS_RULE_ANY_OOM:
-        return next->oom;
-    case VS_RULE_MISSING:
-        break;
-    }
-    return false;
+    uint64_t rules = 0;
+    for (size_t i = 0; i < comparison->rule_count; i++)
+        rules |= (uint64_t)(check_rule(&comparison->rules[i], base, next) >= least) << i;
+    return rules;
 }
 
 static uint64_t broken_rules(const vs_comparison *comparison, const vs_run_outcome *base,
                              const vs_run_outcome *next)
 {
-    uint64_t broken = 0;
-    for (size_t i = 0; i < comparison->rule_count; i++)
-        broken |= (uint64_t)breaks(&comparison->rules[i], base, next) << i;
-    return broken;
+    return find_rules(comparison, base, next, BROKEN);
 }
 
 /* Verdicts */
 
+static bool are_comparable(const vs_run_outcome *base, const vs_run_outcome *next)
+{
+    return !base->oom && !next->oom && vs_run_claims(base->run).figures &&
+           vs_run_claims(next->run).figures;
+}
+
 static vs_trend trend_of_peak(const vs_run_outcome *base, const vs_run_outcome *next)
 {
-    if (base->oom != next->oom)
-        return next->oom ? VS_TREND_REGRESSION : VS_TREND_IMPROVEMENT;
+    if (surely_fails(next) && base->oom)
+        return VS_TREND_UNCHANGED;
+    if (surely_fails(next) || (is_cut_short(next) && !is_cut_short(base)))
+        return VS_TREND_REGRESSION;
+    if (surely_fails(base) && !next->oom && vs_run_claims(next->run).fits)
+        return VS_TREND_IMPROVEMENT;
+    if (!are_comparable(base, next))
+        return VS_TREND_UNKNOWN;
     uint64_t before = base->metrics.peak_reserved;
     int64_t change = vs_signed_change(before, next->metrics.peak_reserved);
     if ((vs_wide)vs_magnitude(change) * VS_WHOLE <= (vs_wide)before * NOTABLE_SHARE)
@@ -101,7 +134,7 @@ static vs_trend verdict_under(const vs_comparison *comparison, const vs_pair *pa
     if (broken_rules(comparison, &base, &next))
         return VS_TREND_REGRESSION;
     vs_trend trend = trend_of_peak(&base, &next);
-    bool mends_a_rule = broken_rules(comparison, &next, &base) != 0;
+    bool mends_a_rule = !next.oom && broken_rules(comparison, &next, &base) != 0;
     return trend == VS_TREND_UNCHANGED && mends_a_rule ? VS_TREND_IMPROVEMENT : trend;
 }
 
@@ -111,7 +144,8 @@ static vs_quantity quantity_to_explain(const vs_comparison *comparison, const vs
 {
     uint64_t telling = broken_rules(comparison, base, next);
     telling = telling ? telling : broken_rules(comparison, next, base);
-    bool steady = trend_of_peak(base, next) == VS_TREND_UNCHANGED;
+    vs_trend trend = trend_of_peak(base, next);
+    bool steady = !next->oom && (trend == VS_TREND_UNCHANGED || trend == VS_TREND_UNKNOWN);
     for (size_t i = 0; steady && i < comparison->rule_count; i++) {
         const vs_quantity *quantity = &comparison->rules[i].quantity;
         if (telling >> i & 1 && quantity->name &&
@@ -121,11 +155,12 @@ static vs_quantity quantity_to_explain(const vs_comparison *comparison, const vs
     return vs_peak_reserved();
 }
 
-void vs_judge_pair(const vs_comparison *comparison, vs_pair *pair)
+void vs_decide_pair(const vs_comparison *comparison, vs_pair *pair)
 {
     vs_run_outcome base = vs_outcome_under(pair->runs[VS_BASE], VS_ORDER_MODEL);
     vs_run_outcome next = vs_outcome_under(pair->runs[VS_NEW], VS_ORDER_MODEL);
-    pair->broken_rules = broken_rules(comparison, &base, &next);
+    pair->comparable = are_comparable(&base, &next);
+    pair->broken_rules = find_rules(comparison, &base, &next, UNPROVEN);
     pair->cause_of = quantity_to_explain(comparison, &base, &next);
     pair->verdict = verdict_under(comparison, pair, VS_ORDER_MODEL);
     bool orders_matter = vs_orders_matter(pair->runs[VS_BASE], pair->runs[VS_NEW]);
@@ -136,28 +171,34 @@ void vs_judge_pair(const vs_comparison *comparison, vs_pair *pair)
     }
 }
 
-void vs_judge_unpaired(const vs_comparison *comparison, vs_unpaired *lone)
+void vs_decide_unpaired(const vs_comparison *comparison, vs_unpaired *lone, bool is_covered)
 {
     vs_run_outcome outcome = vs_outcome_under(lone->run, VS_ORDER_MODEL);
-    if (!lone->superseded)
-        lone->broken_rules = lone->side == VS_BASE ? broken_rules(comparison, &outcome, NULL)
-                                                   : broken_rules(comparison, NULL, &outcome);
+    /* A what-if is a question about the program, not a run of it. */
+    if (lone->superseded || is_covered || lone->run->spec.edits || comparison->rule_count == 0)
+        return;
+    lone->broken_rules = lone->side == VS_BASE
+                             ? UINT64_MAX >> (VS_RULE_LIMIT - comparison->rule_count)
+                             : find_rules(comparison, NULL, &outcome, UNPROVEN);
 }
 
 /* The summary */
 
 static bool has_new_oom(const vs_pair *pair)
 {
-    return pair->runs[VS_NEW]->oom && !pair->runs[VS_BASE]->oom;
+    return pair->verdict == VS_TREND_REGRESSION && pair->runs[VS_NEW]->oom &&
+           !pair->runs[VS_BASE]->oom;
 }
 
 /* Higher is worse. */
 static unsigned severity(const vs_pair *pair)
 {
     if (has_new_oom(pair))
-        return 5;
+        return 6;
     if (pair->verdict == VS_TREND_REGRESSION)
-        return pair->broken_rules ? 4 : 3;
+        return pair->broken_rules ? 5 : 4;
+    if (pair->verdict == VS_TREND_UNKNOWN)
+        return 3;
     if (pair->verdict == VS_TREND_UNCHANGED)
         return 2;
     return pair->runs[VS_BASE]->oom == pair->runs[VS_NEW]->oom;
@@ -193,7 +234,7 @@ static void count_pair(vs_comparison *comparison, const vs_pair *pair)
     comparison->verdict_counts[pair->verdict]++;
     comparison->new_ooms += has_new_oom(pair);
     comparison->broken_rules |= pair->broken_rules;
-    if (pair->runs[VS_BASE]->oom || pair->runs[VS_NEW]->oom)
+    if (!pair->comparable)
         return;
     comparison->finished_pairs++;
     for (int side = 0; side < VS_SIDE_COUNT; side++)
@@ -202,16 +243,6 @@ static void count_pair(vs_comparison *comparison, const vs_pair *pair)
 
 bool vs_sum_up(vs_comparison *comparison)
 {
-    const vs_pair **outdated = comparison->worst_first;
-    *comparison = (vs_comparison){
-        .pairs = comparison->pairs,
-        .pair_count = comparison->pair_count,
-        .unpaired = comparison->unpaired,
-        .unpaired_count = comparison->unpaired_count,
-        .rules = comparison->rules,
-        .rule_count = comparison->rule_count,
-    };
-    free(outdated);
     comparison->worst_first = vs_zeroed(comparison->pair_count, sizeof(const vs_pair *));
     if (!comparison->worst_first)
         return false;

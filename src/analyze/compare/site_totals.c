@@ -1,14 +1,14 @@
-#include "analyze/compare/census.h"
+#include "analyze/compare/site_totals.h"
 
 #include "program/demand.h"
 #include "program/sites.h"
 
 typedef struct counter {
-    vs_census *census;
+    vs_site_totals *totals;
     const vs_stacks *stacks;
     vs_map site_by_stack;
     vs_interner frames; /* a frame's id is the index of its site */
-    vs_interner lots;   /* likewise, of a site and a size */
+    vs_interner sizes;  /* likewise, of a site and a size */
 } counter;
 
 /* Each of these two gives VS_NONE if the host is out of memory. */
@@ -22,36 +22,36 @@ static uint32_t site_of(counter *counting, uint32_t stack)
     uint32_t level = vs_site_level(stacks, stack);
     vs_frame frame = level == VS_NONE ? (vs_frame){0} : *vs_stacks_frame(stacks, stack, level);
     site = vs_intern(&counting->frames, &frame, sizeof frame);
-    vs_census_site added = {vs_stacks_string(stacks, frame.file),
-                            vs_stacks_string(stacks, frame.function), frame.line, stack,
-                            .partner = VS_NONE};
+    vs_site_total added = {vs_stacks_string(stacks, frame.file),
+                           vs_stacks_string(stacks, frame.function), frame.line, stack,
+                           .partner = VS_NONE};
     if (site == VS_NONE ||
-        (site == counting->census->sites.count && !VS_PUSH(&counting->census->sites, added)))
+        (site == counting->totals->sites.count && !VS_PUSH(&counting->totals->sites, added)))
         return VS_NONE;
     return vs_map_put(&counting->site_by_stack, stack, site) ? site : VS_NONE;
 }
 
-static uint32_t lot_of(counter *counting, const vs_allocation *allocation)
+static uint32_t size_total_of(counter *counting, const vs_allocation *allocation)
 {
-    vs_census *census = counting->census;
+    vs_site_totals *totals = counting->totals;
     uint32_t site = site_of(counting, allocation->stack);
     const uint64_t key[] = {site, allocation->size};
-    uint32_t lot = site == VS_NONE ? VS_NONE : vs_intern(&counting->lots, key, sizeof key);
-    if (lot != census->lots.count)
-        return lot;
-    census->sites.items[site].size_set += vs_mix(0, allocation->size);
-    return VS_PUSH(&census->lots, (vs_census_lot){allocation->size, site}) ? lot : VS_NONE;
+    uint32_t by_size = site == VS_NONE ? VS_NONE : vs_intern(&counting->sizes, key, sizeof key);
+    if (by_size != totals->sizes.count)
+        return by_size;
+    totals->sites.items[site].size_set += vs_mix(0, allocation->size);
+    return VS_PUSH(&totals->sizes, (vs_size_total){allocation->size, site}) ? by_size : VS_NONE;
 }
 
 static bool count_allocation(counter *counting, const vs_allocation *allocation, bool is_live)
 {
-    uint32_t index = lot_of(counting, allocation);
+    uint32_t index = size_total_of(counting, allocation);
     if (index == VS_NONE)
         return false;
-    vs_census_lot *lot = &counting->census->lots.items[index];
-    vs_census_site *site = &counting->census->sites.items[lot->site];
-    lot->requests++;
-    lot->live += is_live;
+    vs_size_total *by_size = &counting->totals->sizes.items[index];
+    vs_site_total *site = &counting->totals->sites.items[by_size->site];
+    by_size->requests++;
+    by_size->live += is_live;
     site->requests++;
     site->requested = vs_add_saturating(site->requested, allocation->size);
     site->live = vs_add_saturating(site->live, is_live ? allocation->size : 0);
@@ -77,15 +77,16 @@ static void mark_live_after(const vs_gpu *gpu, uint64_t end, bool *is_live)
     for (uint32_t i = 0; i < end; i++) {
         const vs_event *event = &gpu->events.items[i];
         if (event->kind == VS_EVENT_ALLOCATE || (i == gpu->final_failure && i + 1 == end))
-            is_live[event->subject] = true;
+            is_live[event->subject] = vs_event_is_needed(event);
         else if (vs_event_frees(event))
             is_live[event->subject] = false;
     }
 }
 
-bool vs_census_take(vs_census *census, const vs_trace *trace, const vs_gpu *gpu, size_t requests)
+bool vs_site_totals_count(vs_site_totals *totals, const vs_trace *trace, const vs_gpu *gpu,
+                          size_t requests)
 {
-    counter counting = {census, &trace->stacks};
+    counter counting = {totals, &trace->stacks};
     bool *is_live = vs_zeroed(gpu->allocations.count, sizeof *is_live);
     bool ok = is_live != NULL;
     if (ok)
@@ -95,13 +96,13 @@ bool vs_census_take(vs_census *census, const vs_trace *trace, const vs_gpu *gpu,
     free(is_live);
     vs_map_clear(&counting.site_by_stack);
     vs_interner_clear(&counting.frames);
-    vs_interner_clear(&counting.lots);
+    vs_interner_clear(&counting.sizes);
     return ok;
 }
 
-void vs_census_clear(vs_census *census)
+void vs_site_totals_clear(vs_site_totals *totals)
 {
-    free(census->sites.items);
-    free(census->lots.items);
-    *census = (vs_census){0};
+    free(totals->sites.items);
+    free(totals->sizes.items);
+    *totals = (vs_site_totals){0};
 }
