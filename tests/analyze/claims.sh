@@ -42,6 +42,10 @@ write_case "allocator torch; other-settings \"x:\$(reboot),pinned_use_background
 contains "no command from a file gets into the line" "$(prose tune case.trace)" \
     "CONF=expandable_segments:True,pinned_use_background_threads:True "
 
+write_case "allocator torch; versions 1.13 2.4; $pinning"
+answers case.trace
+all_say "names the release that its line needs" "needs PyTorch 2.1 or later"
+
 # Platforms
 
 growing='repeat 20 as i; alloc a 300MiB+{i}*20MiB stack=s; free a; end'

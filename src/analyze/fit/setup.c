@@ -19,15 +19,6 @@ vs_status vs_check_one_input(const vs_batch *batch, const char *command, size_t 
     return VS_OK;
 }
 
-/* A snapshot only bounds its release, so unless the caller names one, it may be the oldest. */
-static const char *find_obstacle(const vs_pass *pass, const char *policy)
-{
-    bool is_named = policy && strchr(policy, '@');
-    return vs_expandable_obstacle(
-        pass->trace, is_named ? pass->policy->version
-                              : vs_trace_property(pass->trace, VS_PROPERTY_OLDEST_VERSION));
-}
-
 vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_options *options,
                         vs_error *error)
 {
@@ -50,7 +41,10 @@ vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_
                                      .conditions.plugin_path = given->plugin_path,
                                      .profile = options->profile};
     VS_TRY(vs_plan_open(trace, &as_recorded, &setup->plan, error));
-    setup->obstacle = find_obstacle(&setup->plan.pass, options->policy);
+    bool names_release = options->policy && strchr(options->policy, '@');
+    setup->oldest_release = names_release ? setup->plan.policy->version
+                                          : vs_trace_property(trace, VS_PROPERTY_OLDEST_VERSION);
+    setup->obstacle = vs_expandable_obstacle(trace, setup->oldest_release);
     vs_pass *pass = &setup->pass;
     *pass = setup->plan.pass;
     pass->room_varies = pass->adopt = false;

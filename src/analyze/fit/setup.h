@@ -13,7 +13,8 @@ typedef struct vs_setup {
     uint64_t limit;    /* the caller's */
     uint64_t floor;
     unsigned coverage;
-    const char *obstacle; /* to expandable segments; see vs_expandable_obstacle */
+    const char *oldest_release; /* of PyTorch that the program may run on */
+    const char *obstacle;       /* to expandable segments; see vs_expandable_obstacle */
 } vs_setup;
 
 /* Refuses a recording that cannot tell what its program needs. Close `setup->plan` afterwards,

@@ -4,6 +4,7 @@
 #include "analyze/recommend/recommend.h"
 
 #include "base/arith.h"
+#include "base/text.h"
 #include "program/platform.h"
 #include "replay/pool.h"
 
@@ -270,6 +271,28 @@ static vs_status hold_finals(vs_recommender *recommender, vs_error *error)
     return VS_OK;
 }
 
+/* A snapshot only bounds its release, and PyTorch refuses to start with an option that it lacks. */
+vs_status vs_find_oldest_release(const vs_recommender *recommender, size_t index,
+                                 const char **oldest, vs_error *error)
+{
+    const vs_loaded_policy *policy = recommender->space.sets.items[index].policy;
+    bool was_refused = false;
+    vs_release release;
+    for (size_t i = 0; index != VS_CURRENT && policy->table.release(i, &release); i++) {
+        if (vs_compare_versions(release.name, recommender->setup.oldest_release) < 0)
+            continue;
+        char canonical[VS_SETTINGS_LENGTH];
+        vs_status status = policy->table.canonicalize(release.name, policy->settings, canonical,
+                                                      sizeof canonical, error);
+        if (status == VS_OK && was_refused)
+            *oldest = release.name;
+        if (status != VS_BAD_INPUT)
+            return status;
+        was_refused = true;
+    }
+    return VS_OK;
+}
+
 /* A capacity that the recording never ran short of says nothing about what to choose. */
 static void settle_terms(vs_recommender *recommender)
 {
@@ -310,11 +333,10 @@ vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
         VS_TRY(vary_the_best(recommender, error));
     }
     VS_TRY(hold_finals(recommender, error));
-    recommender->terms.doubt =
-        vs_setup_claims(&recommender->setup,
-                        recommender->trials.items[recommender->shown[0]].search.pass.policy)
-            .reason;
-    return VS_OK;
+    size_t chosen = recommender->shown[0];
+    const vs_loaded_policy *policy = recommender->trials.items[chosen].search.pass.policy;
+    recommender->terms.doubt = vs_setup_claims(&recommender->setup, policy).reason;
+    return vs_find_oldest_release(recommender, chosen, &recommender->terms.oldest_release, error);
 }
 
 void vs_recommender_close(vs_recommender *recommender)

@@ -42,6 +42,10 @@ vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
                        const vs_workers *workers, vs_error *error);
 void vs_recommender_close(vs_recommender *recommender);
 
+/* Sets `*oldest` as in vs_candidate, for set `index`. */
+vs_status vs_find_oldest_release(const vs_recommender *recommender, size_t index,
+                                 const char **oldest, vs_error *error);
+
 /* Fills in a zeroed trial of the current settings on an edited trace. Close its search afterwards,
  * whatever the status. */
 vs_status vs_try_edited(const vs_recommender *recommender, const vs_trace *edited, size_t gpu_index,

@@ -8,39 +8,18 @@ typedef struct tune_task {
     vs_tunings *tunings;
 } tune_task;
 
-/* A snapshot only bounds its release, and PyTorch refuses to start with an option that it lacks. */
-static vs_status find_oldest_release(const vs_pass *pass, vs_candidate *candidate, vs_error *error)
-{
-    const char *oldest = vs_trace_property(pass->trace, VS_PROPERTY_OLDEST_VERSION);
-    const vs_loaded_policy *loaded = pass->policy;
-    bool was_refused = false;
-    vs_release release;
-    for (size_t i = 0; loaded->table.release(i, &release); i++) {
-        if (vs_compare_versions(release.name, oldest) < 0)
-            continue;
-        char canonical[VS_SETTINGS_LENGTH];
-        vs_status status = loaded->table.canonicalize(release.name, loaded->settings, canonical,
-                                                      sizeof canonical, error);
-        if (status == VS_OK && was_refused)
-            vs_copy_text(candidate->oldest_release, sizeof candidate->oldest_release, release.name);
-        if (status != VS_BAD_INPUT)
-            return status;
-        was_refused = true;
-    }
-    return VS_OK;
-}
-
 static vs_status describe(const vs_recommender *recommender, size_t index, vs_candidate *candidate,
                           vs_error *error)
 {
     const vs_trial *trial = &recommender->trials.items[index];
-    uint64_t bound = vs_min(recommender->terms.capacity - 1, recommender->terms.limit - 1);
+    const vs_trial_terms *terms = &recommender->terms;
+    uint64_t floor = recommender->setup.floor;
+    bool is_too_small =
+        (terms->capacity && terms->capacity < floor) || (terms->limit && terms->limit < floor);
     *candidate = (vs_candidate){
         .conf = vs_space_conf(&recommender->space, index),
         .is_current = index == VS_CURRENT,
-        .fits = bound < recommender->setup.floor - 1 && recommender->setup.floor
-                    ? VS_FITS_NO
-                    : vs_verdict_of(trial->claims, trial->gets_through),
+        .fits = is_too_small ? VS_FITS_NO : vs_verdict_of(trial->claims, trial->gets_through),
         .gets_through = trial->gets_through,
         .effort = trial->effort,
     };
@@ -48,11 +27,12 @@ static vs_status describe(const vs_recommender *recommender, size_t index, vs_ca
     VS_TRY(vs_describe_need(&recommender->setup, &trial->search, &candidate->need, &unused, error));
     if (candidate->is_current && recommender->keeps_cache)
         candidate->need.peak_reserved = trial->metrics.peak_reserved;
-    return candidate->conf ? VS_OK : vs_fail_no_memory(error);
+    return candidate->conf
+               ? vs_find_oldest_release(recommender, index, &candidate->oldest_release, error)
+               : vs_fail_no_memory(error);
 }
 
-static vs_status publish(vs_recommender *recommender, const char *policy, vs_tuning *tuning,
-                         vs_error *error)
+static vs_status publish(vs_recommender *recommender, vs_tuning *tuning, vs_error *error)
 {
     const vs_setup *setup = &recommender->setup;
     if (!vs_is_bundled_torch(setup->pass.policy))
@@ -70,12 +50,8 @@ static vs_status publish(vs_recommender *recommender, const char *policy, vs_tun
     if (!tuning->candidates)
         return vs_fail_no_memory(error);
     for (size_t i = 0; i < recommender->shown_count; i++) {
-        size_t index = recommender->shown[i];
         vs_candidate *candidate = &tuning->candidates[tuning->candidate_count++];
-        VS_TRY(describe(recommender, index, candidate, error));
-        if (index != VS_CURRENT && !(policy && strchr(policy, '@')))
-            VS_TRY(find_oldest_release(&recommender->trials.items[index].search.pass, candidate,
-                                       error));
+        VS_TRY(describe(recommender, recommender->shown[i], candidate, error));
     }
     if (tuning->candidates->need.finishes != VS_FITS_YES)
         return VS_OK;
@@ -106,8 +82,7 @@ static vs_status run_item(void *context, const vs_batch_item *item, void **resul
                                     task->options->without, &item->workers, error);
     if (status == VS_OK) {
         *result = calloc(1, sizeof(vs_tuning));
-        status = *result ? publish(&recommender, item->options.policy, *result, error)
-                         : vs_fail_no_memory(error);
+        status = *result ? publish(&recommender, *result, error) : vs_fail_no_memory(error);
     }
     vs_recommender_close(&recommender);
     return status;

@@ -15,8 +15,9 @@ typedef struct vs_trial_terms {
     uint64_t limit;
     const char *variable; /* of the environment, that holds the settings */
     bool on_windows;
-    const char *obstacle; /* why expandable segments were not tried, or NULL */
-    const char *doubt;    /* what the recording leaves open, or NULL */
+    const char *oldest_release; /* of the chosen settings, as in vs_candidate */
+    const char *obstacle;       /* why expandable segments were not tried, or NULL */
+    const char *doubt;          /* what the recording leaves open, or NULL */
 } vs_trial_terms;
 
 typedef struct vs_candidate {
@@ -26,7 +27,7 @@ typedef struct vs_candidate {
     vs_fit_verdict fits; /* in the capacity and limit of the terms */
     bool gets_through;   /* the replay does, whatever the recording lacks */
     vs_effort effort;    /* there if it gets through, otherwise in min_capacity */
-    char oldest_release[16]; /* that has its options, if the trace may be older; otherwise "" */
+    const char *oldest_release; /* that has its options, if the trace may be older; or NULL */
 } vs_candidate;
 
 typedef struct vs_tuning {

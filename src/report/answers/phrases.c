@@ -42,6 +42,10 @@ void vs_say_line_to_paste(vs_document *document, const vs_trial_terms *terms, co
     } else {
         vs_say(document, VS_PART_CODE, "unset %s PYTORCH_ALLOC_CONF", terms->variable);
     }
+    if (terms->oldest_release)
+        vs_say(document, VS_PART_BULLET,
+               "That line needs PyTorch %s or later. For an older one, give -p torch@VERSION.",
+               terms->oldest_release);
     if (terms->limit && strstr(conf, "garbage_collection_threshold") &&
         !strstr(conf, "memory_fraction"))
         vs_say(document, VS_PART_BULLET,

@@ -25,8 +25,7 @@ static void put_candidate(vs_document *document, const vs_tuning *tuning,
     vs_put_verdict(document, item, "fits", candidate->fits);
     vs_put_number(document, item, "floor", tuning->floor);
     vs_put_effort(document, item, candidate->need.peak_reserved ? &candidate->effort : NULL);
-    vs_put_text(document, item, "needs_release",
-                *candidate->oldest_release ? candidate->oldest_release : NULL);
+    vs_put_text(document, item, "needs_release", candidate->oldest_release);
     vs_put_text(document, item, "ruled_out", tuning->terms.obstacle);
     vs_put_need(document, item, &candidate->need, tuning->terms.doubt);
 }
@@ -118,10 +117,6 @@ static void say_method(vs_document *document, const vs_tuning *tuning)
 {
     const vs_candidate *first = tuning->candidates;
     const vs_need *need = &first->need;
-    if (*first->oldest_release)
-        vs_say(document, VS_PART_BULLET,
-               "That line needs PyTorch %s or later. For an older one, give -p torch@VERSION.",
-               first->oldest_release);
     if (tuning->terms.obstacle)
         vs_say(document, VS_PART_BULLET, "%s", tuning->terms.obstacle);
     if (tuning->terms.doubt)

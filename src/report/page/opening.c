@@ -2,7 +2,7 @@
 #include "report/page/sections.h"
 
 enum {
-    MOST_DETAILS = 4
+    MOST_DETAILS = 5
 };
 
 void vs_put_opening(vs_document *document, json_t *item, const vs_document *answer)
