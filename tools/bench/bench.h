@@ -1,5 +1,5 @@
 /* The benchmark. Every target is a ratio between two things measured in one run;
- * docs/performance.md gives the method. A section is one function, and runs in a process of its
+ * docs/figures.md gives the method. A section is one function, and runs in a process of its
  * own. */
 #ifndef VS_BENCH_BENCH_H
 #define VS_BENCH_BENCH_H
@@ -57,6 +57,9 @@ typedef struct costs {
 /* Runs a command with its output discarded. `input` is a descriptor, or -1; `spent` may be NULL. */
 void run_command(const char *const *words, int input, costs *spent);
 
+/* Likewise, for a command that must refuse its input. */
+void run_refused(const char *const *words, costs *spent);
+
 /* Loads a file with Python's `module`, which is pickle or json. Its start and exit are not timed.
  */
 void run_python_load(const char *module, const char *path, costs *spent);
@@ -74,6 +77,15 @@ vs_trace *open_trace(const char *path);
 void unpack_recording(const recording *source, const char *path);
 void write_random_trace(const random_trace_options *options, const char *path);
 void remove_database(const char *path);
+
+/* shapes.c: each writes an input with that many of one thing. */
+void write_flushes(const char *path, unsigned blocks);
+void write_sizes(const char *path, unsigned blocks);
+void write_streams(const char *path, unsigned streams);
+void write_pools(const char *path, unsigned pools);
+void write_repeat(const char *path, unsigned rounds);
+void write_names(const char *path, unsigned frames);
+void write_gpus(const char *path, unsigned entries); /* in one list, which 1,000 GPUs share */
 
 /* The generated trace that sections add to the recordings. */
 extern const random_trace_options MANY_BLOCKS;

@@ -11,7 +11,8 @@ tools_bench_bench_SOURCES = \
 	tools/bench/loops.c \
 	tools/bench/main.c \
 	tools/bench/measure.c \
-	tools/bench/scaling.c
+	tools/bench/scaling.c \
+	tools/bench/shapes.c
 
 BENCH_TRACES = $$(ls $(srcdir)/traces/*.pickle.zst | grep '/[^./]*\.pickle\.zst$$')
 BENCH_FLAGS = --torch "$$($(srcdir)/tools/vramsim-fetch-torch 2.11.0)"

@@ -37,35 +37,47 @@ double now_seconds(void)
 }
 
 /* Returns the child's peak memory, in bytes. */
-static double await_success(pid_t child, const char *name)
+static double await_exit(pid_t child, const char *name, int wanted)
 {
     int status = 0;
     struct rusage usage;
     REQUIRE(child > 0 && wait4(child, &status, 0, &usage) == child);
-    if (status != 0) {
-        (void)fprintf(stderr, "bench: %s failed\n", name);
+    if (!WIFEXITED(status) || WEXITSTATUS(status) != wanted) {
+        (void)fprintf(stderr, "bench: %s did not exit with %d\n", name, wanted);
         exit(EXIT_FAILURE);
     }
     return (double)usage.ru_maxrss * VS_KIB;
 }
 
-void run_command(const char *const *words, int input, costs *spent)
+static void run(const char *const *words, int input, int wanted, costs *spent)
 {
     double start = now_seconds();
     pid_t child = fork();
     if (child == 0) {
         (void)dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+        if (wanted != 0)
+            (void)dup2(STDOUT_FILENO, STDERR_FILENO);
         if (input >= 0)
             (void)dup2(input, STDIN_FILENO);
         execvp(words[0], (char *const *)words);
         perror(words[0]);
         _exit(EXIT_FAILURE);
     }
-    double peak_bytes = await_success(child, words[0]);
+    double peak_bytes = await_exit(child, words[0], wanted);
     if (spent) {
         add_sample(&spent->seconds, now_seconds() - start);
         add_sample(&spent->peak_bytes, peak_bytes);
     }
+}
+
+void run_command(const char *const *words, int input, costs *spent)
+{
+    run(words, input, 0, spent);
+}
+
+void run_refused(const char *const *words, costs *spent)
+{
+    run(words, -1, 2, spent);
 }
 
 void run_python_load(const char *module, const char *path, costs *spent)
@@ -93,7 +105,7 @@ void run_apart(void (*work)(const void *context), const void *context)
         work(context);
         exit(EXIT_SUCCESS);
     }
-    (void)await_success(child, "a step");
+    (void)await_exit(child, "a step", 0);
 }
 
 void cell_target(const bench *setup, const char *target, bool holds)

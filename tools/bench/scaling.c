@@ -1,5 +1,6 @@
 /* What ten times as much of each thing costs. */
 #include <math.h>
+#include <string.h>
 
 #include "base/arith.h"
 #include "bench.h"
@@ -65,6 +66,52 @@ static void grow_traces(const bench *setup)
     options = plain;
     options.stacks = 50000;
     grow_trace(setup, "stacks", &options, &options.stacks);
+}
+
+/* Shapes */
+
+typedef struct shape {
+    const char *what;
+    void (*write)(const char *path, unsigned count);
+    unsigned count;
+    const char *policy; /* NULL only reads the input */
+    bool is_refused;
+} shape;
+
+#define PLAIN "torch@2.11"
+#define EXPANDABLE "torch@2.11,expandable_segments:True"
+
+static const shape SHAPES[] = {
+    {"blocks, with flushes", write_flushes, 50000, PLAIN},
+    {"the same, expandable", write_flushes, 50000, EXPANDABLE},
+    {"blocks of many sizes", write_sizes, 50000, PLAIN},
+    {"the same, expandable", write_sizes, 50000, EXPANDABLE},
+    {"idle streams", write_streams, 5000, PLAIN},
+    {"idle pools", write_pools, 5000, PLAIN},
+    {"frames with one long name", write_names, 5000},
+    {"entries that GPUs share, refused", write_gpus, 6000, .is_refused = true},
+    {"repeats", write_repeat, 200000},
+    {"repeats, refused", write_repeat, 200000000, .is_refused = true},
+};
+
+static void grow_shape(const bench *setup, const shape *input)
+{
+    static const char *const paths[] = {"small", "large"};
+    growth row = {input->what, input->count};
+    input->write(paths[0], input->count);
+    input->write(paths[1], 10 * input->count);
+    for (unsigned run = 0; run < 2 * setup->rounds; run++) {
+        const char *path = paths[run % 2];
+        costs *spent = &row.spent[run % 2];
+        if (input->is_refused)
+            run_refused(WORDS(setup->vramsim, "info", path), spent);
+        else if (!input->policy)
+            run_command(WORDS(setup->vramsim, "info", path), -1, spent);
+        else
+            run_command(WORDS(setup->vramsim, "replay", path, "-p", input->policy, "--no-db"), -1,
+                        spent);
+    }
+    add_growth(setup, &row);
 }
 
 /* Stored runs */
@@ -135,5 +182,7 @@ void bench_scaling(const bench *setup)
 {
     vs_table(setup->results, "Ten times the|>From|>Before|>After|>Time|>Memory|Target: n log n");
     grow_traces(setup);
+    for (size_t i = 0; i < VS_COUNT_OF(SHAPES); i++)
+        grow_shape(setup, &SHAPES[i]);
     grow_databases(setup);
 }
