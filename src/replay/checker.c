@@ -74,13 +74,13 @@ static vs_status cut_use(vs_checker *checker, use *old, vs_span span)
 
 /* The rules */
 
-static vs_status breach(vs_checker *checker, vs_span block, const char *what)
+static vs_status fault(vs_checker *checker, vs_span block, const char *what)
 {
     return vs_fail(checker->error, VS_POLICY_FAULT, BLOCK_FORMAT " %s", block.size, block.address,
                    what);
 }
 
-static vs_status stream_breach(vs_checker *checker, vs_span block, vs_stream taker, const use *old)
+static vs_status stream_fault(vs_checker *checker, vs_span block, vs_stream taker, const use *old)
 {
     const uint64_t *handles = checker->gpu->streams.items;
     return vs_fail(checker->error, VS_POLICY_FAULT,
@@ -91,7 +91,7 @@ static vs_status stream_breach(vs_checker *checker, vs_span block, vs_stream tak
                                                   : "nothing has waited since it was freed there");
 }
 
-static vs_status pool_breach(vs_checker *checker, vs_span block, vs_pool pool, const char *what)
+static vs_status pool_fault(vs_checker *checker, vs_span block, vs_pool pool, const char *what)
 {
     const uint64_t *id = checker->gpu->pools.items[pool].id;
     return vs_fail(checker->error, VS_POLICY_FAULT,
@@ -119,22 +119,22 @@ static vs_status check_reuse(vs_checker *checker, vs_span block, const vs_alloca
                              const use *old)
 {
     if (old->state == VS_BLOCK_LIVE)
-        return breach(checker, block, "overlaps one that is live");
+        return fault(checker, block, "overlaps one that is live");
     if (old->state == VS_BLOCK_PENDING)
-        return stream_breach(checker, block, request->stream, old);
+        return stream_fault(checker, block, request->stream, old);
     if (old->pool != request->pool && is_kept_by_pool(checker, old))
-        return pool_breach(checker, block, old->pool, "went to another pool");
+        return pool_fault(checker, block, old->pool, "went to another pool");
     return is_safe_for(checker, old, request->stream)
                ? VS_OK
-               : stream_breach(checker, block, request->stream, old);
+               : stream_fault(checker, block, request->stream, old);
 }
 
 vs_status vs_checker_occupy(vs_checker *checker, vs_span block, const vs_allocation *request)
 {
     if (block.size < request->size)
-        return breach(checker, block, "is smaller than its request");
+        return fault(checker, block, "is smaller than its request");
     if (!vs_driver_holds(checker->driver, block))
-        return breach(checker, block, "lies outside the memory that the policy holds");
+        return fault(checker, block, "lies outside the memory that the policy holds");
     for (use *old; (old = first_use_in(checker, block));) {
         VS_TRY(check_reuse(checker, block, request, old));
         VS_TRY(cut_use(checker, old, block));
@@ -164,9 +164,9 @@ static vs_status check_release(vs_checker *checker, vs_span released)
 {
     for (use *old; (old = first_use_in(checker, released));) {
         if (old->state != VS_BLOCK_FREE)
-            return breach(checker, released, "went back to the driver while part of it was in use");
+            return fault(checker, released, "went back to the driver while part of it was in use");
         if (is_kept_by_pool(checker, old))
-            return pool_breach(checker, released, old->pool, "went back to the driver");
+            return pool_fault(checker, released, old->pool, "went back to the driver");
         VS_TRY(cut_use(checker, old, released));
     }
     return VS_OK;

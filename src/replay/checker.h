@@ -1,4 +1,4 @@
-/* The invariants that every policy must keep. Each breach is a VS_POLICY_FAULT.
+/* The invariants that every policy must keep. A broken one is a VS_POLICY_FAULT.
  *
  *   - A block is at least as large as its request, and lies in memory that the policy holds.
  *   - It overlaps no block that is live, or whose free is still pending.

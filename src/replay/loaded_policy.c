@@ -1,11 +1,12 @@
 #include "replay/loaded_policy.h"
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/sha256.h"
 #include "base/text.h"
-#include "replay/options.h"
 #include "replay/plugin.h"
 
 #define VS_BUNDLED(table) extern const vs_policy table;
@@ -59,6 +60,12 @@ static vs_status reject_name(const char *name, vs_error *error)
     return vs_error_suggest(error, &nearest);
 }
 
+static vs_status load_plugin(vs_loaded_policy *loaded, const char *path, vs_error *error)
+{
+    VS_TRY(vs_sha256_file(path, loaded->binary_hash, error));
+    return vs_plugin_load(path, &loaded->library, &loaded->table, error);
+}
+
 static vs_status find_table(vs_loaded_policy *loaded, const char *name,
                             const vs_load_options *options, vs_error *error)
 {
@@ -73,10 +80,10 @@ static vs_status find_table(vs_loaded_policy *loaded, const char *name,
         return VS_OK;
     }
     if (vs_plugin_is_path(name))
-        return vs_plugin_load(loaded, name, error);
+        return load_plugin(loaded, name, error);
     char *path;
     VS_TRY(vs_plugin_search(name, options->plugin_path, &path, error));
-    vs_status status = path ? vs_plugin_load(loaded, path, error) : reject_name(name, error);
+    vs_status status = path ? load_plugin(loaded, path, error) : reject_name(name, error);
     free(path);
     return status;
 }
@@ -129,22 +136,22 @@ static bool selects_async_backend(const vs_loaded_policy *loaded, const char *se
     return vs_starts_with(backend + strspn(backend, ": \t"), "cudaMallocAsync");
 }
 
-static vs_status take_settings(vs_loaded_policy *loaded, const char *settings, vs_error *error)
+static vs_status take_settings(vs_loaded_policy *loaded, char *settings, vs_error *error)
 {
     if (strlen(settings) >= VS_SETTINGS_LENGTH)
         return vs_fail(error, VS_BAD_INPUT, "its options are too long");
     if (!loaded->table.canonicalize)
-        return vs_options_parse(loaded, settings, error);
+        return vs_options_parse(&loaded->table, settings, loaded->values, loaded->settings, error);
     return loaded->table.canonicalize(loaded->version, settings, loaded->settings,
                                       sizeof loaded->settings, error);
 }
 
-/* `text` is cut up in place. */
-static vs_status choose(vs_loaded_policy *loaded, char *text, const vs_load_options *options,
-                        vs_error *error)
+static vs_status load(vs_loaded_policy *loaded, const vs_load_options *options, vs_error *error)
 {
-    char *name = strsep(&text, ",");
-    const char *settings = text ? text : "";
+    char *name = loaded->text;
+    char *settings = name + strcspn(name, ",");
+    if (*settings)
+        *settings++ = '\0';
     char *version = vs_plugin_is_path(name) ? NULL : strchr(name, '@');
     if (version)
         *version++ = '\0';
@@ -154,7 +161,7 @@ static vs_status choose(vs_loaded_policy *loaded, char *text, const vs_load_opti
     VS_TRY(choose_version(loaded, version, options->default_version, error));
     if (selects_async_backend(loaded, settings)) {
         shown_name = "cuda-async";
-        settings = "";
+        *settings = '\0';
         loaded->version[0] = '\0';
         VS_TRY(find_table(loaded, shown_name, options, error));
     }
@@ -173,10 +180,10 @@ vs_status vs_policy_load(const char *text, const vs_load_options *options,
                          vs_loaded_policy **loaded, vs_error *error)
 {
     *loaded = calloc(1, sizeof **loaded);
-    char *copy = strdup(text);
+    if (*loaded)
+        (*loaded)->text = strdup(text);
     vs_status status =
-        *loaded && copy ? choose(*loaded, copy, options, error) : vs_fail_no_memory(error);
-    free(copy);
+        *loaded && (*loaded)->text ? load(*loaded, options, error) : vs_fail_no_memory(error);
     if (status != VS_OK) {
         vs_error_prefix(error, "policy '%s': ", text);
         vs_policy_unload(*loaded);
@@ -189,8 +196,9 @@ void vs_policy_unload(vs_loaded_policy *loaded)
 {
     if (!loaded)
         return;
-    vs_plugin_unload(loaded);
-    free(loaded->option_text);
+    if (loaded->library)
+        dlclose(loaded->library);
+    free(loaded->text);
     free(loaded->name);
     free(loaded);
 }
@@ -206,4 +214,9 @@ vs_status vs_policy_check_bundled(const char *text, vs_error *error)
 bool vs_policy_collects_garbage(const vs_loaded_policy *loaded)
 {
     return strstr(loaded->settings, "garbage_collection_threshold") != NULL;
+}
+
+bool vs_is_pool_model(const vs_loaded_policy *loaded)
+{
+    return !loaded->library && loaded->table.name && vs_equal(loaded->table.name, "cuda-async");
 }

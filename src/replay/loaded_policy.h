@@ -4,8 +4,7 @@
 
 #include <vramsim/replay.h>
 
-#define VS_OPTION_LIMIT 32
-#define VS_SETTINGS_LENGTH 4096
+#include "replay/options.h"
 
 struct vs_loaded_policy;
 struct vs_pass;
@@ -33,7 +32,7 @@ typedef struct vs_loaded_policy {
     char version[16];
     char settings[VS_SETTINGS_LENGTH]; /* canonical: no spaces, no defaults, in declared order */
     vs_option_value values[VS_OPTION_LIMIT];
-    char *option_text;              /* what the text values point into */
+    char *text;                     /* as given, but cut up; text values point into it */
     char binary_hash[VS_HASH_TEXT]; /* of outside code; "" for a built-in policy */
 } vs_loaded_policy;
 
@@ -50,6 +49,9 @@ void vs_policy_unload(vs_loaded_policy *loaded);
 
 /* Whether its settings switch on PyTorch's garbage collection, which also needs a limit to run. */
 bool vs_policy_collects_garbage(const vs_loaded_policy *loaded);
+
+/* Whether a GPU runs the driver's own pool in place of this policy. */
+bool vs_is_pool_model(const vs_loaded_policy *loaded);
 
 /* Fails unless `text` names a policy that needs no outside code. */
 vs_status vs_policy_check_bundled(const char *text, vs_error *error);

@@ -96,8 +96,8 @@ static char *trim(char *text)
     return text;
 }
 
-/* Files the value of one "key:value" under the index of its option. */
-static vs_status sort_item(const vs_policy *table, char *item, const char **given, vs_error *error)
+/* Stores the value of one "key:value" at the index of its option. */
+static vs_status read_item(const vs_policy *table, char *item, const char **given, vs_error *error)
 {
     char *colon = strchr(item, ':');
     if (!colon)
@@ -115,8 +115,8 @@ static vs_status sort_item(const vs_policy *table, char *item, const char **give
     return vs_error_suggest(error, &nearest);
 }
 
-static vs_status settle(const vs_option *option, const char *given, vs_option_value *value,
-                        vs_buffer *canonical, vs_error *error)
+static vs_status resolve_option(const vs_option *option, const char *given, vs_option_value *value,
+                                vs_buffer *canonical, vs_error *error)
 {
     vs_option_value fallback = {0};
     if (option->fallback && !parse_typed(option, option->fallback, &fallback))
@@ -135,27 +135,23 @@ static vs_status settle(const vs_option *option, const char *given, vs_option_va
     return VS_OK;
 }
 
-vs_status vs_options_parse(vs_loaded_policy *loaded, const char *text, vs_error *error)
+vs_status vs_options_parse(const vs_policy *table, char *text, vs_option_value *values,
+                           char settings[VS_SETTINGS_LENGTH], vs_error *error)
 {
-    const vs_policy *table = &loaded->table;
     const char *given[VS_OPTION_LIMIT] = {0};
-    char *rest = loaded->option_text = strdup(text);
-    if (!rest)
-        return vs_fail_no_memory(error);
-    while (rest) {
-        char *item = trim(strsep(&rest, ","));
+    while (text) {
+        char *item = trim(strsep(&text, ","));
         if (*item)
-            VS_TRY(sort_item(table, item, given, error));
+            VS_TRY(read_item(table, item, given, error));
     }
 
     vs_buffer canonical = {0};
     vs_status status = VS_OK;
     for (size_t i = 0; status == VS_OK && table->options && table->options[i].name; i++)
-        status = settle(&table->options[i], given[i], &loaded->values[i], &canonical, error);
+        status = resolve_option(&table->options[i], given[i], &values[i], &canonical, error);
     if (status == VS_OK && canonical.failed)
         status = vs_fail_no_memory(error);
-    if (status == VS_OK &&
-        !vs_copy_text(loaded->settings, sizeof loaded->settings, vs_buffer_text(&canonical)))
+    if (status == VS_OK && !vs_copy_text(settings, VS_SETTINGS_LENGTH, vs_buffer_text(&canonical)))
         status = vs_fail(error, VS_BAD_INPUT, "its options are too long");
     vs_buffer_clear(&canonical);
     return status;

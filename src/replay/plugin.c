@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/arith.h"
-#include "base/sha256.h"
 #include "base/text.h"
+#include "replay/options.h"
 
 bool vs_plugin_is_path(const char *name)
 {
@@ -61,7 +61,7 @@ static vs_status check_options(const vs_option *options, vs_error *error)
     return VS_OK;
 }
 
-static vs_status take_table(vs_loaded_policy *loaded, const vs_policy *exported, vs_error *error)
+static vs_status take_table(vs_policy *table, const vs_policy *exported, vs_error *error)
 {
     if (exported->abi != VS_POLICY_ABI)
         return vs_fail(error, VS_BAD_INPUT,
@@ -70,36 +70,29 @@ static vs_status take_table(vs_loaded_policy *loaded, const vs_policy *exported,
                        exported->abi, VS_POLICY_ABI);
     if (exported->size < offsetof(vs_policy, defer_free))
         return vs_fail(error, VS_BAD_INPUT, "its table must set `size` to sizeof(vs_policy)");
-    memcpy(&loaded->table, exported, vs_min(exported->size, sizeof loaded->table));
+    memcpy(table, exported, vs_min(exported->size, sizeof *table));
 
-    const char *missing = missing_field(&loaded->table);
+    const char *missing = missing_field(table);
     if (missing)
         return vs_fail(error, VS_BAD_INPUT, "its table lacks `%s`, which is required", missing);
-    return check_options(loaded->table.options, error);
+    return check_options(table->options, error);
 }
 
-vs_status vs_plugin_load(vs_loaded_policy *loaded, const char *path, vs_error *error)
+vs_status vs_plugin_load(const char *path, void **library, vs_policy *table, vs_error *error)
 {
-    VS_TRY(vs_sha256_file(path, loaded->binary_hash, error));
     /* Without a slash, dlopen would search the system's folders instead of the current one. */
     char *explicit_path = vs_format("%s%s", strchr(path, '/') ? "" : "./", path);
     if (!explicit_path)
         return vs_fail_no_memory(error);
-    loaded->library = dlopen(explicit_path, RTLD_NOW | RTLD_LOCAL);
+    *library = dlopen(explicit_path, RTLD_NOW | RTLD_LOCAL);
     free(explicit_path);
-    if (!loaded->library)
+    if (!*library)
         return vs_fail(error, VS_BAD_INPUT, "cannot load the plugin: %s", dlerror());
 
-    const vs_policy *exported = dlsym(loaded->library, VS_PLUGIN_SYMBOL);
+    const vs_policy *exported = dlsym(*library, VS_PLUGIN_SYMBOL);
     if (!exported)
         return vs_fail(error, VS_BAD_INPUT,
                        "it does not export the symbol `%s`; define the table with VS_PLUGIN",
                        VS_PLUGIN_SYMBOL);
-    return take_table(loaded, exported, error);
-}
-
-void vs_plugin_unload(vs_loaded_policy *loaded)
-{
-    if (loaded->library)
-        dlclose(loaded->library);
+    return take_table(table, exported, error);
 }

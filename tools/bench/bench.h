@@ -49,6 +49,7 @@ double now_seconds(void);
 /* What the runs of one command cost. */
 typedef struct costs {
     samples seconds;
+    samples processor_seconds;
     samples peak_bytes;
 } costs;
 

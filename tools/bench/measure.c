@@ -36,8 +36,12 @@ double now_seconds(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-/* Returns the child's peak memory, in bytes. */
-static double await_exit(pid_t child, const char *name, int wanted)
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+static struct rusage await_exit(pid_t child, const char *name, int wanted)
 {
     int status = 0;
     struct rusage usage;
@@ -46,7 +50,7 @@ static double await_exit(pid_t child, const char *name, int wanted)
         (void)fprintf(stderr, "bench: %s did not exit with %d\n", name, wanted);
         exit(EXIT_FAILURE);
     }
-    return (double)usage.ru_maxrss * VS_KIB;
+    return usage;
 }
 
 static void run(const char *const *words, int input, int wanted, costs *spent)
@@ -63,10 +67,12 @@ static void run(const char *const *words, int input, int wanted, costs *spent)
         perror(words[0]);
         _exit(EXIT_FAILURE);
     }
-    double peak_bytes = await_exit(child, words[0], wanted);
+    struct rusage usage = await_exit(child, words[0], wanted);
     if (spent) {
         add_sample(&spent->seconds, now_seconds() - start);
-        add_sample(&spent->peak_bytes, peak_bytes);
+        add_sample(&spent->processor_seconds,
+                   seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime));
+        add_sample(&spent->peak_bytes, (double)usage.ru_maxrss * VS_KIB);
     }
 }
 

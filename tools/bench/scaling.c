@@ -1,4 +1,4 @@
-/* What ten times as much of each thing costs. */
+/* What ten times as much of each thing costs, in processor time and memory. */
 #include <math.h>
 #include <string.h>
 
@@ -18,15 +18,16 @@ typedef struct growth {
 
 static void add_growth(const bench *setup, growth *row)
 {
-    double time = median(&row->spent[1].seconds) / median(&row->spent[0].seconds);
+    double time =
+        median(&row->spent[1].processor_seconds) / median(&row->spent[0].processor_seconds);
     double memory = median(&row->spent[1].peak_bytes) / median(&row->spent[0].peak_bytes);
     double n_log_n = 10 * log(10.0 * row->count) / log(row->count);
     char target[16];
     (void)snprintf(target, sizeof target, "%.1fx", n_log_n);
     vs_cell(setup->results, "%s", row->what);
     vs_cell_count(setup->results, row->count);
-    vs_cell(setup->results, "%.3f s", median(&row->spent[0].seconds));
-    vs_cell(setup->results, "%.3f s", median(&row->spent[1].seconds));
+    vs_cell(setup->results, "%.3f s", median(&row->spent[0].processor_seconds));
+    vs_cell(setup->results, "%.3f s", median(&row->spent[1].processor_seconds));
     vs_cell(setup->results, "%.1fx", time);
     vs_cell(setup->results, "%.1fx", memory);
     cell_target(setup, target, time <= n_log_n && memory <= n_log_n);

@@ -9,7 +9,7 @@
 #define VS_REPLAY_GPU_METER_H
 
 #include "device/cuda/pattern.h"
-#include "replay/gpu/side_by_side.h"
+#include "replay/pass.h"
 
 typedef struct vs_gpu_meter {
     vs_backend backend;

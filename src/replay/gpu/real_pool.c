@@ -16,11 +16,6 @@ typedef struct real_pool {
     vs_tree blocks; /* key: address; tie: the size requested */
 } real_pool;
 
-bool vs_is_pool_model(const vs_loaded_policy *loaded)
-{
-    return !loaded->library && loaded->table.name && vs_equal(loaded->table.name, "cuda-async");
-}
-
 static uint64_t release_threshold(const vs_loaded_policy *loaded)
 {
     const vs_option *options = loaded->table.options;

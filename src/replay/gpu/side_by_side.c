@@ -3,7 +3,6 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "model/measured.h"
-#include "replay/gpu/gpu_meter.h"
 
 static vs_measurement measured(const vs_pass_result *result, const char *name)
 {
