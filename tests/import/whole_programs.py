@@ -159,6 +159,15 @@ def test_flushes_at_context_alloc():
     check("and there is no retry", replay(snapshot)["retries"], 0)
 
 
+def test_split_segment_at_context_alloc():
+    """A segment that was split has no stack left, whereas a retry would carry the request's."""
+    snapshot = scenario(
+        *tensor(0, 100, "first"), ("segment_free", 0, 100, ""), *tensor(0, 200, "second")
+    )
+    entries(snapshot)[4]["frames"] = []
+    check("a release with no stack is the program's", replay(snapshot)["retries"], 0)
+
+
 def test_retries_at_context_alloc(name):
     snapshot = with_stacks_of_requests(recording(name), is_flush=lambda entry: False)
     found = replay(snapshot)
@@ -190,6 +199,7 @@ for workload in "graph-trees", "cudnn-benchmark":
 test_restore_under_another_layout()
 test_trial_workspace()
 test_flushes_at_context_alloc()
+test_split_segment_at_context_alloc()
 test_retries_at_context_alloc("growing-batch.card4700")
 test_retries_at_context_alloc("alternating-keep.expandable-split128-card4000")
 test_counted_retries()

@@ -1,8 +1,9 @@
 /* What a recording as a whole says about its releases, for the steps that do not tell on their own.
  *
- * With context="alloc" or "state", PyTorch gathers no stack in a free or an empty_cache call. A
+ * With context="alloc", PyTorch gathers no stack in a free or an empty_cache call. A
  * free then repeats the stack of its request, and a segment that the program releases has the stack
- * that made it, or none. Only a release inside a request has that request's stack.
+ * that made it, or none if it was ever split. Only a release inside a request has that request's
+ * stack.
  */
 #include "base/arith.h"
 #include "import/snapshot/recording.h"
@@ -32,11 +33,11 @@ static bool survey_frees(const vs_recording *recording, vs_map *stacks, bool *re
 static bool may_inherit(const vs_entry *release, bool follows_its_like, const vs_map *makers,
                         const vs_map *mappers)
 {
+    if (release->stack == VS_EMPTY)
+        return true;
     if (release->action == VS_ACTION_SEGMENT_UNMAP)
-        return release->stack == VS_EMPTY ||
-               (!follows_its_like && vs_map_get(mappers, release->stack) != VS_NONE);
-    uint32_t maker = vs_map_get(makers, release->address);
-    return maker == release->stack || (maker == VS_NONE && release->stack == VS_EMPTY);
+        return !follows_its_like && vs_map_get(mappers, release->stack) != VS_NONE;
+    return vs_map_get(makers, release->address) == release->stack;
 }
 
 static bool mark_inherited(vs_recording *recording, vs_map *makers, vs_map *mappers)
@@ -94,6 +95,7 @@ vs_status vs_read_release_signs(vs_recording *recording)
         vs_map_clear(&maps[i]);
     if (!had_memory)
         return vs_fail_no_memory(recording->error);
+    recording->has_release_stacks |= signs->inherits;
     survey_steps(recording);
     return VS_OK;
 }
