@@ -1,6 +1,8 @@
 libinternal_la_SOURCES += \
 	src/program/alignment.c \
 	src/program/alignment.h \
+	src/program/call_tree.c \
+	src/program/call_tree.h \
 	src/program/callers.c \
 	src/program/coverage.c \
 	src/program/coverage.h \

@@ -13,6 +13,11 @@ static bool is_native_plumbing(const char *function, const char *path)
            strstr(function, "thread") || strstr(function, "clone");
 }
 
+static bool is_backward_operator(const char *function)
+{
+    return strstr(function, "Backward") && strstr(function, "::apply");
+}
+
 /* Higher is a better site; 0 is none. */
 static int merit(const vs_stacks *stacks, const vs_frame *frame)
 {
@@ -21,7 +26,7 @@ static int merit(const vs_stacks *stacks, const vs_frame *frame)
     uint32_t flags = vs_file_flags(path);
     if (!(flags & VS_FRAME_NATIVE))
         return flags & VS_FRAME_TORCH ? 3 : 4;
-    if (strstr(function, "Backward") && strstr(function, "::apply"))
+    if (is_backward_operator(function))
         return 2;
     return !is_native_plumbing(function, path);
 }
@@ -38,6 +43,37 @@ uint32_t vs_site_level(const vs_stacks *stacks, uint32_t stack)
         best_merit = own > best_merit ? own : best_merit;
     }
     return best;
+}
+
+uint32_t vs_user_level(const vs_stacks *stacks, uint32_t stack)
+{
+    for (uint32_t level = 0; level < vs_stacks_depth(stacks, stack); level++) {
+        const char *path = vs_stacks_string(stacks, vs_stacks_frame(stacks, stack, level)->file);
+        if (!(vs_file_flags(path) & VS_FRAME_NOT_USER))
+            return level;
+    }
+    return VS_NONE;
+}
+
+bool vs_frame_is_glue(const char *function, uint32_t flags)
+{
+    static const char *const names[] = {"_call_impl", "_wrapped_call_impl", "_use_grad",
+                                        "inner",      "<lambda>",           "_fn"};
+    if (flags & VS_FRAME_NATIVE)
+        return !is_backward_operator(function);
+    bool passes_on = vs_starts_with(function, "decorate_") || strstr(function, "wrapper") ||
+                     vs_starts_with(function, "wrapped");
+    for (size_t i = 0; i < VS_COUNT_OF(names); i++)
+        passes_on |= vs_equal(function, names[i]);
+    return passes_on && (flags & VS_FRAME_NOT_USER);
+}
+
+const char *vs_stackless_name(const vs_stacks *stacks, bool predates_recording)
+{
+    if (predates_recording)
+        return "code from before the recording";
+    return vs_stacks_count(stacks) > 1 ? "code with no stack, such as backward"
+                                       : "unknown code (no stacks recorded)";
 }
 
 static bool copy_line(const vs_stacks *stacks, const vs_frame *frame, vs_code_line *line)
@@ -67,24 +103,27 @@ bool vs_site_of_stack(const vs_stacks *stacks, uint32_t stack, bool with_stack, 
     uint32_t level = vs_site_level(stacks, stack);
     if (site->depth < depth)
         return false;
-    if (level != VS_NONE)
-        return copy_line(stacks, vs_stacks_frame(stacks, stack, level), &site->place);
-    return vs_site_named(vs_stacks_count(stacks) > 1 ? "code with no stack, such as backward"
-                                                     : "unknown code (no stacks recorded)",
-                         site);
+    if (level == VS_NONE)
+        return vs_site_named(vs_stackless_name(stacks, false), site);
+    uint32_t user = vs_user_level(stacks, stack);
+    return copy_line(stacks, vs_stacks_frame(stacks, stack, level), &site->place) &&
+           (user == VS_NONE || user == level ||
+            copy_line(stacks, vs_stacks_frame(stacks, stack, user), &site->called_from));
 }
 
-static void clear_line(vs_code_line *line)
+void vs_code_line_clear(vs_code_line *line)
 {
     free(line->file);
     free(line->function);
+    *line = (vs_code_line){0};
 }
 
 void vs_site_clear(vs_site *site)
 {
-    clear_line(&site->place);
+    vs_code_line_clear(&site->place);
+    vs_code_line_clear(&site->called_from);
     for (size_t level = 0; level < site->depth; level++)
-        clear_line(&site->stack[level]);
+        vs_code_line_clear(&site->stack[level]);
     free(site->stack);
     *site = (vs_site){0};
 }

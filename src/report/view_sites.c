@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "report/views.h"
 
-static void put_frame(vs_document *document, json_t *item, const vs_code_line *frame)
+void vs_put_line(vs_document *document, json_t *item, const vs_code_line *frame)
 {
     vs_put_text(document, item, "file", frame->file);
     vs_put_number(document, item, "line", frame->line);
@@ -11,18 +11,22 @@ static void put_frame(vs_document *document, json_t *item, const vs_code_line *f
 json_t *vs_put_site(vs_document *document, json_t *parent, const char *key, const vs_site *site)
 {
     json_t *item = vs_put(document, parent, key, json_object());
-    put_frame(document, item, &site->place);
+    vs_put_line(document, item, &site->place);
+    bool has_caller = site->called_from.file != NULL;
+    json_t *caller =
+        vs_put(document, item, "called_from", has_caller ? json_object() : json_null());
+    if (has_caller)
+        vs_put_line(document, caller, &site->called_from);
     if (site->depth == 0)
         return item;
     json_t *stack = vs_put(document, item, "stack", json_array());
     for (size_t level = 0; level < site->depth; level++)
-        put_frame(document, vs_put(document, stack, NULL, json_object()), &site->stack[level]);
+        vs_put_line(document, vs_put(document, stack, NULL, json_object()), &site->stack[level]);
     return item;
 }
 
-void vs_say_site(vs_document *document, const vs_site *site)
+void vs_say_line(vs_document *document, const vs_code_line *place)
 {
-    const vs_code_line *place = &site->place;
     char *path = vs_without_homes(strdup(place->file));
     document->failed |= !path;
     if (path && *path)
@@ -30,4 +34,13 @@ void vs_say_site(vs_document *document, const vs_site *site)
     free(path);
     if (*place->function)
         vs_say_more(document, *place->file ? " (%s)" : "%s", place->function);
+}
+
+void vs_say_site(vs_document *document, const vs_site *site)
+{
+    vs_say_line(document, &site->place);
+    if (!site->called_from.file)
+        return;
+    vs_say_more(document, " via ");
+    vs_say_line(document, &(vs_code_line){site->called_from.file, "", site->called_from.line});
 }

@@ -44,7 +44,12 @@ void vs_view_check(vs_document *document, const vs_check *check);
 /* view_sites.c */
 json_t *vs_put_site(vs_document *document, json_t *parent, const char *key, const vs_site *site);
 
-/* Adds "model.py:12 (forward)" to the last sentence or cell. */
+/* Adds "file", "line" and "function" to `item`. */
+void vs_put_line(vs_document *document, json_t *item, const vs_code_line *frame);
+
+/* Adds "model.py:12 (forward)" to the last sentence or cell. For a site in a library, the user's
+ * line follows, as in " via train.py:40". */
+void vs_say_line(vs_document *document, const vs_code_line *place);
 void vs_say_site(vs_document *document, const vs_site *site);
 
 #endif

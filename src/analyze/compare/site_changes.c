@@ -151,6 +151,16 @@ static int compare_accounts(const void *a, const void *b)
     return order ? order : vs_compare(first->shown_side, second->shown_side);
 }
 
+static bool describe_site(const vs_stacks *stacks, const vs_site_total *total, vs_site *site)
+{
+    if (total->predates_recording)
+        return vs_site_named(total->function, site);
+    bool ok = vs_site_of_stack(stacks, total->stack, false, site);
+    if (total->has_several_callers)
+        vs_code_line_clear(&site->called_from);
+    return ok;
+}
+
 static bool publish(change_table *table, const vs_pair_analysis *analysis)
 {
     vs_pair *pair = analysis->pair;
@@ -168,8 +178,7 @@ static bool publish(change_table *table, const vs_pair_analysis *analysis)
     VS_EACH (own, &table->rows) {
         vs_site_change *change = &pair->sites[pair->site_count++];
         *change = (vs_site_change){.live = {own->live[VS_BASE], own->live[VS_NEW]}, own->change};
-        if (!vs_site_of_stack(&analysis->traces[own->shown_side]->stacks, own->shown->stack, false,
-                              &change->site))
+        if (!describe_site(&analysis->traces[own->shown_side]->stacks, own->shown, &change->site))
             return false;
     }
     return true;

@@ -10,7 +10,9 @@ typedef struct vs_site_total {
     const char *file; /* these belong to the trace; "" for requests with no site */
     const char *function;
     uint32_t line;
-    uint32_t stack; /* one of those that lead through it */
+    uint32_t stack;           /* one of those that lead through it; a live one, if there is any */
+    bool has_several_callers; /* its live blocks come from more than one of the user's lines */
+    bool predates_recording;  /* it stands for the initial blocks that have no site */
 
     uint64_t requests;
     uint64_t requested; /* bytes, over the whole trace */

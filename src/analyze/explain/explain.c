@@ -107,11 +107,9 @@ void vs_explanation_free(vs_explanation *explanation)
     vs_run_free(explanation->run);
     vs_site_clear(&explanation->failure.site);
     vs_site_clear(&explanation->growth.site);
-    for (size_t i = 0; i < explanation->holder_count; i++)
-        vs_site_clear(&explanation->holders[i].site);
+    vs_free_holders(explanation);
     for (size_t i = 0; i < explanation->advice_count; i++)
         free(explanation->advice[i].conf);
-    free(explanation->holders);
     free(explanation->segments);
     free(explanation->blocks);
     free(explanation->advice);

@@ -37,6 +37,7 @@ vs_status vs_break_down(vs_explain_state *state);
 
 /* holders.c: the holders, and their places in the map. */
 vs_status vs_find_holders(vs_explain_state *state);
+void vs_free_holders(vs_explanation *explanation);
 
 /* diagnosis.c */
 vs_status vs_diagnose(vs_explain_state *state);

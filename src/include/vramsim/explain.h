@@ -85,6 +85,18 @@ typedef struct vs_failure {
 /* "tensor", "cuBLAS workspace", "cuDNN workspace" or "cuDNN reserve space". */
 VS_API const char *vs_purpose_name(vs_purpose purpose);
 
+/* A part of what one line holds. */
+typedef struct vs_held_part {
+    uint32_t node; /* of the explanation's call tree */
+    uint64_t bytes;
+    uint64_t blocks;
+} vs_held_part;
+
+typedef struct vs_held_parts {
+    vs_held_part *items; /* largest first */
+    size_t count, capacity;
+} vs_held_parts;
+
 /* The blocks in use that one line of the program asked for, for one purpose. */
 typedef struct vs_holder {
     vs_site site; /* with the stack of its largest block, if stacks were asked for */
@@ -92,6 +104,10 @@ typedef struct vs_holder {
     uint64_t bytes;  /* asked for by live tensors; over all holders, VS_SHARE_LIVE */
     uint64_t blocks; /* live or pending */
     uint64_t pinned; /* of the holes next to its blocks; two neighbours have half a hole each */
+
+    /* Each of these adds up to the whole. */
+    vs_held_parts stacks;
+    vs_held_parts below; /* by the innermost frame that is no glue, which is that of `node` */
 } vs_holder;
 
 #define VS_NO_HOLDER SIZE_MAX
@@ -186,6 +202,7 @@ typedef struct vs_explanation {
 
     vs_holder *holders; /* largest `bytes` first */
     size_t holder_count;
+    vs_call_tree calls;       /* the stacks of the holders */
     vs_map_segment *segments; /* by ascending address */
     size_t segment_count;
     vs_map_block *blocks;

@@ -22,6 +22,19 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation);
  */
 void vs_say_gain(vs_document *document, const vs_explanation *explanation, const vs_advice *advice);
 
+/* explain_stacks.c */
+
+/* If the holder is large and allocates in several places below it, adds their rows to the table. */
+void vs_say_below(vs_document *document, const vs_explanation *explanation,
+                  const vs_holder *holder);
+
+/* The stacks that were asked for: at most `top` each of the `top` holders. */
+void vs_say_stacks(vs_document *document, const vs_explanation *explanation, size_t top);
+
+/* "below", and "stacks" if they were asked for. */
+void vs_put_held_parts(vs_document *document, json_t *item, const vs_call_tree *tree,
+                       const vs_holder *holder);
+
 /* phrases.c */
 
 /* A new document about one trace; NULL if the host is out of memory. */

@@ -82,6 +82,7 @@ static void say_holders(vs_document *document, const vs_explanation *explanation
             add_figures(document, holder);
             vs_cell(document, "%s", "");
             say_holder(document, holder);
+            vs_say_below(document, explanation, holder);
             continue;
         }
         rest.bytes += holder->bytes;
@@ -139,34 +140,6 @@ static void say_pinned_segments(vs_document *document, const vs_explanation *exp
     }
 }
 
-/* Outermost frame first, as in a Python traceback. */
-static void say_stack(vs_document *document, const char *title, uint64_t size, const vs_site *site)
-{
-    if (site->depth == 0)
-        return;
-    vs_say(document, VS_PART_TEXT, "%s %s, innermost call last:", title, VS_SIZE(size));
-    for (size_t level = site->depth; level-- > 0;) {
-        const vs_code_line *frame = &site->stack[level];
-        if (frame->line == 0)
-            vs_say(document, VS_PART_CODE, "%s", *frame->function ? frame->function : frame->file);
-        else
-            vs_say(document, VS_PART_CODE, "%s:%u (%s)", frame->file, frame->line, frame->function);
-    }
-}
-
-static void say_stacks(vs_document *document, const vs_explanation *explanation, size_t top)
-{
-    say_stack(document, "The failed request for", explanation->failure.size,
-              &explanation->failure.site);
-    say_stack(document, "The line that adds, at every step,", explanation->growth.site_per_step,
-              &explanation->growth.site);
-    for (size_t i = 0; i < explanation->holder_count; i++) {
-        if (vs_lists_holder(explanation, i, top))
-            say_stack(document, "The line that holds", explanation->holders[i].bytes,
-                      &explanation->holders[i].site);
-    }
-}
-
 static void say_notes(vs_document *document, const vs_explanation *explanation)
 {
     const vs_run *run = explanation->run;
@@ -204,7 +177,7 @@ static void view_gpu(vs_document *document, const vs_explanation *explanation, s
     say_pinned_segments(document, explanation);
     vs_say_growth(document, explanation);
     vs_say_advice(document, explanation);
-    say_stacks(document, explanation, top);
+    vs_say_stacks(document, explanation, top);
     say_notes(document, explanation);
 }
 

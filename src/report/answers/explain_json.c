@@ -35,6 +35,7 @@ static void put_holders(vs_document *document, json_t *parent, const vs_explanat
         vs_put_number(document, item, "blocks", holder->blocks);
         vs_put_number(document, item, "pinned", holder->pinned);
         vs_put_text(document, item, "purpose", vs_purpose_name(holder->purpose));
+        vs_put_held_parts(document, item, &explanation->calls, holder);
     }
 }
 
