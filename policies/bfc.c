@@ -98,15 +98,15 @@ static uint64_t back_off(uint64_t size)
 
 static vs_status extend(bfc *self, uint64_t size, vs_block **block)
 {
-    uint64_t room = vs_round_down(self->limit - self->regions.held, ALIGNMENT);
-    if (size > room)
+    uint64_t left = vs_round_down(self->limit - self->regions.held, ALIGNMENT);
+    if (size > left)
         return VS_DEVICE_FULL;
     bool was_large_enough = self->next_region >= size;
     while (self->next_region < size)
         self->next_region *= 2;
 
     vs_status status = VS_DEVICE_FULL;
-    uint64_t region = vs_min(self->next_region, room);
+    uint64_t region = vs_min(self->next_region, left);
     for (; status == VS_DEVICE_FULL && region >= size; region = back_off(region))
         status = vs_regions_grow(&self->regions, &self->free, region, block);
     if (status == VS_OK && was_large_enough)

@@ -79,8 +79,8 @@ static vs_status shrink(vs_backing *backing, vs_span bounds, uint64_t keep)
 static vs_status map_what_fits(vs_backing *backing, vs_span steps)
 {
     vs_device *device = backing->device;
-    uint64_t room = device->properties.capacity ? device->available(device) : UINT64_MAX;
-    uint64_t size = vs_min(steps.size, vs_round_down(room, backing->step));
+    uint64_t left = device->properties.capacity ? device->available(device) : UINT64_MAX;
+    uint64_t size = vs_min(steps.size, vs_round_down(left, backing->step));
     if (size > 0)
         VS_TRY(map(backing, (vs_span){steps.address, size}));
     return size == steps.size ? VS_OK : VS_DEVICE_FULL;

@@ -289,10 +289,10 @@ static void cuda_close(vs_backend *backend)
     free(cuda);
 }
 
-vs_status vs_cuda_room(vs_card *card, uint64_t *room)
+vs_status vs_cuda_usable(vs_card *card, uint64_t *usable)
 {
-    VS_TRY(vs_card_free_bytes(card, room));
-    *room = vs_round_down(vs_subtract_saturating(*room, KEPT_BACK), card->granularity);
+    VS_TRY(vs_card_free_bytes(card, usable));
+    *usable = vs_round_down(vs_subtract_saturating(*usable, KEPT_BACK), card->granularity);
     return VS_OK;
 }
 
@@ -301,7 +301,7 @@ static vs_status take_the_rest(cuda_backend *cuda, uint64_t next, uint64_t end)
 {
     uint64_t granularity = cuda->card->granularity;
     uint64_t size = 0;
-    VS_TRY(vs_cuda_room(cuda->card, &size));
+    VS_TRY(vs_cuda_usable(cuda->card, &size));
     size = vs_max(size, granularity);
     while (size > 0 && next < end) {
         size = vs_min(size, end - next);
@@ -326,25 +326,25 @@ static vs_status fill_card(cuda_backend *cuda, uint64_t capacity)
     vs_call range = {VS_CALL_RESERVE, .size = vs_round_up(card->total_memory, RANGE_STEP)};
     VS_TRY(reserve(cuda, &range));
     uint64_t size = vs_round_down(capacity, card->granularity);
-    vs_call room = {VS_CALL_MAP, range.address, size, size};
+    vs_call warm_up = {VS_CALL_MAP, range.address, size, size};
     if (size > 0)
-        VS_TRY(map(cuda, &room));
+        VS_TRY(map(cuda, &warm_up));
     VS_TRY(take_the_rest(cuda, range.address + size, range.address + range.size));
-    return unmap(cuda, &room);
+    return unmap(cuda, &warm_up);
 }
 
 vs_status vs_cuda_open(vs_card *card, uint64_t capacity, vs_backend **backend)
 {
-    uint64_t room = 0;
-    VS_TRY(vs_cuda_room(card, &room));
-    if (vs_max(capacity, card->granularity) > room)
+    uint64_t usable = 0;
+    VS_TRY(vs_cuda_usable(card, &usable));
+    if (vs_max(capacity, card->granularity) > usable)
         return vs_fail(card->error, VS_ENVIRONMENT, "the %s can give %s, not the %s asked for",
-                       card->name, VS_SIZE(room), VS_SIZE(vs_max(capacity, card->granularity)));
+                       card->name, VS_SIZE(usable), VS_SIZE(vs_max(capacity, card->granularity)));
     cuda_backend *cuda = malloc(sizeof *cuda);
     if (!cuda)
         return vs_fail_no_memory(card->error);
     *cuda = (cuda_backend){
-        .backend = {.properties = {card->total_memory, capacity ? capacity : room,
+        .backend = {.properties = {card->total_memory, capacity ? capacity : usable,
                                    card->granularity},
                     .call = cuda_call,
                     .available = cuda_available,

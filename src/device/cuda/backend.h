@@ -10,6 +10,6 @@
 vs_status vs_cuda_open(vs_card *card, uint64_t capacity, vs_backend **backend);
 
 /* The most that can be asked for as a capacity. */
-vs_status vs_cuda_room(vs_card *card, uint64_t *room);
+vs_status vs_cuda_usable(vs_card *card, uint64_t *usable);
 
 #endif

@@ -22,23 +22,23 @@ static uint64_t peak_requested(const vs_gpu *gpu)
     return peak;
 }
 
-/* What to fill the card down to, or 0. A trace that was recorded with more room than this card has
- * runs in what there is, and so does a limit. Only the user's own capacity must be met. */
+/* What to fill the card down to, or 0. A trace that was recorded with more memory than this card
+ * has runs in what there is, and so does a limit. Only the user's own capacity must be met. */
 static vs_status choose_capacity(const vs_pass *pass, vs_card *card, uint64_t *capacity)
 {
-    uint64_t room = 0;
-    VS_TRY(vs_cuda_room(card, &room));
+    uint64_t usable = 0;
+    VS_TRY(vs_cuda_usable(card, &usable));
     *capacity = vs_pass_properties(pass).capacity;
     bool is_given = *capacity == pass->capacity && *capacity != pass->gpu->facts[VS_FACT_CAPACITY];
-    if (*capacity > room && !is_given)
+    if (*capacity > usable && !is_given)
         *capacity = 0;
     uint64_t needed = peak_requested(pass->gpu);
-    if (*capacity > 0 || needed <= room)
+    if (*capacity > 0 || needed <= usable)
         return VS_OK;
     return vs_fail(card->error, VS_ENVIRONMENT,
                    "the trace needs at least %s, and the %s can give %s; to see where it fails, "
                    "give a capacity",
-                   VS_SIZE(needed), card->name, VS_SIZE(room));
+                   VS_SIZE(needed), card->name, VS_SIZE(usable));
 }
 
 static vs_status run_metered(const vs_pass *asked, vs_gpu_meter *meter, vs_pass_result *result)
