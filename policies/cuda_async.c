@@ -1,7 +1,7 @@
 /* The memory pool behind cudaMallocAsync, set up as PyTorch's backend of that name sets it up.
  *
  * NVIDIA does not document placement. These rules were inferred from the addresses that the real
- * pool gives; docs/policies.md has the evidence. The pool is one range of addresses, with memory
+ * pool gives; docs/figures.md has the evidence. The pool is one range of addresses, with memory
  * mapped behind it in steps. A freed block stays with the stream that freed it until it is retired,
  * and is then idle: no stream's own. Blocks merge only with neighbours that have the same holder.
  *

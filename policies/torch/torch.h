@@ -1,4 +1,4 @@
-/* A model of PyTorch's native CUDA caching allocator. docs/torch.md gives its rules in prose.
+/* A model of PyTorch's native CUDA caching allocator. docs/policies.md gives its rules in prose.
  *
  *   torch.c        the policy table; creation and pools
  *   place.c        the common path: round, look up, split, merge
