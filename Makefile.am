@@ -48,6 +48,7 @@ include src/analyze/details/local.mk
 include src/analyze/explain/local.mk
 include src/analyze/fit/local.mk
 include src/analyze/recommend/local.mk
+include src/analyze/scale/local.mk
 include src/analyze/export/local.mk
 include src/store/local.mk
 include src/batch/local.mk

@@ -31,6 +31,7 @@ bin_vramsim_SOURCES = \
 	src/cli/replay.c \
 	src/cli/report.c \
 	src/cli/runs.c \
+	src/cli/scale.c \
 	src/cli/target.c \
 	src/cli/target.h \
 	src/cli/tune.c \

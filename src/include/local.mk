@@ -16,6 +16,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/profile.h \
 	src/include/vramsim/program.h \
 	src/include/vramsim/replay.h \
+	src/include/vramsim/scale.h \
 	src/include/vramsim/site.h \
 	src/include/vramsim/store.h \
 	src/include/vramsim/trace.h \

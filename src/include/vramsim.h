@@ -28,6 +28,7 @@
 #include <vramsim/policy.h>
 #include <vramsim/profile.h>
 #include <vramsim/replay.h>
+#include <vramsim/scale.h>
 #include <vramsim/store.h>
 #include <vramsim/trace.h>
 #include <vramsim/tune.h>

@@ -24,6 +24,7 @@ void vs_document_clear(vs_document *document)
     json_decref(document->json);
     json_decref(document->page);
     json_decref(document->plot);
+    json_decref(document->figure);
     VS_EACH (text, &document->texts)
         free(*text);
     VS_EACH (test, &document->tests)

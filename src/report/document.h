@@ -45,8 +45,9 @@ struct vs_document {
     VS_ARRAY(vs_part) parts;
     VS_ARRAY(char *) texts;
     VS_ARRAY(vs_tap_test) tests;
-    json_t *page; /* with plots: the values for the template of an HTML page, */
-    json_t *plot; /* and of an SVG file */
+    json_t *page;   /* with plots: the values for the template of an HTML page, */
+    json_t *plot;   /* and of an SVG file */
+    json_t *figure; /* without those: the values of a plot above the prose and tables in HTML */
     bool failed;
 };
 

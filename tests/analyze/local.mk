@@ -5,6 +5,7 @@ answers_scripts = \
 	tests/analyze/fit.sh \
 	tests/analyze/messages.sh \
 	tests/analyze/sites.sh \
+	tests/analyze/scale.sh \
 	tests/analyze/tune.sh \
 	tests/analyze/what_if.sh
 TESTS += $(answers_scripts)

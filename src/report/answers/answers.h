@@ -35,6 +35,9 @@ void vs_say_stacks(vs_document *document, const vs_explanation *explanation, siz
 void vs_put_held_parts(vs_document *document, json_t *item, const vs_call_tree *tree,
                        const vs_holder *holder);
 
+/* scale_plot.c: the plot of the HTML page. */
+void vs_put_scaling_plot(vs_document *document, const vs_scaling *scaling);
+
 /* phrases.c */
 
 /* A new document about one trace; NULL if the host is out of memory. */

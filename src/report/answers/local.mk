@@ -11,4 +11,6 @@ libinternal_la_SOURCES += \
 	src/report/answers/message.h \
 	src/report/answers/message_finding.c \
 	src/report/answers/phrases.c \
+	src/report/answers/scale.c \
+	src/report/answers/scale_plot.c \
 	src/report/answers/tune.c

@@ -31,6 +31,7 @@ static void put_parts(vs_document *page, const vs_document *document)
     const char *trace = json_string_value(json_object_get(document->json, "trace"));
     vs_put_text(page, opening, "facts", trace ? trace : "");
     vs_put_flag(page, page->json, "has_parts", true);
+    page->failed |= document->figure && json_object_update(page->json, document->figure) != 0;
     VS_EACH (part, &document->parts) {
         const char *text = document->texts.items[part->first_text];
         if (part == document->parts.items && part->kind <= VS_PART_HEADING) {

@@ -47,6 +47,7 @@ page_assets = \
 	src/report/page/assets/run.html \
 	src/report/page/assets/runs.html \
 	src/report/page/assets/samples.js \
+	src/report/page/assets/scaling.html \
 	src/report/page/assets/sides.html \
 	src/report/page/assets/site.html \
 	src/report/page/assets/support.html \
