@@ -57,6 +57,8 @@ cause full "while loading" "  File \"/env/site-packages/torch/serialization.py\"
 $(error 2.00 1.00 38.00 0.25)"
 cause full "capture fewer graphs" "$(error 2.00 1.00 38.00 0.25 |
     sed 's/, and/, with 9.00 GiB allocated in private pools (e.g., CUDA Graphs), and/')"
+cause limit "lies idle" "$(error 2.00 30.00 9.00 0.25 "10.00 GiB allowed; " |
+    sed 's/, and/, with 3.00 GiB allocated in private pools (e.g., CUDA Graphs), and/')"
 cause full "smaller batch" "$(async 35.00)"
 cause unknown "does not say what holds the rest" "$(async 20.00)"
 cause unknown "cut off" "CUDA out of memory. Tried to allocate 20.00 MiB. GPU "

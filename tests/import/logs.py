@@ -40,11 +40,20 @@ def refusal(log: str, *arguments: str) -> str:
     return done.stderr.decode() if done.returncode == 2 else f"exit {done.returncode}"
 
 
-OLD = "CUDA out of memory. Tried to allocate 1.50 GiB (GPU 1; 16.00 GiB total capacity; 12.25 GiB already allocated; "
-NEW = "CUDA out of memory. Tried to allocate 1.50 GiB. GPU 1 has a total capacity of 16.00 GiB of which 768.00 MiB is free. "
+OLD = (
+    "CUDA out of memory. Tried to allocate 1.50 GiB (GPU 1; 16.00 GiB total capacity; 12.25 "
+    "GiB already allocated; "
+)
+NEW = (
+    "CUDA out of memory. Tried to allocate 1.50 GiB. GPU 1 has a total capacity of 16.00 GiB "
+    "of which 768.00 MiB is free. "
+)
 OWN = "Including non-PyTorch memory, this process has 13.25 GiB memory in use. "
 OTHER = "Process 40417 has 1.00 GiB memory in use. "
-HELD = "Of the allocated memory 12.25 GiB is allocated by PyTorch, and 512.00 MiB is reserved by PyTorch but unallocated."
+HELD = (
+    "Of the allocated memory 12.25 GiB is allocated by PyTorch, and 512.00 MiB is reserved "
+    "by PyTorch but unallocated."
+)
 MESSAGE = NEW + OTHER + OWN + OTHER + HELD
 WHOLE = (1, 1536, 16384, 768, 12544, 512, 2048)
 ALONE = (*WHOLE[:-1], None)
@@ -259,7 +268,7 @@ for text, part in (
         "host's memory",
     ),
     (
-        "MPS backend out of memory (MPS allocated: 9.00 GB). Tried to allocate 1.00 GB on private pool.",
+        "MPS backend out of memory (...). Tried to allocate 1.00 GB on private pool.",
         "MPS",
     ),
     (f"# {MESSAGE}\nalloc a 1MiB\nfree b\n", "line 3"),

@@ -2,6 +2,8 @@
  * the result does not depend on how the bytes arrive. */
 #include "import/message/log.h"
 
+#include <assert.h>
+
 #include "base/arith.h"
 #include "base/array.h"
 #include "import/message/collection.h"
@@ -14,7 +16,7 @@
 
 enum {
     MOST_PATTERNS = 64, /* the signs, then the openings of messages; each is a bit of a set */
-    LETTERS_LOOKED_UP = 4
+    LETTERS_LOOKED_UP = 12
 };
 
 struct vs_log_search {
@@ -31,14 +33,18 @@ struct vs_log_search {
     uint64_t signs_seen;
 };
 
-/* Patterns are matched with little regard to what is no letter, so that ends the look-up. */
+/* From its first number on, a pattern allows any byte. */
 static void add_pattern(vs_log_search *search, size_t index, const char *pattern)
 {
+    assert(index < MOST_PATTERNS);
     uint64_t bit = UINT64_C(1) << index;
     search->patterns[index] = pattern;
     for (size_t place = 0; place < LETTERS_LOOKED_UP; place++) {
         pattern += *pattern == ' ';
-        search->may_have[place][(uint8_t)*pattern++] |= bit;
+        for (unsigned byte = 0; !vs_is_word(*pattern) && byte < 256; byte++)
+            search->may_have[place][byte] |= bit;
+        if (vs_is_word(*pattern))
+            search->may_have[place][(uint8_t)*pattern++] |= bit;
     }
 }
 
@@ -67,12 +73,14 @@ void vs_log_search_free(vs_log_search *search)
     free(search);
 }
 
-/* The patterns that start with the letters at `at`, or with those that are left of its line. */
+/* The patterns that may start at `at`, going by its letters up to any gap but the usual ones. */
 static uint64_t look_up(const vs_log_search *search, const char *at)
 {
     uint64_t candidates = search->may_have[0][(uint8_t)*at++];
     for (size_t place = 1; candidates && place < LETTERS_LOOKED_UP; place++) {
         at += *at == ' ' || *at == '_';
+        if (*at == '-' || *at == '.' || *at == ':' || *at == ',')
+            at += 1 + (at[1] == ' ');
         if (!vs_is_word(*at))
             break;
         candidates &= search->may_have[place][(uint8_t)*at++];
@@ -92,20 +100,15 @@ static void take_message(vs_log_search *search, char *at, vs_writer writer)
     search->window.failed |= !vs_collect_message(&search->found, &message);
 }
 
-/* A line's writer matters only to a phrase that leaves the line. */
 static void try_patterns(vs_log_search *search, char *at, uint64_t candidates)
 {
-    const char *end = at;
-    while (end - at < 128 && !vs_ends_line(*end))
-        end++;
-    vs_writer nobody = {VS_UNSTATED, VS_UNSTATED};
-    vs_writer writer = vs_ends_line(*end) ? vs_writer_of(vs_line_start(at)) : nobody;
+    vs_writer writer = vs_writer_of(vs_line_start(at));
     for (; candidates; candidates &= candidates - 1) {
         unsigned index = (unsigned)__builtin_ctzll(candidates);
         if (!vs_match_phrase(search->patterns[index], at, writer, false).end)
             continue;
         if (index >= search->sign_count) {
-            take_message(search, at, vs_writer_of(vs_line_start(at)));
+            take_message(search, at, writer);
             return;
         }
         search->signs_seen |= UINT64_C(1) << index;

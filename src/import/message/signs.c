@@ -4,10 +4,10 @@
 
 #define NO_FIGURES "its out-of-memory error has no figures to explain: "
 #define CUT_SHORT NO_FIGURES "they were cut off, so pass the whole log, or use `vramsim record`"
-#define FROM_RUNTIME                                                                          \
-    NO_FIGURES                                                                                \
-        "it comes from CUDA or one of its libraries, not from PyTorch's allocator. See with " \
-        "nvidia-smi what else holds the GPU, or whether the program has filled it"
+#define FROM_RUNTIME                                                                      \
+    NO_FIGURES                                                                            \
+    "it comes from CUDA or one of its libraries, not from PyTorch's allocator. See with " \
+    "nvidia-smi what else holds the GPU, or whether the program has filled it"
 #define OF_HOST                                                                                   \
     "what ran out is the host's memory, not the GPU's: use fewer data loader workers, load less " \
     "at once, or ask for more RAM"

@@ -73,6 +73,8 @@ static void add_row(vs_document *document, const char *label, uint64_t size, uin
 static void add_rows_outside(vs_document *document, const vs_message *message)
 {
     uint64_t rest = message->unaccounted;
+    if (rest == 0) /* there is always a context, so the figures overlap */
+        return;
     if (!vs_is_stated(rest) || !vs_is_stated(message->this_process)) {
         add_row(document, "Context, libraries and other processes", rest, message->total);
         return;

@@ -34,17 +34,27 @@ static void say_subject(vs_document *document, const vs_log *log, const vs_messa
         vs_say_more(document, " (rank %u)", (unsigned)message->rank);
 }
 
+static bool has_idle_pools(const vs_message *message, uint64_t room)
+{
+    return vs_is_stated(message->private_pools) && message->private_pools > room / 10;
+}
+
+static void say_idle_pools(vs_document *document, const vs_message *message)
+{
+    vs_say_more(document,
+                "But %s lies idle in the pools of CUDA graphs or MemPools: delete those that are "
+                "done with, capture fewer graphs, or let them share a pool.",
+                VS_SIZE(message->private_pools));
+}
+
 static void say_full(vs_document *document, const vs_message *message)
 {
     vs_say_more(document, " is full: PyTorch has allocated %s %s %s, and %s more did not fit. ",
                 VS_SIZE(message->allocated),
                 message->allocated > message->total ? "against its" : "of its",
                 VS_SIZE(message->total), VS_SIZE(message->request));
-    if (vs_is_stated(message->private_pools) && message->private_pools > message->total / 10)
-        vs_say_more(document,
-                    "Of that, %s lies idle in the pools of CUDA graphs or MemPools: capture fewer "
-                    "graphs, or let them share a pool.",
-                    VS_SIZE(message->private_pools));
+    if (has_idle_pools(message, message->total))
+        say_idle_pools(document, message);
     else if (message->phase == VS_PHASE_SETUP)
         vs_say_more(document,
                     "It failed while loading, so the batch size is hardly the cause: load the "
@@ -89,6 +99,20 @@ static void say_fragmentation(vs_document *document, const vs_log *log, const vs
     say_remedy_for_fragments(document, log, message);
 }
 
+static void say_fraction(vs_document *document, const vs_log *log, const vs_message *message)
+{
+    vs_say_more(document,
+                " met a limit: PyTorch may use only %s of its %s, which left no room for %s more. ",
+                VS_SIZE(message->allowed), VS_SIZE(message->total), VS_SIZE(message->request));
+    if (!message->setting && has_idle_pools(message, message->allowed))
+        say_idle_pools(document, message);
+    else
+        vs_say_more(document,
+                    "Raise the fraction in torch.%s.set_per_process_memory_fraction, or %s",
+                    TOOLS[log->device].module,
+                    message->setting ? "try this against fragmentation:" : "use a smaller batch.");
+}
+
 static void say_limit(vs_document *document, const vs_log *log, const vs_message *message)
 {
     if (vs_is_stated(message->segment_reserve)) {
@@ -103,13 +127,7 @@ static void say_limit(vs_document *document, const vs_log *log, const vs_message
                     "Raise per_process_memory_fraction in %s, or use a smaller batch.",
                     VS_SIZE(message->request), log->variable);
     } else {
-        vs_say_more(
-            document,
-            " met a limit: PyTorch may use only %s of its %s, which left no room for %s more. "
-            "Raise the fraction in torch.%s.set_per_process_memory_fraction, or %s",
-            VS_SIZE(message->allowed), VS_SIZE(message->total), VS_SIZE(message->request),
-            TOOLS[log->device].module,
-            message->setting ? "try this against fragmentation:" : "use a smaller batch.");
+        say_fraction(document, log, message);
     }
 }
 
