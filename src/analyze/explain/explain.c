@@ -177,7 +177,7 @@ static vs_status explain_input(vs_batch batch, explain_task *task, vs_error *err
     VS_TRY(vs_check_one_input(&batch, "explain", 1, error));
     if (!task->all || !vs_replace_text(&task->all->trace, vs_input_name(batch.inputs)))
         return vs_fail_no_memory(error);
-    if (batch.inputs->trace || !batch.inputs->path)
+    if (batch.inputs->trace || batch.inputs->label)
         return explain_batch(batch, task, error);
     vs_trace *trace;
     VS_TRY(vs_batch_check(&batch, error));

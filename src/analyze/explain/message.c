@@ -2,6 +2,7 @@
 
 #include "base/arith.h"
 #include "base/array.h"
+#include "batch/batch.h"
 #include "import/message/input.h"
 #include "program/platform.h"
 
@@ -157,7 +158,7 @@ vs_status vs_explain_log(const vs_batch *batch, const vs_explain_options *option
 vs_status vs_open_explained(const vs_batch *batch, const vs_explain_options *options, vs_log **log,
                             vs_trace **trace, vs_error *error)
 {
-    const char *path = batch->inputs->path;
+    const char *path = vs_input_name(batch->inputs);
     vs_reader *reader;
     *trace = NULL;
     vs_status status = vs_reader_open_file(path, &reader, error);

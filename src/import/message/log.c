@@ -2,8 +2,6 @@
  * the result does not depend on how the bytes arrive. */
 #include "import/message/log.h"
 
-#include <assert.h>
-
 #include "base/arith.h"
 #include "base/array.h"
 #include "import/message/collection.h"
@@ -36,7 +34,6 @@ struct vs_log_search {
 /* From its first number on, a pattern allows any byte. */
 static void add_pattern(vs_log_search *search, size_t index, const char *pattern)
 {
-    assert(index < MOST_PATTERNS);
     uint64_t bit = UINT64_C(1) << index;
     search->patterns[index] = pattern;
     for (size_t place = 0; place < LETTERS_LOOKED_UP; place++) {
@@ -56,7 +53,8 @@ vs_log_search *vs_log_search_new(void)
     size_t count = 0;
     for (; vs_sign_at(count); count++)
         add_pattern(search, count, vs_sign_at(count)->pattern);
-    for (search->sign_count = count; vs_opening_at(count - search->sign_count); count++)
+    for (search->sign_count = count;
+         count < MOST_PATTERNS && vs_opening_at(count - search->sign_count); count++)
         add_pattern(search, count, vs_opening_at(count - search->sign_count));
     vs_buffer_putc(&search->window, '\0');
     search->searched = search->line = 1;
