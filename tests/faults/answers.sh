@@ -6,7 +6,7 @@ source "$SOURCE_DIR/tests/faults/support.sh"
 printf '%s\n' 'repeat 3' 'alloc _ 1 stream=1' 'end' 'alloc a 40MiB' 'free a' 'alloc small 2MiB' \
     'alloc b 40MiB' >short.trace
 sweep memory explain short.trace -p torch@1.10 --capacity 60MiB --stacks
-sweep memory explain "$SOURCE_DIR/tests/import/samples/server.txt"
+sweep memory explain server.txt
 sweep memory fit short.trace -p torch --capacity 60MiB
 sweep memory tune short.trace -p torch@1.10 --without expandable_segments
 for batch in 2 4; do
