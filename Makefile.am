@@ -16,7 +16,7 @@ libinternal_la_LIBADD = $(DEPENDENCIES_LIBS)
 lib_LTLIBRARIES = libvramsim.la
 libvramsim_la_SOURCES =
 libvramsim_la_LIBADD = libinternal.la
-libvramsim_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libvramsim_la_LDFLAGS = -version-info 1:0:0 -no-undefined
 pkgconfig_DATA = vramsim.pc
 
 bin_PROGRAMS =
@@ -49,7 +49,7 @@ include src/analyze/explain/local.mk
 include src/analyze/fit/local.mk
 include src/analyze/recommend/local.mk
 include src/analyze/scale/local.mk
-include src/analyze/export/local.mk
+include src/export/local.mk
 include src/store/local.mk
 include src/batch/local.mk
 include src/report/local.mk

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Holds each folder's includes to the table in docs/architecture.md.
+# Holds each folder's includes to the table in docs/architecture.md, and allows no cycles.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 
@@ -14,5 +14,16 @@ for path in "$SOURCE_DIR"/src/*/ "$SOURCE_DIR/policies/"; do
     done
     prints_nothing "$folder uses only what it may" printf %s "$strays"
 done
+
+has_no_loop() {
+    tsort "$1" >/dev/null
+}
+includes() (
+    cd "$SOURCE_DIR" && grep -rE --include='*.[ch]' '^#include ("|<vramsim)' src policies |
+        sed -E 's,^(src/include|src|policies)/,,; s|:#include .| |; s|[">].*||'
+)
+succeeds "no file includes itself through others" has_no_loop <(includes)
+succeeds "nor does a module, which is a source with its header" \
+    has_no_loop <(includes | sed -E 's/\.[ch]\b//g')
 
 finish

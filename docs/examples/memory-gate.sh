@@ -13,6 +13,5 @@ if [ "$mode" = baseline ]; then
 else
     cp baseline.db check.db
     vramsim replay "$@" -p recorded --label change --db check.db >/dev/null
-    vramsim compare baseline change --db check.db -o memory.md \
-        --fail-on 'peak_reserved>+5%' --fail-on oom --fail-on missing
+    vramsim compare baseline change --db check.db -o memory.md --fail-on 'peak_reserved>+5%'
 fi

@@ -156,3 +156,31 @@ void vs_error_prefix(vs_error *error, const char *format, ...)
     size_t used = strlen(error->message);
     vs_copy_text(error->message + used, sizeof error->message - used, cause.message);
 }
+
+static bool in_range(uint32_t character, uint32_t first, uint32_t last)
+{
+    return character >= first && character <= last;
+}
+
+/* Controls, line separators, and the marks that reorder text. */
+static bool is_control(uint32_t character)
+{
+    return character < 0x20 || in_range(character, 0x7f, 0x9f) ||
+           in_range(character, 0x2028, 0x202e) || in_range(character, 0x2066, 0x2069);
+}
+
+void vs_append_printable(vs_buffer *out, const char *text)
+{
+    for (size_t left = strlen(text); left > 0;) {
+        uint32_t character;
+        size_t length = vs_utf8_decode(text, left, &character);
+        if (length == 0 || is_control(character)) {
+            vs_buffer_printf(out, "\\x%02x", (unsigned char)*text);
+            length = 1;
+        } else {
+            vs_buffer_append(out, text, length);
+        }
+        text += length;
+        left -= length;
+    }
+}

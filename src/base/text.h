@@ -37,6 +37,9 @@ void vs_append_utf8(vs_buffer *buffer, const char *text, size_t size);
 /* The same as a new string; NULL if the host is out of memory. */
 char *vs_valid_utf8(const char *text);
 
+/* Appends text for a terminal: control characters and invalid bytes become escapes like \x1b. */
+void vs_append_printable(vs_buffer *out, const char *text);
+
 /* Frees `*owned` and makes it a copy of `text`. False if the host is out of memory. */
 bool vs_replace_text(char **owned, const char *text);
 

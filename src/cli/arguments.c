@@ -1,4 +1,5 @@
 /* Sorting a command's arguments into flags and operands, which may come in any order. */
+#include <getopt.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,22 +22,59 @@ const vs_flag *vs_command_flag(const vs_command *command, size_t index)
     return index < VS_COUNT_OF(shared) ? shared[index] : NULL;
 }
 
-/* `argument` is "--name", "--name=value", "-x" or "-xvalue". */
-static vs_status find_flag(vs_cli *cli, const char *argument, vs_given *given)
+enum {
+    MOST_FLAGS = 40, /* of one command */
+    OPERAND = 1,     /* as getopt_long gives one */
+    FIRST_LONG = 256 /* plus its index, the code of a flag that has no letter */
+};
+
+typedef struct getopt_tables {
+    struct option names[MOST_FLAGS + 1];
+    char letters[2 * MOST_FLAGS + 3];
+} getopt_tables;
+
+static getopt_tables tables_for(const vs_command *command)
 {
-    bool is_long = argument[1] == '-';
+    getopt_tables tables = {.letters = {command->wraps_command ? '+' : '-', ':'}};
+    char *letter = tables.letters + 2;
+    const vs_flag *flag;
+    for (int i = 0; i < MOST_FLAGS && (flag = vs_command_flag(command, (size_t)i)); i++) {
+        tables.names[i] = (struct option){flag->name, flag->value ? required_argument : no_argument,
+                                          NULL, flag->letter ? flag->letter : FIRST_LONG + i};
+        if (flag->letter)
+            *letter++ = flag->letter;
+        if (flag->letter && flag->value)
+            *letter++ = ':';
+    }
+    return tables;
+}
+
+/* NULL if no flag has this code. */
+static const vs_flag *flag_with_code(const vs_command *command, const getopt_tables *tables,
+                                     int code)
+{
+    for (size_t i = 0; tables->names[i].name; i++) {
+        if (tables->names[i].val == code)
+            return vs_command_flag(command, i);
+    }
+    return NULL;
+}
+
+static vs_status reject_flag(vs_cli *cli, const char *argument)
+{
     char name[64];
-    vs_copy_text(name, vs_min(sizeof name, strcspn(argument + is_long, "=")),
-                 argument + 1 + is_long);
+    const char *start = argument + strspn(argument, "-");
+    vs_copy_text(name, vs_min(sizeof name, strcspn(start, "=") + 1), start);
     vs_suggestion nearest = {.typed = name};
-    for (size_t i = 0; (given->flag = vs_command_flag(cli->command, i)); i++) {
-        vs_suggestion_offer(&nearest, given->flag->name);
-        if (is_long ? vs_equal(name, given->flag->name) : argument[1] == given->flag->letter) {
-            const char *equals = strchr(argument, '=');
-            given->value =
-                is_long ? (equals ? equals + 1 : NULL) : (argument[2] ? argument + 2 : NULL);
-            return VS_OK;
-        }
+    const char *longer = NULL;
+    const vs_flag *flag;
+    for (size_t i = 0; (flag = vs_command_flag(cli->command, i)); i++) {
+        vs_suggestion_offer(&nearest, flag->name);
+        if (start - argument != 2 || !vs_starts_with(flag->name, name))
+            continue;
+        if (longer)
+            return vs_cli_usage(cli, "--%s could be --%s or --%s", name, longer, flag->name);
+        longer = flag->name;
     }
     if (nearest.best)
         return vs_cli_usage(cli, "%s has no flag %s; did you mean --%s?", cli->command->name,
@@ -45,18 +83,22 @@ static vs_status find_flag(vs_cli *cli, const char *argument, vs_given *given)
                         argument, cli->command->name);
 }
 
-/* Moves `*next` past the flag's value if that is an argument of its own. */
-static vs_status take_flag(vs_cli *cli, char ***next)
+/* Takes what getopt_long made of `argument`. */
+static vs_status take(vs_cli *cli, const getopt_tables *tables, int code, const char *argument)
 {
-    vs_given given;
-    VS_TRY(find_flag(cli, **next, &given));
-    if (given.value && !given.flag->value)
-        return vs_cli_usage(cli, "--%s takes no value", given.flag->name);
-    if (!given.value)
-        given.value = given.flag->value ? *++*next : "";
-    if (!given.value)
-        return vs_cli_usage(cli, "--%s needs a value: %s", given.flag->name, given.flag->value);
-    return VS_PUSH(&cli->given, given) ? VS_OK : vs_fail_no_memory(&cli->error);
+    if (code == OPERAND)
+        return VS_PUSH(&cli->operands, optarg) ? VS_OK : vs_fail_no_memory(&cli->error);
+    bool is_wrong = code == '?' || code == ':';
+    const vs_flag *flag = flag_with_code(cli->command, tables, is_wrong ? optopt : code);
+    if (!flag)
+        return reject_flag(cli, argument);
+    if (code == '?')
+        return vs_cli_usage(cli, "--%s takes no value", flag->name);
+    if (code == ':')
+        return vs_cli_usage(cli, "--%s needs a value: %s", flag->name, flag->value);
+    return VS_PUSH(&cli->given, (vs_given){flag, flag->value ? optarg : ""})
+               ? VS_OK
+               : vs_fail_no_memory(&cli->error);
 }
 
 static vs_status check_operands(vs_cli *cli)
@@ -82,18 +124,20 @@ static bool input_is_redirected(void)
 
 vs_status vs_cli_parse(vs_cli *cli, char **arguments)
 {
-    bool flags_ended = false;
-    for (char **next = arguments; *next; next++) {
-        const char *argument = *next;
-        if (!flags_ended && vs_equal(argument, "--")) {
-            flags_ended = true;
-        } else if (!flags_ended && argument[0] == '-' && argument[1] != '\0') {
-            VS_TRY(take_flag(cli, &next));
-        } else {
-            flags_ended |= cli->command->wraps_command;
-            if (!VS_PUSH(&cli->operands, *next))
-                return vs_fail_no_memory(&cli->error);
-        }
+    getopt_tables tables = tables_for(cli->command);
+    int count = 0;
+    while (arguments[count])
+        count++;
+    for (;;) {
+        const char *argument = arguments[optind];
+        int code = getopt_long(count, arguments, tables.letters, tables.names, NULL);
+        if (code == -1)
+            break;
+        VS_TRY(take(cli, &tables, code, argument));
+    }
+    for (; optind < count; optind++) {
+        if (!VS_PUSH(&cli->operands, arguments[optind]))
+            return vs_fail_no_memory(&cli->error);
     }
     bool takes_pipe = cli->command->reads_pipe && cli->operands.count == 0 && input_is_redirected();
     if ((takes_pipe && !VS_PUSH(&cli->operands, (char *)"-")) || !VS_PUSH(&cli->operands, NULL))
@@ -138,13 +182,15 @@ const char *vs_cli_value(const vs_cli *cli, const vs_flag *flag)
     return vs_cli_value_at(cli, flag, vs_cli_count(cli, flag) - 1);
 }
 
-bool vs_cli_repeats(const vs_cli *cli, const vs_flag *flag, size_t index)
+const char **vs_cli_values(const vs_cli *cli, const vs_flag *flag)
 {
-    for (size_t earlier = 0; earlier < index; earlier++) {
-        if (vs_equal(vs_cli_value_at(cli, flag, earlier), vs_cli_value_at(cli, flag, index)))
-            return true;
+    const char **values = vs_zeroed(vs_cli_count(cli, flag), sizeof *values);
+    size_t count = 0;
+    VS_EACH (given, &cli->given) {
+        if (values && given->flag == flag)
+            values[count++] = given->value;
     }
-    return false;
+    return values;
 }
 
 vs_status vs_cli_size(vs_cli *cli, const vs_flag *flag, uint64_t *size)

@@ -7,7 +7,9 @@
 
 #include <vramsim.h>
 
-#include "report/document.h"
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/number.h"
 
 enum {
     VS_EXIT_DONE = 0,
@@ -34,7 +36,7 @@ extern const vs_flag vs_flag_policy, vs_flag_capacity, vs_flag_limit, vs_flag_to
     vs_flag_device, vs_flag_touch, vs_flag_profile, vs_flag_check, vs_flag_what_if, vs_flag_output,
     vs_flag_label, vs_flag_name;
 
-#define VS_ROOM_FLAGS &vs_flag_capacity, &vs_flag_limit, &vs_flag_total_memory
+#define VS_LIMIT_FLAGS &vs_flag_capacity, &vs_flag_limit, &vs_flag_total_memory
 #define VS_DEVICE_FLAGS &vs_flag_device, &vs_flag_touch, &vs_flag_profile
 
 /* Shared flags that a command accepts, but has no use for. Its help leaves them out. */
@@ -77,21 +79,14 @@ typedef struct vs_given {
 
 struct vs_cli {
     const vs_command *command;
-    const char *program; /* argv[0] */
     VS_ARRAY(vs_given) given;
     VS_ARRAY(char *) operands; /* followed by NULL */
 
     /* From the shared flags. */
     vs_output_format format;
-    int gpu; /* -1 is all */
-    vs_workers workers;
-    vs_replay_options replay; /* all but the policy and the GPU */
-    unsigned edits;
-    char *plugin_path;
+    vs_batch batch;    /* with each operand as an input, and no `on_failure` */
+    char *plugin_path; /* these two for the batch to point to */
     vs_profile profile;
-
-    /* All of that as the library takes it, with each operand as an input, and no `on_failure`. */
-    vs_batch batch;
 
     vs_error error;
     int exit_status;
@@ -100,7 +95,7 @@ struct vs_cli {
 /* main.c */
 const vs_command *vs_command_at(size_t index);
 
-/* arguments.c */
+/* arguments.c. `arguments` start with the name of the command, and end with NULL. */
 vs_status vs_cli_parse(vs_cli *cli, char **arguments);
 void vs_cli_clear(vs_cli *cli);
 
@@ -116,8 +111,8 @@ const char *vs_cli_value(const vs_cli *cli, const vs_flag *flag);
 const char *vs_cli_value_at(const vs_cli *cli, const vs_flag *flag, size_t index);
 size_t vs_cli_count(const vs_cli *cli, const vs_flag *flag);
 
-/* Whether the value at `index` was given to the flag before, too. */
-bool vs_cli_repeats(const vs_cli *cli, const vs_flag *flag, size_t index);
+/* All of them, as a list for the caller to free. NULL if the host is out of memory. */
+const char **vs_cli_values(const vs_cli *cli, const vs_flag *flag);
 
 /* These leave the result alone if the flag was not given. */
 vs_status vs_cli_size(vs_cli *cli, const vs_flag *flag, uint64_t *size);
@@ -131,10 +126,10 @@ vs_status vs_cli_choose(vs_cli *cli, const vs_flag *flag, const char *word,
 
 /* flags.c: reads the shared flags into `cli`. */
 vs_status vs_cli_read_shared(vs_cli *cli);
-vs_status vs_cli_make_batch(vs_cli *cli);
 
-/* Checks each -p, so that a mistake is found before a large trace is read. */
-vs_status vs_cli_check_policies(vs_cli *cli);
+/* NULL with --no-db. */
+const char *vs_cli_database(const vs_cli *cli);
+vs_status vs_cli_open_store(vs_cli *cli, vs_store_mode mode, vs_store **store);
 
 /* protect.c: refuses an output that is the database, a file that a flag names, or one of the first
  * `input_count` operands. */
@@ -148,11 +143,8 @@ vs_status vs_cli_help(vs_cli *cli);
 /* Writes to the file named by -o, atomically, or else to standard output. */
 vs_status vs_cli_write(vs_cli *cli, const vs_buffer *bytes);
 
-/* If `status` is VS_OK, renders the document in the chosen format and writes it. Clears the
- * document either way, and returns the outcome of the whole. */
-vs_status vs_cli_emit(vs_cli *cli, vs_document *document, vs_status status);
-
-/* The same for a document that the library made, which may be NULL; it frees the document. */
+/* If `status` is VS_OK, renders the document, which may be NULL, in the chosen format and writes
+ * it. Frees the document either way, and returns the outcome of the whole. */
 vs_status vs_cli_print(vs_cli *cli, vs_document *document, vs_status status);
 
 /* For vs_batch.on_failure: vs_cli_report. */
@@ -167,25 +159,5 @@ void vs_cli_report(vs_cli *cli, vs_status status, const vs_error *error);
 /* progress.c: a line on standard error, if that is a terminal and the work takes a while. */
 void vs_progress_install(vs_cli *cli);
 void vs_progress_erase(void);
-
-/* inputs.c */
-
-/* Reads a trace, applies --what-if, and checks that it has the GPU named by --gpu. */
-vs_status vs_cli_open_trace(const vs_cli *cli, const char *path, vs_trace **trace, vs_error *error);
-
-/* Whether --gpu selects the GPU at this index. */
-bool vs_cli_wants_gpu(const vs_cli *cli, const vs_trace *trace, size_t index);
-
-/* Opens the only operand, calls `view` for each selected GPU, and emits the document. */
-typedef vs_status vs_gpu_viewer(vs_cli *cli, const vs_trace *trace, vs_replay_options options,
-                                vs_document *document);
-vs_status vs_cli_for_each_gpu(vs_cli *cli, const char *list_key, vs_gpu_viewer *view);
-
-/* NULL with --no-db. */
-const char *vs_cli_database(const vs_cli *cli);
-vs_status vs_cli_open_store(vs_cli *cli, vs_store_mode mode, vs_store **store);
-
-/* validate_gpu.c: `validate --device cuda` for one GPU of the trace, with every policy. */
-vs_gpu_viewer vs_cli_validate_on_gpu;
 
 #endif

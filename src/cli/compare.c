@@ -65,7 +65,7 @@ const vs_command vs_compare_command = {
                "vramsim compare main my-branch --fail-on 'peak_reserved>+5%'\n"
                "vramsim compare *.pickle --base torch@2.11 --new torch@2.13",
     .flags = (const vs_flag *const[]){&rule_flag, &base_flag, &new_flag, &top_flag, &sites_flag,
-                                      &vs_flag_policy, &vs_flag_name, VS_ROOM_FLAGS,
+                                      &vs_flag_policy, &vs_flag_name, VS_LIMIT_FLAGS,
                                       &vs_flag_what_if, &vs_flag_plot, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = VS_MANY,

@@ -1,15 +1,10 @@
 #include <unistd.h>
 
-#include "analyze/export/snapshot.h"
 #include "base/arith.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/target.h"
-#include "program/sites.h"
-#include "trace/anonymize.h"
-#include "trace/binary.h"
-#include "trace/text.h"
 
 static const vs_flag flag_to = {"to", 0, "FORMAT",
                                 "text, binary or snapshot; default by OUT's name"};
@@ -19,7 +14,7 @@ static const char *const TARGET_NAMES[] = {"text", "binary", "snapshot", NULL};
 
 static vs_status check_simulation(vs_cli *cli, vs_target chosen)
 {
-    static const vs_flag *const simulating[] = {&vs_flag_policy, VS_ROOM_FLAGS};
+    static const vs_flag *const simulating[] = {&vs_flag_policy, VS_LIMIT_FLAGS};
     for (size_t i = 0; chosen != VS_TARGET_SNAPSHOT && i < VS_COUNT_OF(simulating); i++) {
         if (vs_cli_has(cli, simulating[i]))
             return vs_cli_usage(cli,
@@ -30,7 +25,7 @@ static vs_status check_simulation(vs_cli *cli, vs_target chosen)
     if (chosen == VS_TARGET_SNAPSHOT && vs_cli_count(cli, &vs_flag_policy) != 1)
         return vs_cli_usage(cli, "a snapshot shows one simulated run, so it needs one policy, "
                                  "such as -p recorded");
-    return vs_cli_check_policies(cli);
+    return VS_OK;
 }
 
 static vs_status choose_target(vs_cli *cli, const char *output, vs_target *chosen)
@@ -50,66 +45,30 @@ static vs_status choose_target(vs_cli *cli, const char *output, vs_target *chose
     return check_simulation(cli, *chosen);
 }
 
-static vs_status encode(vs_cli *cli, vs_trace *trace, vs_target chosen, vs_buffer *bytes)
+static vs_status deliver(vs_cli *cli, const char *output, const vs_written_trace *written)
 {
-    if (cli->gpu >= 0)
-        vs_trace_keep_gpu(trace, cli->gpu);
-    if (vs_cli_has(cli, &flag_anonymize))
-        VS_TRY(vs_trace_anonymize(trace, vs_site_level, &cli->error));
-    if (chosen == VS_TARGET_TEXT)
-        return vs_text_write(trace, bytes, &cli->error);
-    if (chosen == VS_TARGET_BINARY)
-        return vs_binary_write(trace, bytes, NULL, &cli->error);
-
-    bool oom;
-    vs_replay_options options = cli->replay;
-    options.policy = vs_cli_value(cli, &vs_flag_policy);
-    VS_TRY(vs_export_snapshot(trace, options, bytes, &oom, &cli->error));
-    if (oom)
+    if (written->oom)
         vs_cli_note("the simulated run is out of memory; the snapshot ends there");
-    return VS_OK;
-}
-
-static vs_status report(vs_cli *cli, vs_target chosen, size_t size)
-{
-    static const char *const descriptions[] = {"a text trace", "a binary trace",
-                                               "the snapshot of a simulated run"};
-    vs_document document;
-    vs_document_init(&document, "converted");
-    json_t *item = vs_put(&document, document.list, NULL, json_object());
-    vs_put_text(&document, item, "trace", cli->operands.items[0]);
-    vs_put_text(&document, item, "output", cli->operands.items[1]);
-    vs_put_text(&document, item, "to", TARGET_NAMES[chosen]);
-    vs_put_number(&document, item, "bytes", size);
-    vs_say(&document, VS_PART_TEXT, "Wrote %s (%s), %s.", cli->operands.items[1], VS_SIZE(size),
-           descriptions[chosen]);
-    return vs_cli_emit(cli, &document, VS_OK);
-}
-
-static vs_status deliver(vs_cli *cli, const char *output, vs_target chosen, const vs_buffer *bytes)
-{
     if (vs_equal(output, "-") || vs_equal(output, "/dev/stdout"))
-        return vs_cli_write(cli, bytes);
-    VS_TRY(vs_replace_file(output, bytes->items, bytes->count, &cli->error));
-    return report(cli, chosen, bytes->count);
+        return vs_cli_write(cli, &(vs_buffer){written->bytes, written->size});
+    vs_document *document;
+    VS_TRY(vs_replace_file(output, written->bytes, written->size, &cli->error));
+    VS_TRY(vs_conversion_document(written, cli->operands.items[0], output, &document, &cli->error));
+    return vs_cli_print(cli, document, VS_OK);
 }
 
 static vs_status run(vs_cli *cli)
 {
-    const char *input = cli->operands.items[0];
     const char *output = cli->operands.items[1];
     vs_target chosen = VS_TARGET_TEXT;
-    vs_trace *trace;
     VS_TRY(choose_target(cli, output, &chosen));
     VS_TRY(vs_cli_protect_inputs(cli, 1, output));
-    VS_TRY(vs_cli_open_trace(cli, input, &trace, &cli->error));
-
-    vs_buffer bytes = {0};
-    vs_status status = encode(cli, trace, chosen, &bytes);
-    vs_trace_free(trace);
-    if (status == VS_OK)
-        status = deliver(cli, output, chosen, &bytes);
-    vs_buffer_clear(&bytes);
+    vs_convert_options options = {(vs_trace_form)chosen, vs_cli_has(cli, &flag_anonymize)};
+    vs_written_trace written;
+    cli->batch.input_count = 1;
+    VS_TRY(vs_convert(&cli->batch, &options, &written, &cli->error));
+    vs_status status = deliver(cli, output, &written);
+    free(written.bytes);
     return status;
 }
 
@@ -124,7 +83,7 @@ const vs_command vs_convert_command = {
         "IN and OUT can be '-'.",
     .example = "vramsim convert snapshot.pickle shareable.vst --anonymize\n"
                "vramsim convert snapshot.pickle what-if.pickle -p torch,expandable_segments:True",
-    .flags = (const vs_flag *const[]){&flag_to, &flag_anonymize, &vs_flag_policy, VS_ROOM_FLAGS,
+    .flags = (const vs_flag *const[]){&flag_to, &flag_anonymize, &vs_flag_policy, VS_LIMIT_FLAGS,
                                       &vs_flag_what_if, NULL},
     .fewest_operands = 2,
     .most_operands = 2,

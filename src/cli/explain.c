@@ -58,7 +58,7 @@ const vs_command vs_explain_command = {
                "vramsim explain snapshot.pickle --at end --stacks\n"
                "vramsim explain error.txt",
     .flags = (const vs_flag *const[]){&at_flag, &top_flag, &stacks_flag, &no_advice_flag,
-                                      &vs_flag_policy, VS_ROOM_FLAGS, &vs_flag_what_if,
+                                      &vs_flag_policy, VS_LIMIT_FLAGS, &vs_flag_what_if,
                                       &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,

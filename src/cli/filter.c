@@ -16,18 +16,10 @@ vs_status vs_cli_read_filter(vs_cli *cli, vs_run_filter *filter)
         .policy = vs_cli_value(cli, &vs_filter_policy),
         .device = vs_cli_value(cli, &vs_filter_device),
         .status = vs_cli_value(cli, &vs_filter_status),
-        .has_gpu = cli->gpu >= 0,
-        .gpu = cli->gpu,
+        .has_gpu = cli->batch.has_gpu,
+        .gpu = cli->batch.gpu,
     };
     size_t unused;
     return filter->status ? vs_cli_choose(cli, &vs_filter_status, filter->status, statuses, &unused)
                           : VS_OK;
-}
-
-vs_status vs_cli_find_label(vs_cli *cli, vs_store *store, const vs_run_filter *filter,
-                            vs_run_list *runs)
-{
-    if (filter->label)
-        VS_TRY(vs_store_check_label(store, filter->label, &cli->error));
-    return vs_store_find(store, filter, runs, &cli->error);
 }

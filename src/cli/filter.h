@@ -13,8 +13,4 @@ extern const vs_flag vs_filter_label, vs_filter_workload, vs_filter_policy, vs_f
 /* From those flags and --gpu. A repeated flag counts with its last value. */
 vs_status vs_cli_read_filter(vs_cli *cli, vs_run_filter *filter);
 
-/* vs_store_find, where a label that no run has is an error. */
-vs_status vs_cli_find_label(vs_cli *cli, vs_store *store, const vs_run_filter *filter,
-                            vs_run_list *runs);
-
 #endif

@@ -2,9 +2,13 @@
 
 static const vs_flag exhaustive_flag = {"exhaustive", 0, NULL,
                                         "try every capacity that could change an answer"};
-static const vs_flag *const FLAGS[] = {
-    &vs_flag_policy, VS_ROOM_FLAGS, &exhaustive_flag, &vs_flag_what_if, &vs_flag_profile,
-    &vs_flag_output, NULL};
+static const vs_flag *const FLAGS[] = {&vs_flag_policy,
+                                       VS_LIMIT_FLAGS,
+                                       &exhaustive_flag,
+                                       &vs_flag_what_if,
+                                       &vs_flag_profile,
+                                       &vs_flag_output,
+                                       NULL};
 
 static vs_status run(vs_cli *cli)
 {

@@ -1,7 +1,6 @@
 /* The flags that several commands share. */
 #include "base/text.h"
 #include "cli/cli.h"
-#include "replay/plan.h"
 
 const vs_flag vs_flag_help = {"help", 'h', NULL, "show this help"};
 const vs_flag vs_flag_format = {"format", 0, "FORMAT",
@@ -79,14 +78,14 @@ static vs_status read_edits(vs_cli *cli)
     for (size_t i = 0; (word = vs_cli_value_at(cli, &vs_flag_what_if, i)); i++) {
         size_t bit;
         VS_TRY(vs_cli_choose(cli, &vs_flag_what_if, word, names, &bit));
-        cli->edits |= 1U << bit;
+        cli->batch.edits |= 1U << bit;
     }
     return VS_OK;
 }
 
 static vs_status read_replay_options(vs_cli *cli)
 {
-    vs_replay_options *options = &cli->replay;
+    vs_replay_options *options = &cli->batch.replay;
     const char *extra_folders = getenv("VRAMSIM_PLUGIN_PATH");
     cli->plugin_path = vs_format("%s:%s", extra_folders ? extra_folders : "", VS_PLUGIN_DIR);
     if (!cli->plugin_path)
@@ -101,7 +100,6 @@ static vs_status read_replay_options(vs_cli *cli)
         options->device = NULL;
     if (options->touch && !options->device)
         return vs_cli_usage(cli, "--touch needs real memory; add --device cuda");
-    VS_TRY(vs_device_check(options->device, &cli->error));
     VS_TRY(vs_cli_size(cli, &vs_flag_capacity, &options->conditions.capacity));
     VS_TRY(vs_cli_size(cli, &vs_flag_limit, &options->conditions.limit));
     return vs_cli_size(cli, &vs_flag_total_memory, &options->conditions.total_memory);
@@ -116,52 +114,55 @@ static vs_status check_output(vs_cli *cli)
     return output ? vs_cli_protect_inputs(cli, cli->operands.count, output) : VS_OK;
 }
 
+static vs_status list_inputs_and_policies(vs_cli *cli)
+{
+    vs_batch *batch = &cli->batch;
+    batch->input_count = cli->operands.count;
+    batch->policy_count = vs_cli_count(cli, &vs_flag_policy);
+    vs_input *inputs = vs_zeroed(batch->input_count, sizeof *inputs);
+    batch->inputs = inputs;
+    batch->policies = vs_cli_values(cli, &vs_flag_policy);
+    if (!inputs || !batch->policies)
+        return vs_fail_no_memory(&cli->error);
+    for (size_t i = 0; i < batch->input_count; i++)
+        inputs[i].path_or_label = cli->operands.items[i];
+    return VS_OK;
+}
+
 vs_status vs_cli_read_shared(vs_cli *cli)
 {
-    uint64_t gpu = UINT64_MAX;
+    uint64_t gpu = 0;
     uint64_t jobs = 0;
+    VS_TRY(vs_cli_integer(cli, &vs_flag_gpu, HIGHEST_GPU, &gpu));
+    VS_TRY(vs_cli_integer(cli, &vs_flag_jobs, MOST_JOBS, &jobs));
+    cli->batch = (vs_batch){.has_gpu = vs_cli_has(cli, &vs_flag_gpu),
+                            .gpu = (int)gpu,
+                            .workload = vs_cli_value(cli, &vs_flag_name),
+                            .database = vs_cli_database(cli),
+                            .workers.threads = (unsigned)jobs,
+                            .context = cli};
     VS_TRY(read_format(cli));
     VS_TRY(check_output(cli));
     VS_TRY(read_edits(cli));
     VS_TRY(read_replay_options(cli));
-    VS_TRY(vs_cli_integer(cli, &vs_flag_gpu, HIGHEST_GPU, &gpu));
-    VS_TRY(vs_cli_integer(cli, &vs_flag_jobs, MOST_JOBS, &jobs));
-    cli->gpu = gpu == UINT64_MAX ? -1 : (int)gpu;
-    /* Runs on a real GPU would disturb each other's measurements. */
-    cli->workers.threads = cli->replay.device ? 1 : (unsigned)jobs;
-    return VS_OK;
+    return list_inputs_and_policies(cli);
 }
 
-vs_status vs_cli_make_batch(vs_cli *cli)
+const char *vs_cli_database(const vs_cli *cli)
 {
-    size_t policy_count = vs_cli_count(cli, &vs_flag_policy);
-    vs_input *inputs = vs_zeroed(cli->operands.count, sizeof *inputs);
-    const char **policies = vs_zeroed(policy_count, sizeof *policies);
-    cli->batch = (vs_batch){inputs,
-                            cli->operands.count,
-                            policies,
-                            policy_count,
-                            .has_gpu = cli->gpu >= 0,
-                            .gpu = cli->gpu,
-                            .edits = cli->edits,
-                            .replay = cli->replay,
-                            .workload = vs_cli_value(cli, &vs_flag_name),
-                            .database = vs_cli_database(cli),
-                            .workers = cli->workers,
-                            .context = cli};
-    if (!inputs || !policies)
-        return vs_fail_no_memory(&cli->error);
-    for (size_t i = 0; i < cli->operands.count; i++)
-        inputs[i].path_or_label = cli->operands.items[i];
-    for (size_t i = 0; i < policy_count; i++)
-        policies[i] = vs_cli_value_at(cli, &vs_flag_policy, i);
-    return VS_OK;
+    if (vs_cli_has(cli, &vs_flag_no_db))
+        return NULL;
+    const char *path = vs_cli_value(cli, &vs_flag_db);
+    const char *from_environment = getenv("VRAMSIM_DB");
+    if (path)
+        return path;
+    return from_environment && *from_environment ? from_environment : "vramsim.db";
 }
 
-vs_status vs_cli_check_policies(vs_cli *cli)
+vs_status vs_cli_open_store(vs_cli *cli, vs_store_mode mode, vs_store **store)
 {
-    const char *policy;
-    for (size_t i = 0; (policy = vs_cli_value_at(cli, &vs_flag_policy, i)); i++)
-        VS_TRY(vs_policy_check(policy, &cli->replay.conditions, &cli->error));
-    return VS_OK;
+    *store = NULL;
+    if (!cli->batch.database)
+        return vs_cli_usage(cli, "this needs a database, so it cannot go with --no-db");
+    return vs_store_open(cli->batch.database, mode, store, &cli->error);
 }

@@ -34,8 +34,8 @@ const vs_command vs_history_command = {
     .example = "vramsim history monday tuesday wednesday --metric fragmentation\n"
                "vramsim history snapshot.pickle --from 2.0",
     .flags = (const vs_flag *const[]){&metric_flag, &from_flag, &to_flag, &vs_flag_policy,
-                                      &vs_flag_name, VS_ROOM_FLAGS, &vs_flag_what_if, &vs_flag_plot,
-                                      &vs_flag_output, NULL},
+                                      &vs_flag_name, VS_LIMIT_FLAGS, &vs_flag_what_if,
+                                      &vs_flag_plot, &vs_flag_output, NULL},
     .most_operands = VS_MANY,
     .draws = true,
     .run = run,

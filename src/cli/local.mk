@@ -17,7 +17,6 @@ bin_vramsim_SOURCES = \
 	src/cli/help.c \
 	src/cli/history.c \
 	src/cli/info.c \
-	src/cli/inputs.c \
 	src/cli/main.c \
 	src/cli/merge.c \
 	src/cli/output.c \
@@ -36,5 +35,4 @@ bin_vramsim_SOURCES = \
 	src/cli/target.h \
 	src/cli/tune.c \
 	src/cli/validate.c \
-	src/cli/validate_gpu.c \
 	src/cli/commands.def

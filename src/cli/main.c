@@ -1,3 +1,4 @@
+#include <jansson.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -58,12 +59,11 @@ static vs_status dispatch(vs_cli *cli, char **arguments)
         return vs_cli_help(cli);
     }
     VS_TRY(find_command(cli, name));
-    VS_TRY(vs_cli_parse(cli, arguments + 1));
+    VS_TRY(vs_cli_parse(cli, arguments));
     if (vs_cli_has(cli, &vs_flag_help))
         return vs_cli_help(cli);
     VS_TRY(vs_cli_read_shared(cli));
     vs_progress_install(cli);
-    VS_TRY(vs_cli_make_batch(cli));
     return cli->command->run(cli);
 }
 
@@ -82,7 +82,7 @@ static void *allocate_or_die(size_t size)
 int main(int count, char **arguments)
 {
     json_set_alloc_funcs(allocate_or_die, free);
-    vs_cli cli = {.program = arguments[0], .gpu = -1};
+    vs_cli cli = {0};
     vs_status status = dispatch(&cli, arguments + (count > 0));
     if (status != VS_OK)
         vs_cli_report(&cli, status, &cli.error);

@@ -53,19 +53,6 @@ static vs_style choose_style(const vs_cli *cli)
     return style;
 }
 
-vs_status vs_cli_emit(vs_cli *cli, vs_document *document, vs_status status)
-{
-    vs_style style = choose_style(cli);
-    char *text = NULL;
-    if (status == VS_OK)
-        status = vs_render(document, &style, &text, &cli->error);
-    if (status == VS_OK)
-        status = vs_cli_write(cli, &(vs_buffer){.items = text, .count = strlen(text)});
-    free(text);
-    vs_document_clear(document);
-    return status;
-}
-
 vs_status vs_cli_print(vs_cli *cli, vs_document *document, vs_status status)
 {
     vs_style style = choose_style(cli);

@@ -63,8 +63,8 @@ void vs_progress_install(vs_cli *cli)
     if (!isatty(STDERR_FILENO) || !terminal || strcmp(terminal, "dumb") == 0)
         return;
     next_draw_ms = now_ms() + QUIET_START_MS;
-    cli->workers.progress = draw;
-    cli->workers.context = cli;
+    cli->batch.workers.progress = draw;
+    cli->batch.workers.context = cli;
     struct sigaction action = {.sa_handler = erase_and_die, .sa_flags = (int)SA_RESETHAND};
     struct sigaction inherited;
     if (sigaction(SIGINT, NULL, &inherited) == 0 && inherited.sa_handler == SIG_DFL)

@@ -21,9 +21,9 @@ const vs_command vs_replay_command = {
                    "compares the recorded allocator with the usual alternatives. A simulated\n"
                    "out-of-memory error is a result, so the exit status is still 0.",
     .example = "vramsim replay snapshot.pickle -p recorded -p torch,expandable_segments:True",
-    .flags = (const vs_flag *const[]){&vs_flag_policy, VS_ROOM_FLAGS, &vs_flag_label, &vs_flag_name,
-                                      &vs_flag_what_if, &vs_flag_check, VS_DEVICE_FLAGS,
-                                      &vs_flag_output, NULL},
+    .flags = (const vs_flag *const[]){&vs_flag_policy, VS_LIMIT_FLAGS, &vs_flag_label,
+                                      &vs_flag_name, &vs_flag_what_if, &vs_flag_check,
+                                      VS_DEVICE_FLAGS, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = VS_MANY,
     .run = run,

@@ -1,6 +1,3 @@
-#include "base/arith.h"
-#include "base/map.h"
-#include "base/text.h"
 #include "cli/drawing.h"
 #include "cli/filter.h"
 
@@ -11,73 +8,18 @@ static const vs_flag flag_label = {"label", 0, "NAME",
 static const vs_flag flag_policy = {"policy", 'p', "POLICY",
                                     "only runs of this policy; repeatable, @VERSION optional"};
 
-/* Marks in `used` each -p that selected a run. */
-static vs_status select_policies(vs_cli *cli, vs_store *store, vs_run_filter filter, bool *used,
-                                 vs_run_list *runs)
-{
-    for (size_t i = 0; i < vs_max(vs_cli_count(cli, &flag_policy), 1); i++) {
-        size_t before = runs->count;
-        filter.policy = vs_cli_value_at(cli, &flag_policy, i);
-        VS_TRY(vs_cli_find_label(cli, store, &filter, runs));
-        used[i] |= runs->count > before;
-    }
-    return VS_OK;
-}
-
-/* Several flags can select one run. False if the host is out of memory. */
-static bool drop_repeats(vs_run_list *runs)
-{
-    vs_map seen = {0};
-    size_t kept = 0;
-    bool had_memory = true;
-    VS_EACH (run, runs) {
-        uint64_t id = (uint64_t)(*run)->id;
-        if (vs_map_get(&seen, id) != VS_NONE) {
-            vs_run_free(*run);
-            continue;
-        }
-        had_memory &= vs_map_put(&seen, id, 0);
-        runs->items[kept++] = *run;
-    }
-    runs->count = kept;
-    vs_map_clear(&seen);
-    return had_memory;
-}
-
-/* A policy that no run has is more likely mistyped than meant to be left out. */
-static vs_status check_selection(vs_cli *cli, const bool *used, const vs_run_list *runs)
-{
-    const char *policy;
-    for (size_t i = 0; (policy = vs_cli_value_at(cli, &flag_policy, i)); i++) {
-        if (!used[i])
-            return vs_cli_usage(
-                cli, "no selected run has the policy '%s'; `vramsim runs` lists them", policy);
-    }
-    if (runs->count == 0)
-        return vs_cli_usage(cli,
-                            "%s has no matching run; `vramsim runs` lists what it has, and "
-                            "`vramsim replay` adds to it",
-                            vs_cli_database(cli));
-    return VS_OK;
-}
-
-/* In the order of the flags, and otherwise oldest first. */
 static vs_status select_runs(vs_cli *cli, vs_store *store, vs_run_list *runs)
 {
-    vs_run_filter filter;
-    VS_TRY(vs_cli_read_filter(cli, &filter));
-    bool *used = vs_zeroed(vs_cli_count(cli, &flag_policy), sizeof *used);
-    if (!used)
-        return vs_fail_no_memory(&cli->error);
-    vs_status status = VS_OK;
-    for (size_t i = 0; status == VS_OK && i < vs_max(vs_cli_count(cli, &flag_label), 1); i++) {
-        filter.label = vs_cli_value_at(cli, &flag_label, i);
-        status = select_policies(cli, store, filter, used, runs);
-    }
-    if (status == VS_OK)
-        status =
-            drop_repeats(runs) ? check_selection(cli, used, runs) : vs_fail_no_memory(&cli->error);
-    free(used);
+    vs_run_selection selection = {.label_count = vs_cli_count(cli, &flag_label),
+                                  .policy_count = vs_cli_count(cli, &flag_policy)};
+    VS_TRY(vs_cli_read_filter(cli, &selection.filter));
+    selection.labels = vs_cli_values(cli, &flag_label);
+    selection.policies = vs_cli_values(cli, &flag_policy);
+    vs_status status = selection.labels && selection.policies
+                           ? vs_store_find_each(store, &selection, runs, &cli->error)
+                           : vs_fail_no_memory(&cli->error);
+    free((void *)selection.labels);
+    free((void *)selection.policies);
     return status;
 }
 

@@ -6,7 +6,7 @@ static const vs_flag from_flag = {"from", 0, "A,B[,C]",
                                   "the batch size or length of each trace, in their order"};
 static const vs_flag to_flag = {"to", 0, "X,...", "the batch sizes or lengths to predict"};
 static const vs_flag *const FLAGS[] = {
-    &from_flag,       &to_flag,         &vs_flag_policy, VS_ROOM_FLAGS,
+    &from_flag,       &to_flag,         &vs_flag_policy, VS_LIMIT_FLAGS,
     &vs_flag_what_if, &vs_flag_profile, &vs_flag_output, NULL};
 
 typedef VS_ARRAY(uint64_t) value_list;

@@ -2,10 +2,12 @@
 #ifndef VS_CLI_TARGET_H
 #define VS_CLI_TARGET_H
 
+#include <vramsim/convert.h>
+
 typedef enum vs_target {
-    VS_TARGET_TEXT,
-    VS_TARGET_BINARY,
-    VS_TARGET_SNAPSHOT,
+    VS_TARGET_TEXT = VS_FORM_TEXT,
+    VS_TARGET_BINARY = VS_FORM_BINARY,
+    VS_TARGET_SNAPSHOT = VS_FORM_SNAPSHOT,
     VS_TARGET_UNWRITABLE /* the name promises something that no trace is written as */
 } vs_target;
 

@@ -31,7 +31,7 @@ const vs_command vs_tune_command = {
                    "--capacity the costs are those on a card of that size.",
     .example = "vramsim tune snapshot.pickle\n"
                "vramsim tune snapshot.pickle --without expandable_segments --capacity 23GiB",
-    .flags = (const vs_flag *const[]){&without_flag, &vs_flag_policy, VS_ROOM_FLAGS,
+    .flags = (const vs_flag *const[]){&without_flag, &vs_flag_policy, VS_LIMIT_FLAGS,
                                       &vs_flag_what_if, &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,

@@ -1,6 +1,7 @@
 #include "device/profile.h"
 
 #include <errno.h>
+#include <jansson.h>
 
 #include "base/arith.h"
 #include "base/text.h"
@@ -34,7 +35,7 @@ const char *vs_call_name(vs_call_kind kind)
     return names[kind];
 }
 
-json_t *vs_profile_json(const vs_profile *profile)
+static json_t *profile_json(const vs_profile *profile)
 {
     json_t *costs = json_object();
     for (vs_call_kind kind = 0; costs && kind <= VS_CALL_WAIT; kind++) {
@@ -53,7 +54,7 @@ json_t *vs_profile_json(const vs_profile *profile)
 
 char *vs_profile_text(const vs_profile *profile)
 {
-    json_t *json = vs_profile_json(profile);
+    json_t *json = profile_json(profile);
     char *text = json ? json_dumps(json, JSON_INDENT(2)) : NULL;
     json_decref(json);
     return text;

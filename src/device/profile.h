@@ -2,12 +2,7 @@
 #ifndef VS_DEVICE_PROFILE_H
 #define VS_DEVICE_PROFILE_H
 
-#include <jansson.h>
-
 #include "device/driver.h"
-
-/* What a profile file holds. NULL if the host is out of memory. */
-json_t *vs_profile_json(const vs_profile *profile);
 
 /* Reads the text of a profile file. */
 vs_status vs_profile_parse(const char *text, vs_profile *profile, vs_error *error);

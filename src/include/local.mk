@@ -2,6 +2,7 @@ include_HEADERS = src/include/vramsim.h
 pkginclude_HEADERS = \
 	src/include/vramsim/batch.h \
 	src/include/vramsim/compare.h \
+	src/include/vramsim/convert.h \
 	src/include/vramsim/details.h \
 	src/include/vramsim/device.h \
 	src/include/vramsim/document.h \
@@ -10,6 +11,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/fit.h \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
+	src/include/vramsim/host.h \
 	src/include/vramsim/info.h \
 	src/include/vramsim/message.h \
 	src/include/vramsim/policy.h \

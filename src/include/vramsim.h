@@ -15,6 +15,7 @@
 
 #include <vramsim/batch.h>
 #include <vramsim/compare.h>
+#include <vramsim/convert.h>
 #include <vramsim/details.h>
 #include <vramsim/device.h>
 #include <vramsim/document.h>
@@ -23,6 +24,7 @@
 #include <vramsim/fit.h>
 #include <vramsim/gate.h>
 #include <vramsim/history.h>
+#include <vramsim/host.h>
 #include <vramsim/info.h>
 #include <vramsim/message.h>
 #include <vramsim/policy.h>

@@ -192,6 +192,19 @@ vs_status vs_policy_load(const char *text, const vs_load_options *options,
     return status;
 }
 
+/* A built-in policy is not loaded, since it may have options that are required. */
+vs_status vs_policy_find(const char *name, const char *plugin_path, const vs_policy **table,
+                         vs_loaded_policy **loaded, vs_error *error)
+{
+    *loaded = NULL;
+    *table = vs_policy_named(name);
+    if (*table)
+        return VS_OK;
+    VS_TRY(vs_policy_load(name, &(vs_load_options){.plugin_path = plugin_path}, loaded, error));
+    *table = &(*loaded)->table;
+    return VS_OK;
+}
+
 void vs_policy_unload(vs_loaded_policy *loaded)
 {
     if (!loaded)

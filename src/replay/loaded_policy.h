@@ -6,7 +6,6 @@
 
 #include "replay/options.h"
 
-struct vs_loaded_policy;
 struct vs_pass;
 struct vs_pass_result;
 
@@ -24,7 +23,7 @@ typedef struct vs_runner {
 /* The built-in runners; NULL past the last. */
 const vs_runner *vs_runner_at(size_t index);
 
-typedef struct vs_loaded_policy {
+struct vs_loaded_policy {
     vs_policy table;
     const vs_runner *runner; /* NULL if the table does the work */
     void *library;           /* the plugin that the table came from, or NULL */
@@ -34,7 +33,7 @@ typedef struct vs_loaded_policy {
     vs_option_value values[VS_OPTION_LIMIT];
     char *text;                     /* as given, but cut up; text values point into it */
     char binary_hash[VS_HASH_TEXT]; /* of outside code; "" for a built-in policy */
-} vs_loaded_policy;
+};
 
 typedef struct vs_load_options {
     const char *plugin_path;
@@ -45,7 +44,6 @@ typedef struct vs_load_options {
 /* `text` is NAME[@VERSION][,KEY:VALUE...]. "recorded" cannot be loaded; see replay/plan.h. */
 vs_status vs_policy_load(const char *text, const vs_load_options *options,
                          vs_loaded_policy **loaded, vs_error *error);
-void vs_policy_unload(vs_loaded_policy *loaded);
 
 /* Whether its settings switch on PyTorch's garbage collection, which also needs a limit to run. */
 bool vs_policy_collects_garbage(const vs_loaded_policy *loaded);

@@ -98,9 +98,6 @@ void vs_put_optional(vs_document *document, json_t *parent, const char *key, uin
 /* As hexadecimal text, since JavaScript cannot hold 64 bits. 0 gives null. */
 void vs_put_address(vs_document *document, json_t *parent, const char *key, uint64_t address);
 
-/* Appends text for a terminal: control characters and invalid bytes become escapes like \x1b. */
-void vs_append_printable(vs_buffer *out, const char *text);
-
 /* The renderers behind vs_render. */
 void vs_render_terminal(const vs_document *document, vs_style style, vs_buffer *out);
 void vs_render_markdown(const vs_document *document, vs_buffer *out);

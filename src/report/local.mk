@@ -5,6 +5,8 @@ libinternal_la_SOURCES += \
 	src/report/markdown.c \
 	src/report/terminal.c \
 	src/report/view_checks.c \
+	src/report/view_files.c \
+	src/report/view_gpu_checks.c \
 	src/report/view_info.c \
 	src/report/view_measured.c \
 	src/report/view_policies.c \

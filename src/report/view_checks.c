@@ -38,7 +38,7 @@ static void say_outcome(vs_document *document, const char *where, uint64_t addre
         vs_say_more(document, "it failed in the %s", where);
 }
 
-void vs_view_check(vs_document *document, const vs_check *check)
+static void view_check(vs_document *document, const vs_check *check)
 {
     const vs_match *match = &check->match;
     put_check(document, check);
@@ -74,4 +74,21 @@ void vs_view_check(vs_document *document, const vs_check *check)
     vs_say_more(document, ", but ");
     say_outcome(document, "replay", match->replayed_address);
     vs_say_more(document, ".");
+}
+
+vs_status vs_checks_document(const vs_checks *checks, vs_document **document, vs_error *error)
+{
+    vs_document *made = vs_document_new("checks");
+    if (made)
+        vs_put_text(made, made->json, "trace", checks->trace);
+    for (size_t first = 0, end = 1; made && first < checks->count; first = end++) {
+        const vs_check *check = checks->items[first];
+        while (check->device && end < checks->count && checks->items[end]->gpu == check->gpu)
+            end++;
+        if (check->device)
+            vs_view_gpu_checks(made, checks->items + first, end - first);
+        else
+            view_check(made, check);
+    }
+    return vs_document_finish(made, document, error);
 }

@@ -40,7 +40,7 @@ static void put_policy(vs_document *document, const vs_policy *policy)
     }
 }
 
-void vs_view_policies(vs_document *document)
+static void view_policies(vs_document *document)
 {
     static const vs_policy recorded = {.name = "recorded", .summary = RECORDED_SUMMARY};
     vs_table(document, "Policy|What it is");
@@ -69,7 +69,7 @@ static void say_releases(vs_document *document, const vs_policy *policy)
     }
 }
 
-void vs_view_policy(vs_document *document, const vs_policy *policy)
+static void view_policy(vs_document *document, const vs_policy *policy)
 {
     put_policy(document, policy);
     vs_say(document, VS_PART_HEADING, "%s: %s", policy->name, or_empty(policy->summary));
@@ -85,4 +85,14 @@ void vs_view_policy(vs_document *document, const vs_policy *policy)
     }
     if (policy->release)
         say_releases(document, policy);
+}
+
+vs_status vs_policies_document(const vs_policy *policy, vs_document **document, vs_error *error)
+{
+    vs_document *made = vs_document_new("policies");
+    if (made && policy)
+        view_policy(made, policy);
+    else if (made)
+        view_policies(made);
+    return vs_document_finish(made, document, error);
 }

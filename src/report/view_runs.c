@@ -231,7 +231,7 @@ static void view_group(vs_document *document, vs_run *const *runs, size_t count)
     say_details(document, runs, count);
 }
 
-void vs_view_replay(vs_document *document, const vs_run_list *runs)
+static void view_side_by_side(vs_document *document, const vs_run_list *runs)
 {
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
         const vs_run *leader = runs->items[first];
@@ -305,7 +305,7 @@ vs_status vs_runs_document(const vs_run_list *runs, vs_runs_view view, vs_docume
 {
     vs_document *made = vs_document_new("runs");
     if (made && view == VS_RUNS_SIDE_BY_SIDE)
-        vs_view_replay(made, runs);
+        view_side_by_side(made, runs);
     if (made && view == VS_RUNS_LISTED)
         view_list(made, runs);
     for (size_t i = 0; made && view == VS_RUNS_IN_FULL && i < runs->count; i++)

@@ -14,9 +14,6 @@ static inline bool vs_same_limits(const vs_run *a, const vs_run *b)
 /* view_runs.c */
 json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const vs_run *run);
 
-/* Runs side by side: a table for each trace and GPU, with changes against its first row. */
-void vs_view_replay(vs_document *document, const vs_run_list *runs);
-
 /* What may be said of a run against another of the same trace: "+5.2%", "OOM", "fits" or "unknown";
  * "" against itself. */
 vs_short_text vs_change_text(const vs_run *run, const vs_run *base);
@@ -34,12 +31,8 @@ void vs_view_measured(vs_document *document, vs_run *const *runs, size_t count);
 vs_short_text vs_duration_text(uint64_t nanoseconds);
 void vs_cell_duration(vs_document *document, uint64_t nanoseconds);
 
-/* view_policies.c */
-void vs_view_policies(vs_document *document);
-void vs_view_policy(vs_document *document, const vs_policy *policy);
-
-/* view_checks.c */
-void vs_view_check(vs_document *document, const vs_check *check);
+/* view_gpu_checks.c: checks of one GPU of a trace against a real one. */
+void vs_view_gpu_checks(vs_document *document, vs_check *const *checks, size_t count);
 
 /* view_sites.c */
 json_t *vs_put_site(vs_document *document, json_t *parent, const char *key, const vs_site *site);

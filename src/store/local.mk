@@ -10,5 +10,6 @@ libinternal_la_SOURCES += \
 	src/store/read_runs.c \
 	src/store/schema.c \
 	src/store/schema.h \
+	src/store/selection.c \
 	src/store/traces.c \
 	src/store/write_run.c

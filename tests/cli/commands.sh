@@ -95,4 +95,9 @@ contains "collection with no limit is said to be off" "$(vramsim "${collecting[@
     "Garbage collection is off"
 lacks "and not with one" "$(vramsim "${collecting[@]}" --limit 9GiB)" "Garbage collection is off"
 
+echo 'alloc a 20MiB' >flags.trace
+is "a flag may be abbreviated" "$(query '.runs[0].capacity' replay --cap=1GiB flags.trace -ptorch)" \
+    $((1024 * MIB))
+exits "unless that is ambiguous" 2 "--l could be --limit or --label" vramsim replay flags.trace --l 1
+
 finish

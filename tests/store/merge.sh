@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Uniting databases. The recipe for GNU parallel is in docs/database.md, which tests/docs.sh runs.
+# Uniting databases. The recipe for GNU parallel is in docs/results.md, which tests/docs.sh runs.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 # shellcheck source=tests/analyze/comparing.sh

@@ -1,4 +1,3 @@
-#include <limits.h>
 #include <sys/wait.h>
 
 #include "base/arith.h"
@@ -6,10 +5,6 @@
 #include "base/text.h"
 #include "cli/record/session.h"
 #include "cli/target.h"
-#include "device/cuda/api.h"
-#include "replay/runners/child.h"
-#include "trace/binary.h"
-#include "trace/text.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
 
@@ -50,7 +45,7 @@ static vs_status prepare_pytorch(vs_cli *cli)
     if (vs_cli_has(cli, &flag_max_entries) && max_entries == 0)
         return vs_cli_usage(cli, "--max-entries must be above 0; leave it out to keep them all");
 
-    char folder[PATH_MAX];
+    char folder[VS_PATH_LENGTH];
     vs_error *error = &cli->error;
     const char *rest = getenv("PYTHONPATH");
     rest = rest ? rest : "";
@@ -71,13 +66,12 @@ static vs_status prepare_cupti(vs_cli *cli)
                        "another tool is being injected (" INJECTION_VARIABLE
                        " is %s), and CUDA takes only one",
                        other);
-    char library[PATH_MAX];
+    char library[VS_PATH_LENGTH];
     if (vs_helper_path("record/cupti-recorder.so", library, &cli->error) != VS_OK)
         return vs_fail(&cli->error, VS_ENVIRONMENT,
                        "--cupti needs a vramsim that was built with the CUDA Toolkit; configure it "
                        "with --with-cuda");
-    vs_cu_api api;
-    VS_TRY(vs_cu_load(&api, &cli->error));
+    VS_TRY(vs_check_driver(false, &cli->error));
     return vs_export(INJECTION_VARIABLE, strdup(library), &cli->error);
 }
 
@@ -90,12 +84,10 @@ static vs_status convert_to_suit_name(const vs_cli *cli, const vs_trace *trace, 
     bool wants_binary = vs_ends_with(path, ".vst");
     if (!wants_binary && (!vs_ends_with(path, ".trace") || vs_cli_has(cli, &flag_cupti)))
         return VS_OK;
-    vs_buffer bytes = {0};
-    vs_status status = wants_binary ? vs_binary_write(trace, &bytes, NULL, error)
-                                    : vs_text_write(trace, &bytes, error);
-    if (status == VS_OK)
-        status = vs_replace_file(path, bytes.items, bytes.count, error);
-    vs_buffer_clear(&bytes);
+    vs_written_trace written;
+    VS_TRY(vs_trace_write(trace, wants_binary ? VS_FORM_BINARY : VS_FORM_TEXT, &written, error));
+    vs_status status = vs_replace_file(path, written.bytes, written.size, error);
+    free(written.bytes);
     return status;
 }
 
@@ -121,10 +113,8 @@ static vs_status review_trace(const vs_cli *cli, const char *path, vs_error *err
 
 static vs_status explain_no_driver_calls(vs_cli *cli)
 {
-    vs_cu_api api;
-    int gpus;
     (void)unsetenv(INJECTION_VARIABLE); /* the driver now starts in this process */
-    if (vs_cu_start(&api, &gpus, &cli->error) == VS_OK)
+    if (vs_check_driver(true, &cli->error) == VS_OK)
         vs_error_set(&cli->error, VS_ENVIRONMENT, "the command made no CUDA allocation");
     vs_error_prefix(&cli->error, "no trace was written: ");
     return VS_ENVIRONMENT;

@@ -1,5 +1,7 @@
 #include "device/cuda/api.h"
 
+#include <vramsim/host.h>
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -80,4 +82,11 @@ vs_status vs_cu_start(vs_cu_api *api, int *gpu_count, vs_error *error)
                        "this needs an NVIDIA GPU, and the driver sees none; check nvidia-smi and "
                        "CUDA_VISIBLE_DEVICES");
     return VS_OK;
+}
+
+vs_status vs_check_driver(bool starts, vs_error *error)
+{
+    vs_cu_api api;
+    int gpu_count;
+    return starts ? vs_cu_start(&api, &gpu_count, error) : vs_cu_load(&api, error);
 }

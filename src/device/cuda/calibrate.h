@@ -2,10 +2,9 @@
 #ifndef VS_DEVICE_CUDA_CALIBRATE_H
 #define VS_DEVICE_CUDA_CALIBRATE_H
 
-#include "device/profile.h"
+#include <vramsim/host.h>
 
-/* `device` is "cuda" or "cuda:N". Takes a few seconds and up to 2 GiB. */
-vs_status vs_calibrate(const char *device, vs_profile *profile, vs_error *error);
+#include "device/profile.h"
 
 /* The cost of one kind of call at one size. */
 typedef struct vs_timing {

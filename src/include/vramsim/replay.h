@@ -2,6 +2,7 @@
 #ifndef VRAMSIM_REPLAY_H
 #define VRAMSIM_REPLAY_H
 
+#include <vramsim/document.h>
 #include <vramsim/policy.h>
 #include <vramsim/profile.h>
 #include <vramsim/trace.h>
@@ -189,5 +190,17 @@ VS_API vs_status vs_replay(const vs_trace *trace, const vs_replay_options *optio
 
 /* Tables of the built-in policies; NULL past the last. */
 VS_API const vs_policy *vs_policy_at(size_t index);
+
+typedef struct vs_loaded_policy vs_loaded_policy;
+
+/* The table of a built-in policy or a plugin. It lasts until `*loaded`, which may be NULL, is
+ * unloaded. */
+VS_API vs_status vs_policy_find(const char *name, const char *plugin_path, const vs_policy **table,
+                                vs_loaded_policy **loaded, vs_error *error);
+VS_API void vs_policy_unload(vs_loaded_policy *loaded);
+
+/* The options and releases of one policy, or with NULL a list of the built-in ones. */
+VS_API vs_status vs_policies_document(const vs_policy *policy, vs_document **document,
+                                      vs_error *error);
 
 #endif

@@ -43,6 +43,20 @@ typedef struct vs_run_filter {
 VS_API vs_status vs_store_find(vs_store *store, const vs_run_filter *filter, vs_run_list *runs,
                                vs_error *error);
 
+typedef struct vs_run_selection {
+    vs_run_filter filter;      /* all but the label and the policy */
+    const char *const *labels; /* with none, any */
+    size_t label_count;
+    const char *const *policies; /* likewise */
+    size_t policy_count;
+} vs_run_selection;
+
+/* Appends the runs of each label under each policy, in that order, and each once. A label or a
+ * policy that no run has is VS_BAD_INPUT, since it is more likely mistyped than meant; so is
+ * finding nothing. */
+VS_API vs_status vs_store_find_each(vs_store *store, const vs_run_selection *selection,
+                                    vs_run_list *runs, vs_error *error);
+
 typedef struct vs_text_list {
     char **items;
     size_t count;

@@ -71,8 +71,8 @@ static void match_placements(const vs_pass_result *real, const vs_pass_result *g
         } else if (!(sides->differences & VS_DIFFERS_PLACEMENTS)) {
             sides->differences |= VS_DIFFERS_PLACEMENTS;
             sides->mismatch = i;
-            sides->placed[0] = there;
-            sides->placed[1] = here;
+            sides->placed[0] = (vs_placed){there.address, there.size};
+            sides->placed[1] = (vs_placed){here.address, here.size};
         }
     }
 }

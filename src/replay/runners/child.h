@@ -2,6 +2,8 @@
 #ifndef VS_REPLAY_RUNNERS_CHILD_H
 #define VS_REPLAY_RUNNERS_CHILD_H
 
+#include <vramsim/host.h>
+
 #include "replay/runners/job.h"
 
 #define VS_CHILD_FILE_LIMIT 3
@@ -22,8 +24,5 @@ typedef struct vs_child_end {
 
 /* Fails only if the program could not be run or waited for. */
 vs_status vs_child_run(const vs_child *child, vs_child_end *end, vs_error *error);
-
-/* The path of one of the helpers. `relative` is as under pkglibexecdir. */
-vs_status vs_helper_path(const char *relative, char path[PATH_MAX], vs_error *error);
 
 #endif

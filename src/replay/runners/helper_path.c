@@ -8,7 +8,7 @@
 /* From bin/ or lib/, wherever the install was moved. */
 static const char RELATIVE_FOLDER[] = "../libexec/vramsim";
 
-vs_status vs_helper_path(const char *relative, char path[PATH_MAX], vs_error *error)
+vs_status vs_helper_path(const char *relative, char path[VS_PATH_LENGTH], vs_error *error)
 {
     Dl_info info;
     struct link_map *object = NULL;

@@ -8,9 +8,9 @@
 #include <vramsim.h>
 
 #include "analyze/explain/message.h"
-#include "analyze/export/snapshot.h"
 #include "base/arith.h"
 #include "base/text.h"
+#include "export/snapshot.h"
 #include "import/format.h"
 #include "import/message/input.h"
 #include "trace/binary.h"

@@ -2,17 +2,7 @@
 #include <inttypes.h>
 
 #include "base/arith.h"
-#include "base/text.h"
-#include "cli/cli.h"
-#include "device/cuda/card.h"
-#include "replay/gpu/side_by_side.h"
-#include "trace/trace.h"
-
-typedef struct check {
-    vs_plan plan;
-    vs_side_by_side sides;
-    bool ran;
-} check;
+#include "report/views.h"
 
 /* For programs */
 
@@ -40,17 +30,16 @@ static void put_mismatch(vs_document *document, json_t *item, const vs_side_by_s
     vs_put_address(document, first, "replayed_address", sides->placed[1].address);
 }
 
-static void put_check(vs_document *document, const check *done)
+static void put_check(vs_document *document, const vs_check *done)
 {
     /* In the order of the vs_difference bits. */
     static const char *const names[] = {"driver", "prediction", "counts", "placements"};
     const vs_side_by_side *sides = &done->sides;
-    const vs_pass *pass = &done->plan.pass;
     json_t *item = vs_put(document, document->list, NULL, json_object());
-    vs_put_number(document, item, "gpu", (uint64_t)pass->gpu->number);
-    vs_put_text(document, item, "policy", vs_plan_name(&done->plan));
-    vs_put_text(document, item, "allocator", done->plan.policy->name);
-    vs_put_text(document, item, "device", pass->device);
+    vs_put_number(document, item, "gpu", (uint64_t)done->gpu);
+    vs_put_text(document, item, "policy", done->policy);
+    vs_put_text(document, item, "allocator", done->allocator);
+    vs_put_text(document, item, "device", done->device);
     vs_put_text(document, item, "gpu_name", sides->gpu);
     vs_put_text(document, item, "driver_version", sides->driver);
     vs_put(document, item, "passed", json_boolean(sides->differences == 0));
@@ -59,8 +48,8 @@ static void put_check(vs_document *document, const check *done)
         if (sides->differences >> bit & 1)
             vs_put_text(document, differences, NULL, names[bit]);
     }
-    vs_put_optional(document, item, "capacity", pass->capacity);
-    vs_put_optional(document, item, "limit", pass->limit);
+    vs_put_optional(document, item, "capacity", done->capacity);
+    vs_put_optional(document, item, "limit", done->limit);
     put_side(document, item, "real", &sides->real);
     json_t *predicted = put_side(document, item, "predicted", &sides->blind);
     json_t *range = vs_put(document, predicted, "peak_reserved_range", json_array());
@@ -88,12 +77,12 @@ static void cell_counts(vs_document *document, uint64_t real, uint64_t predicted
         vs_say_more(document, " (%s predicted)", VS_COUNT(predicted));
 }
 
-static void add_row(vs_document *document, const check *done)
+static void add_row(vs_document *document, const vs_check *done)
 {
     const vs_side_by_side *sides = &done->sides;
     const vs_metrics *real = &sides->real.metrics;
     const vs_metrics *blind = &sides->blind.metrics;
-    vs_cell(document, "%s", vs_plan_name(&done->plan));
+    vs_cell(document, "%s", done->policy);
     cell_peak(document, &sides->blind);
     cell_peak(document, &sides->real);
     vs_cell_size(document, sides->driver_peak_used);
@@ -106,10 +95,10 @@ static void add_row(vs_document *document, const check *done)
     vs_cell(document, "%s", sides->differences ? "differs" : "agrees");
 }
 
-static void explain(vs_document *document, const check *done)
+static void explain(vs_document *document, const vs_check *done)
 {
     const vs_side_by_side *sides = &done->sides;
-    const char *name = vs_plan_name(&done->plan);
+    const char *name = done->policy;
     uint64_t peak = sides->real.metrics.peak_reserved;
     if (sides->differences & VS_DIFFERS_DRIVER)
         vs_say(document, VS_PART_BULLET,
@@ -135,75 +124,28 @@ static void explain(vs_document *document, const check *done)
                name, VS_COUNT(sides->mismatch), sides->placed[0].address, sides->placed[1].address);
 }
 
-static void view_checks(vs_document *document, const check *checks, size_t count)
+void vs_view_gpu_checks(vs_document *document, vs_check *const *checks, size_t count)
 {
-    const check *last = NULL;
     size_t agreed = 0;
     uint64_t touched = 0;
-    for (const check *done = checks; done < checks + count; done++) {
-        if (!done->ran)
-            continue;
-        last = done;
-        agreed += done->sides.differences == 0;
-        touched += done->sides.touched;
+    for (size_t i = 0; i < count; i++) {
+        agreed += checks[i]->passed;
+        touched += checks[i]->sides.touched;
     }
-    if (!last)
-        return;
     vs_say(document, VS_PART_FINDING,
            "GPU %d of the trace, on %s (driver %s): the simulator agrees for %zu of %zu %s.",
-           last->plan.pass.gpu->number, last->sides.gpu, last->sides.driver, agreed, count,
+           checks[0]->gpu, checks[0]->sides.gpu, checks[0]->sides.driver, agreed, count,
            count == 1 ? "policy" : "policies");
     vs_table(
         document,
         "Policy|>Predicted peak|>Real peak|>Driver's peak|>Syncs|>Retries|>Placed alike|Result");
-    for (const check *done = checks; done <= last; done++) {
-        if (done->ran) {
-            put_check(document, done);
-            add_row(document, done);
-        }
+    for (size_t i = 0; i < count; i++) {
+        put_check(document, checks[i]);
+        add_row(document, checks[i]);
     }
-    for (const check *done = checks; done <= last; done++) {
-        if (done->ran)
-            explain(document, done);
-    }
+    for (size_t i = 0; i < count; i++)
+        explain(document, checks[i]);
     if (touched > 0)
         vs_say(document, VS_PART_BULLET, "All %s blocks of these runs kept their pattern.",
                VS_COUNT(touched));
-}
-
-/* A faulty policy costs its own row only. */
-static vs_status run_check(vs_cli *cli, const vs_trace *trace, const vs_replay_options *options,
-                           check *planned)
-{
-    VS_TRY(vs_plan_open(trace, options, &planned->plan, &cli->error));
-    vs_status status = vs_compare_with_gpu(&planned->plan, &planned->sides, &cli->error);
-    if (status == VS_POLICY_FAULT) {
-        vs_cli_report(cli, status, &cli->error);
-        return VS_OK;
-    }
-    VS_TRY(status);
-    planned->ran = true;
-    if (planned->sides.differences)
-        cli->exit_status = VS_EXIT_CHECK_FAILED;
-    return VS_OK;
-}
-
-vs_status vs_cli_validate_on_gpu(vs_cli *cli, const vs_trace *trace, vs_replay_options options,
-                                 vs_document *document)
-{
-    VS_TRY(vs_card_check(options.device, &cli->error));
-    size_t count = vs_max(vs_cli_count(cli, &vs_flag_policy), 1);
-    check *checks = vs_zeroed(count, sizeof *checks);
-    if (!checks)
-        return vs_fail_no_memory(&cli->error);
-    vs_status status = VS_OK;
-    for (size_t i = 0; status == VS_OK && i < count; i++) {
-        options.policy = vs_cli_value_at(cli, &vs_flag_policy, i);
-        status = run_check(cli, trace, &options, &checks[i]);
-    }
-    view_checks(document, checks, count);
-    for (size_t i = 0; i < count; i++)
-        vs_plan_close(&checks[i].plan);
-    free(checks);
-    return status;
 }

@@ -1,4 +1,4 @@
-#include "analyze/export/pickler.h"
+#include "export/pickler.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analyze/export/history.h"
+#include "export/history.h"
 
 #include "base/arith.h"
 

@@ -1,7 +1,7 @@
-#include "analyze/export/snapshot.h"
+#include "export/snapshot.h"
 
-#include "analyze/export/history.h"
 #include "base/text.h"
+#include "export/history.h"
 #include "import/simulation.h"
 #include "replay/plan.h"
 

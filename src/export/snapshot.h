@@ -1,6 +1,6 @@
 /* A simulated run as the pickle that torch.cuda.memory._dump_snapshot() would have written. */
-#ifndef VS_ANALYZE_EXPORT_SNAPSHOT_H
-#define VS_ANALYZE_EXPORT_SNAPSHOT_H
+#ifndef VS_EXPORT_SNAPSHOT_H
+#define VS_EXPORT_SNAPSHOT_H
 
 #include <vramsim/replay.h>
 

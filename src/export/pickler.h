@@ -1,7 +1,7 @@
 /* Writes a pickle of protocol 2, with only the opcodes that PyTorch's own C++ writer uses, and that
  * its viewer therefore reads. A failure to allocate shows in out->failed. */
-#ifndef VS_ANALYZE_EXPORT_PICKLER_H
-#define VS_ANALYZE_EXPORT_PICKLER_H
+#ifndef VS_EXPORT_PICKLER_H
+#define VS_EXPORT_PICKLER_H
 
 #include "base/buffer.h"
 #include "trace/stacks.h"

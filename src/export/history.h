@@ -1,8 +1,8 @@
 /* The history of a simulated run, as the trace entries of a PyTorch snapshot. */
-#ifndef VS_ANALYZE_EXPORT_HISTORY_H
-#define VS_ANALYZE_EXPORT_HISTORY_H
+#ifndef VS_EXPORT_HISTORY_H
+#define VS_EXPORT_HISTORY_H
 
-#include "analyze/export/pickler.h"
+#include "export/pickler.h"
 #include "replay/pass.h"
 
 /* Writes the entries into the open list. The result has its placements, calls and layout. */
