@@ -8,6 +8,7 @@
 #include "base/arith.h"
 #include "base/array.h"
 #include "base/text.h"
+#include "model/live_memory.h"
 #include "model/measured.h"
 
 /* The most runs on one plot: no more colours can be told apart. */
@@ -19,6 +20,10 @@ typedef struct vs_run_detail {
     VS_ARRAY(vs_sample) samples;
     vs_explanation *explanation; /* of the run, or of its simulation if it ran on a GPU; or NULL */
     char *obstacle;              /* why there is no explanation, if it is to be said */
+
+    /* For a page, in the first detail of each trace that has stacks; otherwise NULL. */
+    vs_live_memory *live;         /* over time, with the run's failure */
+    vs_live_memory *live_at_peak; /* in a pair: only the moment that `compare` counts sites at */
 } vs_run_detail;
 
 /* A history that the runs of a group form by themselves. It only borrows the runs. */

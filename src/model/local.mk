@@ -2,6 +2,7 @@ libinternal_la_SOURCES += \
 	src/model/claims.c \
 	src/model/claims.h \
 	src/model/details.h \
+	src/model/live_memory.h \
 	src/model/measured.h \
 	src/model/notes.c \
 	src/model/notes.h \

@@ -108,7 +108,7 @@ uint32_t vs_tree_add_stack(vs_tree_builder *builder, uint32_t allocation)
     if (node != VS_NONE)
         return node;
     if (key == KEY_BACKWARD)
-        node = vs_tree_add_named(builder->tree, "the backward pass, which has no stacks");
+        node = vs_tree_add_named(builder->tree, "backward (no stack)");
     else if (key == KEY_BEFORE_RECORDING || key == VS_EMPTY)
         node = vs_tree_add_named(builder->tree, vs_stackless_name(stacks, key != VS_EMPTY));
     else

@@ -112,11 +112,26 @@ static bool is_native(const char *path)
     return *path == '\0' || vs_equal(path, "??") || strstr(path, ".so.");
 }
 
+/* In a recording that was made fit to share, a path may have lost all before its package. */
+static bool starts_in_known_package(const char *path)
+{
+    static const char *const packages[] = {"accelerate/",   "deepspeed/",  "diffusers/",
+                                           "lightning/",    "peft/",       "pytorch_lightning/",
+                                           "timm/",         "torchaudio/", "torchvision/",
+                                           "transformers/", "trl/",        "vllm/"};
+    for (size_t i = 0; i < VS_COUNT_OF(packages); i++) {
+        if (vs_starts_with(path, packages[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool is_installed(const char *path)
 {
     const char *library = after_folder(path, "lib");
     return after_folder(path, "site-packages") || after_folder(path, "dist-packages") ||
            (library && vs_starts_with(library, "python")) || after_folder(path, "Lib") ||
+           starts_in_known_package(path) ||
            (after_folder(path, "libexec") && after_folder(path, "vramsim"));
 }
 

@@ -39,6 +39,9 @@ contains "then each branch" "$(words --stacks)" \
     "60 MiB of it, in 1 block, goes through: /env/site-packages/torch/nn/functional.py:20 (dropout)"
 contains "and counts those that it leaves out" "$(words --stacks --top 1)" "60 MiB of it is in 1 other stack"
 
+write_trace short.trace 'frame short transformers/llama.py 50 forward' 'stack s short policy' 'alloc a 30MiB stack=s'
+contains "a library is known though its path was cut short" "$(vramsim explain short.trace)" "via train.py:10"
+
 write_trace base.trace 'alloc a 40MiB stack=policy_linear'
 write_trace one.trace 'alloc a 80MiB stack=policy_linear'
 callers() { vramsim compare base.trace "$1" --format json | jq -c '[.pairs[0].sites[] | select(.line == 50) | [.called_from.line]]'; }

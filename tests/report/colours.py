@@ -1,4 +1,4 @@
-"""The colours of plots.css stay apart for colour-blind readers, in both themes."""
+"""The colours of the plots stay apart for colour-blind readers, in both themes."""
 
 import itertools
 import math
@@ -54,4 +54,8 @@ sheet = Path(os.environ["SOURCE_DIR"], "src/report/page/assets/plots.css").read_
 themes = {"light": colours_in(sheet.partition("@media")[0]), "dark": colours_in(sheet)}
 for theme, group in itertools.product(themes, GROUPS):
     check(f"{theme} {group} can be told apart", confusable(themes[theme], GROUPS[group]), [])
+
+sheet = Path(os.environ["SOURCE_DIR"], "src/report/page/assets/live-memory.css").read_text("utf-8")
+roles = [name for name in colours_in(sheet) if name.startswith("role-")]
+check("11 roles can be told apart", (len(roles), confusable(colours_in(sheet), roles)), (11, []))
 finish()

@@ -245,7 +245,7 @@ def test_settings(browser, page):
 
     browser.load(page)
     reached = set()
-    for _ in range(30):
+    for _ in range(50):
         browser.press("Tab")
         reached.add(browser.evaluate("document.activeElement.role || document.activeElement.type"))
     check(

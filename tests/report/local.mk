@@ -5,6 +5,7 @@ TESTS += tests/report/drawing.test
 report_scripts = \
 	tests/report/colours.py \
 	tests/report/command.sh \
-	tests/report/in_browser.py
+	tests/report/in_browser.py \
+	tests/report/live_memory.py
 TESTS += $(report_scripts)
 EXTRA_DIST += $(report_scripts) tests/report/browser.py

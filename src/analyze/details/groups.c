@@ -1,5 +1,6 @@
 #include "analyze/details/groups.h"
 
+#include "analyze/details/live_memory.h"
 #include "analyze/explain/explain.h"
 #include "base/intern.h"
 
@@ -91,6 +92,8 @@ void vs_details_free(vs_details *details)
             free(group->details[i].samples.items);
             free(group->details[i].obstacle);
             vs_explanation_free(group->details[i].explanation);
+            vs_live_memory_free(group->details[i].live);
+            vs_live_memory_free(group->details[i].live_at_peak);
         }
         vs_series_clear(&group->own_series);
         free(group->runs.items);

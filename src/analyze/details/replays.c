@@ -1,9 +1,11 @@
 /* A second replay of a run gives its details, which are shown only if it is the same run. */
 #include "analyze/details/groups.h"
 
+#include "analyze/details/live_memory.h"
 #include "analyze/explain/explain.h"
 #include "batch/archive.h"
 #include "model/run.h"
+#include "program/demand.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
 
@@ -12,13 +14,22 @@ enum {
     MOST_GROUPS = 16,      /* that get details */
     SAMPLE_BUDGET = 48000, /* over the whole page, at about 20 bytes each */
     FEWEST_SAMPLES = 1000, /* of one run */
-    MOST_SAMPLES = 8000
+    MOST_SAMPLES = 8000,
+    LIVE_BUDGET = 2400, /* spans of live memory over the whole page, and as many sources */
+    MOST_LIVE = 600     /* of each, in one group */
 };
+
+/* What each detail may add to the page. */
+typedef struct allowance {
+    size_t samples;
+    size_t live;
+} allowance;
 
 /* The details of one group that share a trace. */
 typedef struct shared_trace {
     const vs_detail_options *options;
-    size_t samples;
+    allowance allowed;
+    bool is_of_pair;
     const vs_trace *trace;
     vs_run_detail *details[VS_MOST_DETAILED_RUNS];
     size_t count;
@@ -93,7 +104,7 @@ static vs_status explain(const shared_trace *shared, vs_run_detail *detail, vs_e
         vs_options_of_run(shared->trace, run, shared->options->plugin_path, &item.options, error));
     adjust_conditions(run, &item.options.conditions);
     /* A simulation is sampled like the measured run that it is drawn beside. */
-    item.options.most_samples = vs_is_measured(run) ? 0 : (uint32_t)shared->samples;
+    item.options.most_samples = vs_is_measured(run) ? 0 : (uint32_t)shared->allowed.samples;
     vs_explain_options options = {.skips_advice = run != shared->advised};
     return vs_explain_gpu(&item, &options, &detail->explanation, error);
 }
@@ -124,6 +135,39 @@ static vs_status replay_run(void *context, size_t index, vs_error *error)
                          error);
 }
 
+/* Sampling what the program holds */
+
+static bool sample_program(const shared_trace *shared, const vs_program *program)
+{
+    vs_run_detail *detail = shared->details[0];
+    const vs_explanation *explanation = detail->explanation;
+    bool fails = explanation && explanation->at == VS_AT_OOM && explanation->has_event;
+    vs_live_options options = {.most_sources = shared->allowed.live,
+                               .spans = shared->allowed.live,
+                               .failure = fails ? explanation->event : VS_NO_EVENT};
+    detail->live = vs_live_memory_find(program, options);
+    if (!detail->live || !shared->is_of_pair)
+        return detail->live != NULL;
+    options = (vs_live_options){MOST_LIVE, .moment = vs_demand_floor(program->gpu).events_done};
+    detail->live_at_peak = vs_live_memory_find(program, options);
+    return detail->live_at_peak != NULL;
+}
+
+static vs_status sample_live_memory(const shared_trace *shared, vs_error *error)
+{
+    const vs_gpu *gpu = NULL;
+    VS_EACH (candidate, &shared->trace->gpus)
+        gpu = (*candidate)->number == shared->details[0]->run->spec.gpu ? *candidate : gpu;
+    if (!gpu || shared->options->plot != VS_PLOT_ALL)
+        return VS_OK;
+    vs_program program;
+    vs_status status = vs_program_open(&program, shared->trace, gpu, error);
+    if (status == VS_OK && program.has_stacks && !sample_program(shared, &program))
+        status = vs_fail_no_memory(error);
+    vs_program_close(&program);
+    return status;
+}
+
 /* Lending the traces */
 
 static vs_status replay_trace(shared_trace *shared, vs_archive *archive, vs_error *error)
@@ -136,6 +180,8 @@ static vs_status replay_trace(shared_trace *shared, vs_archive *archive, vs_erro
     if (status != VS_OK)
         return VS_OK;
     status = vs_for_each(&shared->options->workers, shared->count, replay_run, shared, error);
+    if (status == VS_OK)
+        status = sample_live_memory(shared, error);
     vs_trace_free(owned);
     return status;
 }
@@ -168,8 +214,8 @@ static vs_status add_simulation(vs_run_group *group, const vs_run_detail *measur
     return copy_samples(added, simulated, error);
 }
 
-static vs_status detail_group(vs_run_group *group, const vs_detail_options *options, size_t samples,
-                              vs_error *error)
+static vs_status detail_group(vs_run_group *group, const vs_detail_options *options,
+                              allowance allowed, vs_error *error)
 {
     vs_archive stored = {options->store, PTHREAD_MUTEX_INITIALIZER};
     vs_archive *archive = options->comparison ? options->comparison->archive
@@ -179,7 +225,8 @@ static vs_status detail_group(vs_run_group *group, const vs_detail_options *opti
     for (vs_run_detail *first = group->details; first < end; first++) {
         if (first->explanation || first->obstacle)
             continue;
-        shared_trace shared = {options, samples, .details = {first}, .count = 1};
+        shared_trace shared = {options, allowed, group->pair != NULL, .details = {first},
+                               .count = 1};
         if (options->runs && options->plot == VS_PLOT_ALL)
             shared.advised = group->runs.items[0];
         for (vs_run_detail *other = first + 1; other < end && !group->pair; other++) {
@@ -235,8 +282,10 @@ static size_t choose_groups(vs_details *details)
 vs_status vs_replay_details(vs_details *details, const vs_detail_options *options, vs_error *error)
 {
     size_t share = SAMPLE_BUDGET / vs_max(choose_groups(details), 1);
-    size_t samples = vs_max(vs_min(share, MOST_SAMPLES), FEWEST_SAMPLES);
+    size_t drawn = vs_min(vs_max(details->groups.count, 1), MOST_GROUPS);
+    allowance allowed = {vs_max(vs_min(share, MOST_SAMPLES), FEWEST_SAMPLES),
+                         vs_min(LIVE_BUDGET / drawn, MOST_LIVE)};
     VS_EACH (group, &details->groups)
-        VS_TRY(detail_group(group, options, samples, error));
+        VS_TRY(detail_group(group, options, allowed, error));
     return VS_OK;
 }

@@ -9,6 +9,7 @@ libinternal_la_SOURCES += \
 	src/report/page/history.c \
 	src/report/page/html.c \
 	src/report/page/inside.c \
+	src/report/page/live_memory.c \
 	src/report/page/map.c \
 	src/report/page/measured.c \
 	src/report/page/names.c \
@@ -26,13 +27,22 @@ libinternal_la_SOURCES += \
 
 page_assets = \
 	src/report/page/assets/bars.svg \
+	src/report/page/assets/by-role.js \
 	src/report/page/assets/causes.html \
 	src/report/page/assets/change.html \
 	src/report/page/assets/controls.js \
+	src/report/page/assets/flame.html \
+	src/report/page/assets/flame.js \
 	src/report/page/assets/history.html \
 	src/report/page/assets/history.svg \
 	src/report/page/assets/inside.html \
 	src/report/page/assets/keys.svg \
+	src/report/page/assets/live-data.html \
+	src/report/page/assets/live-data.js \
+	src/report/page/assets/live-difference.html \
+	src/report/page/assets/live-memory.css \
+	src/report/page/assets/live-memory.html \
+	src/report/page/assets/live-memory.js \
 	src/report/page/assets/main.js \
 	src/report/page/assets/map.svg \
 	src/report/page/assets/measured.html \
@@ -44,6 +54,7 @@ page_assets = \
 	src/report/page/assets/peak.html \
 	src/report/page/assets/plot.svg \
 	src/report/page/assets/plots.css \
+	src/report/page/assets/role-keys.html \
 	src/report/page/assets/run.html \
 	src/report/page/assets/runs.html \
 	src/report/page/assets/samples.js \

@@ -55,6 +55,8 @@ static void put_sections(const vs_section_context *context, json_t *item)
     vs_put_run_table(context, item);
     vs_put_measured(context, item);
     if (context->group->detail_count) {
+        vs_put_live_difference(context, item);
+        vs_put_live_memory(context, item);
         vs_put_timeline(context, item);
         vs_put_insides(context, item);
     }

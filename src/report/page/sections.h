@@ -125,6 +125,10 @@ void vs_put_causes(const vs_section_context *context, json_t *parent);
 void vs_put_history(const vs_section_context *context, json_t *parent);
 void vs_put_measured(const vs_section_context *context, json_t *parent);
 
+/* live_memory.c: what the subject's program holds over time, and how that differs in a pair. */
+void vs_put_live_memory(const vs_section_context *context, json_t *parent);
+void vs_put_live_difference(const vs_section_context *context, json_t *parent);
+
 /* history.c: whether the group draws this series of its history. */
 bool vs_group_has_series(const vs_run_group *group, const vs_history_series *series);
 

@@ -14,7 +14,9 @@ static void put_range(vs_document *document, json_t *row, uint64_t low, uint64_t
     vs_short_text from = vs_size_text(low);
     if (low >= VS_MIB)
         from.text[strcspn(from.text, " ")] = '\0';
-    vs_put_format(document, row, "range", "%s to %s", from.text, VS_SIZE(high));
+    char text[2 * sizeof from + sizeof " to "];
+    (void)snprintf(text, sizeof text, "%s to %s", from.text, VS_SIZE(high));
+    vs_put_prose(document, row, "range", text);
 }
 
 /* Two bars on one scale: reserved bytes, and within them requested bytes. */

@@ -1,6 +1,31 @@
 // Sortable tables, and tabs.
 /* global element */
-/* exported makeSortable, makeTabs */
+/* exported keepInView, makeSortable, makeTabs */
+
+// Gives each cell the heading of its column, which a card shows in place of the table's head.
+function labelCells(table) {
+  const [upper, lower] = [...table.tHead.rows].map((row) => [...row.cells]);
+  const labels = upper.flatMap((heading) =>
+    heading.colSpan > 1
+      ? lower
+          .splice(0, heading.colSpan)
+          .map((part) => `${heading.textContent}: ${part.textContent}`)
+      : [heading.textContent],
+  );
+  for (const cell of table.querySelectorAll("tbody td"))
+    cell.dataset.label = labels[cell.cellIndex];
+}
+
+// A table that is too wide for its place becomes a card for each row.
+function keepInView(table) {
+  labelCells(table);
+  const fit = () => {
+    table.classList.remove("cards");
+    table.classList.toggle("cards", table.offsetWidth > table.parentNode.clientWidth);
+  };
+  window.addEventListener("resize", fit);
+  fit();
+}
 
 // A cell sorts by its data-value, its data-text or its own text: the first that it has.
 function compareCells(a, b) {
