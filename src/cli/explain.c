@@ -12,6 +12,9 @@ static const vs_flag top_flag = {"top", 0, "N", "how many source lines to list; 
 static const vs_flag stacks_flag = {"stacks", 0, NULL, "show the whole stack of each line listed"};
 static const vs_flag no_advice_flag = {"no-advice", 0, NULL, "do not replay changes to advise on"};
 
+static const vs_flag fail_on_flag = {"fail-on", 0, "leak",
+                                     "exit with 1 unless it is shown not to leak"};
+
 /* "mark:" reaches a mark whose name reads like another moment. */
 static void read_moment(const char *word, vs_explain_options *options)
 {
@@ -25,6 +28,20 @@ static void read_moment(const char *word, vs_explain_options *options)
     options->mark = vs_starts_with(word, "mark:") ? word + strlen("mark:") : word;
 }
 
+static void gate_on_leaks(vs_cli *cli, const vs_explanations *explanations)
+{
+    bool passes = explanations->count > 0;
+    VS_EACH (item, explanations) {
+        const vs_growth *growth = &(*item)->growth;
+        if (!growth->is_judged)
+            vs_cli_note("GPU %d has too few steps for a verdict on leaks; record five or more",
+                        (*item)->gpu);
+        passes &= growth->is_judged && !vs_growth_leaks(growth);
+    }
+    if (!passes)
+        cli->exit_status = VS_EXIT_CHECK_FAILED;
+}
+
 static vs_status run(vs_cli *cli)
 {
     vs_explain_options options = {.with_stacks = vs_cli_has(cli, &stacks_flag),
@@ -34,11 +51,18 @@ static vs_status run(vs_cli *cli)
     uint64_t top = DEFAULT_TOP;
     VS_TRY(vs_cli_integer(cli, &top_flag, MOST_TOP, &top));
 
+    const char *rule = vs_cli_value(cli, &fail_on_flag);
+    if (rule && !vs_equal(rule, "leak"))
+        return vs_cli_usage(
+            cli, "explain has one rule, --fail-on leak; `vramsim compare` has the others");
+
     vs_explanations *explanations;
     vs_document *document;
     VS_TRY(vs_explain(&cli->batch, &options, &explanations, &cli->error));
     for (size_t i = 0; i < explanations->note_count; i++)
         vs_cli_note("%s", explanations->notes[i]);
+    if (rule)
+        gate_on_leaks(cli, explanations);
     vs_status status = vs_explanations_document(explanations, top, &document, &cli->error);
     vs_explanations_free(explanations);
     return vs_cli_print(cli, document, status);
@@ -58,8 +82,8 @@ const vs_command vs_explain_command = {
                "vramsim explain snapshot.pickle --at end --stacks\n"
                "vramsim explain error.txt",
     .flags = (const vs_flag *const[]){&at_flag, &top_flag, &stacks_flag, &no_advice_flag,
-                                      &vs_flag_policy, VS_LIMIT_FLAGS, &vs_flag_what_if,
-                                      &vs_flag_profile, &vs_flag_output, NULL},
+                                      &fail_on_flag, &vs_flag_policy, VS_LIMIT_FLAGS,
+                                      &vs_flag_what_if, &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
     .ignores = VS_IGNORES_DATABASE,

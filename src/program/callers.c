@@ -33,12 +33,25 @@ static bool is_autograd_thread(const stack_view *stack)
     return stack->depth == 0;
 }
 
+/* A user's own function called `generate` often builds the model too. */
+static bool generates(const stack_view *stack, uint32_t all_flags)
+{
+    bool makes_model =
+        all_flags & (VS_FRAME_MAKES_MODEL | VS_FRAME_LOADS) && !(all_flags & VS_FRAME_FORWARD);
+    for (size_t level = 0; level < stack->depth; level++) {
+        uint32_t flags = flags_at(stack, level);
+        if (flags & VS_FRAME_GENERATION && (flags & VS_FRAME_NOT_USER || !makes_model))
+            return true;
+    }
+    return false;
+}
+
 /* The innermost sign decides, as Lightning and L-BFGS run the model inside the optimizer's step. */
 static vs_phase phase_by_frames(const stack_view *stack, uint32_t all_flags)
 {
     if (all_flags & VS_FRAME_BACKWARD || is_autograd_thread(stack))
         return VS_PHASE_BACKWARD;
-    if (all_flags & VS_FRAME_GENERATION)
+    if (generates(stack, all_flags))
         return VS_PHASE_GENERATION;
     bool is_setup = false;
     for (size_t level = 0; level < stack->depth; level++) {

@@ -4,12 +4,13 @@ libinternal_la_SOURCES += \
 	src/program/call_tree.c \
 	src/program/call_tree.h \
 	src/program/callers.c \
-	src/program/coverage.c \
-	src/program/coverage.h \
 	src/program/demand.c \
 	src/program/demand.h \
+	src/program/forecast.c \
+	src/program/forecast.h \
 	src/program/frames.c \
 	src/program/frames.h \
+	src/program/known_rest.c \
 	src/program/least_need.c \
 	src/program/names.c \
 	src/program/passes.c \

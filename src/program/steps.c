@@ -112,8 +112,25 @@ static size_t count_backward_passes(const vs_program *program)
     return count;
 }
 
+/* An only step starts with the inputs that it uses up before its last request. */
+static uint32_t find_first_input(const vs_program *program, uint32_t start, uint32_t last_request)
+{
+    const uint32_t first_pass = start;
+    for (uint32_t i = start; i-- > 0;) {
+        const vs_event *event = &program->gpu->events.items[i];
+        if (!vs_event_requests(event))
+            continue;
+        uint32_t died = program->lifetimes[event->subject].died;
+        if (vs_caller_of(program, event->subject)->phase != VS_PHASE_OTHER || died > last_request)
+            break;
+        start = died > first_pass ? i : start;
+    }
+    return start;
+}
+
 /* The first step starts like the second, if that line comes before the first forward pass. */
-static uint32_t find_first_start(const vs_program *program, uint32_t second_start)
+static uint32_t find_first_start(const vs_program *program, uint32_t last_request,
+                                 uint32_t second_start)
 {
     const vs_gpu *gpu = program->gpu;
     const vs_phase_span *span = program->phases.items;
@@ -121,7 +138,7 @@ static uint32_t find_first_start(const vs_program *program, uint32_t second_star
            span->phase != VS_PHASE_BACKWARD && span->phase != VS_PHASE_UNKNOWN)
         span++;
     if (second_start == gpu->events.count || !vs_event_requests(&gpu->events.items[second_start]))
-        return span->first;
+        return find_first_input(program, span->first, last_request);
     uint32_t stack = gpu->allocations.items[gpu->events.items[second_start].subject].stack;
     for (uint32_t i = span->first; i-- > 0;) {
         const vs_event *event = &gpu->events.items[i];
@@ -149,7 +166,8 @@ bool vs_find_steps(vs_program *program)
         bool is_last = span == &VS_LAST(&program->phases);
         uint32_t end = is_last ? (uint32_t)program->gpu->events.count : span[1].first;
         if ((program->steps.bounds.count == 0 &&
-             !VS_PUSH(&program->steps.bounds, find_first_start(program, end))) ||
+             !VS_PUSH(&program->steps.bounds,
+                      find_first_start(program, span->last_request, end))) ||
             !VS_PUSH(&program->steps.bounds, end))
             return false;
     }

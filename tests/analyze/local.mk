@@ -1,6 +1,7 @@
 answers_scripts = \
 	tests/analyze/advice.sh \
 	tests/analyze/claims.sh \
+	tests/analyze/program.sh \
 	tests/analyze/explain.sh \
 	tests/analyze/fit.sh \
 	tests/analyze/messages.sh \

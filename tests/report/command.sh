@@ -32,18 +32,18 @@ mkdir away && mv ./*.trace away
 
 page=$(words report --name grow)
 contains "the finding names the better setting" "$page" \
-    "expandable_segments:True takes peak reserved from 600 MiB to 300 MiB (-50.0%)."
+    "That setting takes peak reserved from 600 MiB to 300 MiB (-50.0%)."
 contains "with its trust" "$page" "predicted Simulated from the recorded requests"
 contains "and a line to paste" "$page" "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 contains "call sites come from the database alone" "$page" "grow.py:7 (step) 300 MiB 1"
 contains "one run is set against its tensors" "$(words report --name grow -p torch@2.11)" \
     "The tensors themselves need 300 MiB, and torch@2.11 adds 300 MiB."
 contains "the first -p is the base" "$(words report --name grow -p $EXPANDABLE -p torch@2.11)" \
-    "grow reserves 300 MiB at its peak"
+    "GPU 0 has 300 MiB reserved"
 
 page=$(words report --name pin)
 contains "a failure comes with its cause and its cure" "$page" \
-    "pin runs out of memory through fragmentation. expandable_segments:True avoids the error"
+    "because of fragmentation: the tensors need 122 MiB, against the capacity of 200 MiB. Set expandable_segments:True."
 contains "the pinned segment is set apart" "$page" "Pinned by small blocks 100 MiB in 1 segment, held by 2 MiB"
 contains "and the request beside it" "$page" "120 MiB; the largest hole is 98 MiB"
 contains "several workloads get an overview" "$(words report)" "1 of 2 workloads runs out of memory."
@@ -54,7 +54,7 @@ page=$(words report --db room.db)
 contains "a run that used more memory is no cure" "$page" "220 MiB unknown"
 store away/grow.trace --db small.db -p torch --capacity 150MiB
 contains "a card that is too small for the tensors is called so" "$(words report --db small.db)" \
-    "The tensors alone come to 300 MiB, so no policy can finish in 150 MiB."
+    "no allocator setting can help: the tensors need 300 MiB"
 
 # Files
 

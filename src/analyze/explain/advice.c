@@ -21,6 +21,17 @@ typedef struct advisor {
     VS_ARRAY(what_if) what_ifs;
 } advisor;
 
+/* cuDNN's trials and the capture of a graph flush the cache themselves, and a graph, FSDP and DDP
+ * choose their own streams. */
+static bool is_up_to_the_user(const vs_explain_state *state, unsigned edit)
+{
+    if (state->gpu->pools.count > 1)
+        return edit == VS_EDIT_IMMEDIATE_FREES;
+    if (edit == VS_EDIT_NO_EMPTY_CACHE)
+        return !vs_gpu_has_mode(state->gpu, VS_MODE_OPTIONAL);
+    return state->explanation->roles[VS_ROLE_COMMUNICATION].most == 0;
+}
+
 static bool would_change(const vs_gpu *gpu, unsigned edit)
 {
     VS_EACH (event, &gpu->events) {
@@ -40,13 +51,7 @@ static vs_status try_what_if(void *context, size_t index, vs_error *error)
 {
     const advisor *work = context;
     what_if *own = &work->what_ifs.items[index];
-    vs_trace *edited;
-    VS_TRY(vs_trace_edit(work->state->trace, own->edit, &edited, error));
-    vs_status status = vs_try_edited(&work->recommender, edited, work->state->replay->gpu_index,
-                                     &own->trial, error);
-    vs_search_close(&own->trial.search);
-    vs_trace_free(edited);
-    return status;
+    return vs_try_edit(&work->recommender, own->edit, &own->trial, error);
 }
 
 /* 0 is unknown. */
@@ -83,6 +88,7 @@ static bool publish(const advisor *work)
     const vs_trial *chosen = &recommender->trials.items[best];
     vs_explanation *explanation = work->state->explanation;
     explanation->terms = recommender->terms;
+    work->state->nothing_fits = current->claims.fails && !chosen->gets_through;
     explanation->changes_tried = recommender->trials.count - 1 + work->what_ifs.count;
     vs_advice *next = explanation->advice = vs_zeroed(work->what_ifs.count + 1, sizeof *next);
     if (!next)
@@ -104,11 +110,12 @@ static bool publish(const advisor *work)
 static vs_status advise(advisor *work, vs_error *error)
 {
     const vs_explain_state *state = work->state;
-    VS_TRY(
-        vs_recommend(&work->recommender, state->trace, state->replay, NULL, state->workers, error));
+    VS_TRY(vs_recommend(&work->recommender, state->trace, &state->forecast, state->replay, NULL,
+                        state->workers, error));
     bool has_baseline = work->recommender.trials.items[VS_CURRENT].claims.fails;
     for (unsigned edit = 1; has_baseline && vs_edit_name(edit); edit <<= 1) {
-        if (would_change(state->gpu, edit) && !VS_PUSH(&work->what_ifs, (what_if){edit}))
+        if (is_up_to_the_user(state, edit) && would_change(state->gpu, edit) &&
+            !VS_PUSH(&work->what_ifs, (what_if){edit}))
             return vs_fail_no_memory(error);
     }
     VS_TRY(vs_for_each(state->workers, work->what_ifs.count, try_what_if, work, error));
@@ -119,7 +126,7 @@ vs_status vs_find_advice(vs_explain_state *state)
 {
     const vs_explanation *explanation = state->explanation;
     if (state->options->skips_advice || !state->claims.answers ||
-        (explanation->diagnosis == VS_DIAGNOSIS_FULL && !explanation->failure.survived))
+        explanation->failure.outlook == VS_OUTLOOK_SHRINK)
         return VS_OK;
     advisor work = {state};
     vs_status status = advise(&work, state->error);

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "import/message/log.h"
 #include "model/notes.h"
-#include "program/coverage.h"
 #include "program/sites.h"
 
 static vs_status replay_whole(vs_explain_state *state)
@@ -36,10 +35,11 @@ static uint64_t find_outside(const vs_explain_state *state)
 static vs_status find_claims(vs_explain_state *state)
 {
     const vs_run_spec *spec = &state->explanation->run->spec;
-    unsigned coverage;
-    VS_TRY(vs_find_coverage(state->trace, state->gpu, &coverage, state->error));
+    VS_TRY(vs_make_forecast(&state->program, &state->forecast, state->error));
+    unsigned coverage = state->forecast.coverage;
     state->claims = vs_claims_of(coverage, spec->allocator, spec->recorded_start);
-    if (!vs_note_known_rest(state->explanation->run, coverage, spec->allocator))
+    if (coverage & VS_COVERAGE_REST_IS_KNOWN &&
+        !vs_note_known_rest(state->explanation->run, &state->forecast))
         return vs_fail_no_memory(state->error);
     state->explanation->doubt = state->claims.answers ? state->claims.reason : NULL;
     for (uint32_t i = 0; state->gpu->failure_count && i < state->gpu->events.count; i++) {
@@ -61,8 +61,8 @@ static vs_status explain(vs_explain_state *state)
     if (state->trace->platform == VS_PLATFORM_ASCEND)
         return VS_OK;
     VS_TRY(replay_whole(state));
-    VS_TRY(find_claims(state));
     VS_TRY(vs_program_open(&state->program, state->trace, state->gpu, state->error));
+    VS_TRY(find_claims(state));
     explanation->outside = find_outside(state);
     explanation->usual_context = state->plan.pass.profile.context_overhead;
 
@@ -71,7 +71,11 @@ static vs_status explain(vs_explain_state *state)
     VS_TRY(vs_find_holders(state));
     VS_TRY(vs_diagnose(state));
     VS_TRY(vs_find_growth(state));
-    return vs_find_advice(state);
+    VS_TRY(vs_find_outline(state));
+    vs_weigh_failure(state);
+    VS_TRY(vs_find_advice(state));
+    vs_settle_outlook(state);
+    return VS_OK;
 }
 
 vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *options,
@@ -93,6 +97,7 @@ vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *op
     vs_pass_result_clear(&state.whole);
     vs_plan_close(&state.plan);
     vs_program_close(&state.program);
+    vs_trace_free(state.forecast.trace);
     if (status != VS_OK) {
         vs_explanation_free(*explanation);
         *explanation = NULL;
@@ -107,6 +112,7 @@ void vs_explanation_free(vs_explanation *explanation)
     vs_run_free(explanation->run);
     vs_site_clear(&explanation->failure.site);
     vs_site_clear(&explanation->growth.site);
+    vs_site_clear(&explanation->growth.origin);
     vs_free_holders(explanation);
     for (size_t i = 0; i < explanation->advice_count; i++)
         free(explanation->advice[i].conf);

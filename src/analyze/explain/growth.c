@@ -60,7 +60,7 @@ static bool outgrew_tensors(const peak_tracker *before, const peak_tracker *afte
     return excess > vs_max(NOTABLE_CACHE_GROWTH, after->most_reserved / NOTABLE_SHARE);
 }
 
-/* A cache that has filled the room cannot grow further; it is flushed instead. */
+/* A cache that has filled the memory cannot grow further; it is flushed instead. */
 static bool runs_short_after(const vs_run *run, uint64_t event)
 {
     for (size_t i = 0; i < run->sample_count; i++) {
@@ -105,6 +105,24 @@ static void follow_cache(const vs_explain_state *state, const uint32_t *starts, 
     growth->cache = judge_cache(growth, &first, &late, &peaks);
 }
 
+bool vs_growth_leaks(const vs_growth *growth)
+{
+    return growth->tensors == VS_TENSORS_LEAKING && !growth->freed_later;
+}
+
+/* By the tensors alone; what the allocator adds can only bring it forward. */
+static void find_filling_step(const vs_run *run, vs_growth *growth)
+{
+    const vs_run_spec *spec = &run->spec;
+    uint64_t bound = spec->limit && (!spec->capacity || spec->limit < spec->capacity)
+                         ? spec->limit
+                         : spec->capacity;
+    if (bound && !run->oom && vs_growth_leaks(growth))
+        growth->fills_by_step =
+            growth->steps + 1 +
+            vs_subtract_saturating(bound, growth->last_live) / growth->live_per_step;
+}
+
 vs_status vs_find_growth(vs_explain_state *state)
 {
     vs_growth *growth = &state->explanation->growth;
@@ -118,6 +136,8 @@ vs_status vs_find_growth(vs_explain_state *state)
         return VS_OK;
     *growth = (vs_growth){.steps = vs_min(count, vs_loop_count(trend.loop)),
                           .events_per_step = (starts[count - 1] - starts[0]) / (count - 1),
+                          .is_after_training = trend.loop != vs_main_loop(&state->program),
+                          .is_judged = trend.is_judged,
                           .tensors = trend.kind,
                           .live_per_step = trend.per_turn,
                           .site_per_step = trend.stack_per_turn,
@@ -125,9 +145,11 @@ vs_status vs_find_growth(vs_explain_state *state)
                           .steps_per_burst = trend.turns_per_burst,
                           .peak_if_freed = trend.peak_if_freed};
     follow_cache(state, starts, count, growth);
+    find_filling_step(state->explanation->run, growth);
     if (trend.kind == VS_TENSORS_STEADY ||
-        vs_site_of_stack(&state->trace->stacks, trend.stack, state->options->with_stacks,
-                         &growth->site))
+        (vs_site_of_stack(&state->trace->stacks, trend.stack, state->options->with_stacks,
+                          &growth->site) &&
+         vs_site_of_stack(&state->trace->stacks, trend.stack, true, &growth->origin)))
         return VS_OK;
     return vs_fail_no_memory(state->error);
 }

@@ -10,4 +10,5 @@ libinternal_la_SOURCES += \
 	src/analyze/explain/message.h \
 	src/analyze/explain/moment.c \
 	src/analyze/explain/names.c \
+	src/analyze/explain/outline.c \
 	src/analyze/explain/state.h

@@ -23,7 +23,7 @@ const char *vs_share_label(vs_share share)
         "Live tensors",
         "Rounding of their sizes",
         "Freed, waiting for another stream",
-        "Free, pinned in partly used segments",
+        "Free, but inside partly used segments",
         "Cache that empty_cache would return",
         "Cache of other streams",
         "Free inside private pools",

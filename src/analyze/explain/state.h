@@ -6,7 +6,7 @@
 
 #include "model/claims.h"
 #include "program/demand.h"
-#include "program/program.h"
+#include "program/forecast.h"
 #include "replay/plan.h"
 
 typedef struct vs_explain_state {
@@ -18,7 +18,9 @@ typedef struct vs_explain_state {
     vs_plan plan;
     vs_pass_result whole; /* with its driver calls, and its placements if any request failed */
     vs_program program;
+    vs_forecast forecast;
     vs_claims claims;
+    bool nothing_fits; /* no setting that was tried gets through */
 
     uint64_t events_done;  /* at the moment */
     uint32_t failed_event; /* of the request to explain, or VS_NONE */
@@ -44,6 +46,12 @@ vs_status vs_diagnose(vs_explain_state *state);
 
 /* growth.c */
 vs_status vs_find_growth(vs_explain_state *state);
+
+/* outline.c: the program's steps, phase and roles; what a failure needs, before the advice; and its
+ * outlook, after. */
+vs_status vs_find_outline(vs_explain_state *state);
+void vs_weigh_failure(vs_explain_state *state);
+void vs_settle_outlook(vs_explain_state *state);
 
 /* advice.c */
 vs_status vs_find_advice(vs_explain_state *state);

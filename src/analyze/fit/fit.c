@@ -66,7 +66,7 @@ static vs_status find_need(const vs_setup *setup, vs_capacity_search *search, bo
 /* A recording that began mid-run is its own proof: it ran in what it reserved. */
 static vs_status use_recorded_cache(const vs_setup *setup, vs_fit *fit, vs_error *error)
 {
-    vs_claims claims = vs_claims_of(setup->coverage, fit->need.policy, true);
+    vs_claims claims = vs_claims_of(setup->forecast.coverage, fit->need.policy, true);
     if (!claims.fits || !vs_setup_keeps_cache(setup, 0, fit->limit))
         return VS_OK;
     vs_capacity_search bare = {.pass = setup->pass};
@@ -108,16 +108,16 @@ static vs_status fill_fit(const vs_setup *setup, const vs_fit_options *options, 
                     .was_recorded = setup->plan.recorded,
                     .works_there = setup->plan.recorded || works_there(setup),
                     .limit = pass.limit,
-                    .floor = setup->floor,
+                    .floor = setup->forecast.floor,
 
                     .answer.capacity = setup->capacity,
                     .doubt = claims.reason};
     if (setup->capacity)
         VS_TRY(answer_question(&pass, claims, &fit->answer, error));
-    if (setup->capacity && setup->capacity < setup->floor)
+    if (setup->capacity && setup->capacity < setup->forecast.floor)
         fit->answer.fits = fit->answer.fits_every_order = VS_FITS_NO;
     vs_capacity_search search;
-    vs_status status = vs_search_open(&search, &pass, setup->floor, error);
+    vs_status status = vs_search_open(&search, &pass, setup->forecast.floor, error);
     if (status == VS_OK)
         status = find_need(setup, &search, options->exhaustive, fit, error);
     vs_search_close(&search);
@@ -142,13 +142,13 @@ static vs_status run_item(void *context, const vs_batch_item *item, void **resul
     const fit_task *task = context;
     bool is_optional = task->takes_usual_policies && item->policy > 0;
     vs_setup setup;
-    vs_status status = vs_setup_open(&setup, item->trace, &item->options, error);
+    vs_status status = vs_setup_open(&setup, item->trace, NULL, &item->options, error);
     if (status == VS_OK && (!is_optional || works_there(&setup))) {
         *result = calloc(1, sizeof(vs_fit));
         status =
             *result ? fill_fit(&setup, task->options, *result, error) : vs_fail_no_memory(error);
     }
-    vs_plan_close(&setup.plan);
+    vs_setup_close(&setup);
     if (status != VS_OK && *result) {
         free_fit(*result);
         *result = NULL;

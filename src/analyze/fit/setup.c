@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "model/run.h"
-#include "program/coverage.h"
+
 #include "program/demand.h"
 #include "program/platform.h"
 #include "replay/fidelity.h"
@@ -19,21 +19,37 @@ vs_status vs_check_one_input(const vs_batch *batch, const char *command, size_t 
     return VS_OK;
 }
 
-vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_options *options,
-                        vs_error *error)
+static vs_status make_forecast(vs_setup *setup, const vs_trace *trace, const vs_gpu *gpu,
+                               vs_error *error)
+{
+    vs_program program;
+    vs_status status = vs_program_open(&program, trace, gpu, error);
+    if (status == VS_OK)
+        status = vs_make_forecast(&program, &setup->forecast, error);
+    vs_program_close(&program);
+    return status;
+}
+
+vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_forecast *forecast,
+                        const vs_replay_options *options, vs_error *error)
 {
     const vs_conditions *given = &options->conditions;
     const vs_gpu *gpu = trace->gpus.items[options->gpu_index];
-    *setup = (vs_setup){.limit = given->limit, .floor = vs_demand_floor(gpu).bytes};
+    *setup = (vs_setup){
+        .limit = given->limit, .gpu_index = options->gpu_index, .owns_forecast = !forecast};
     if ((given->capacity | given->limit) >= VS_SIZE_LIMIT)
         return vs_fail(error, VS_BAD_INPUT, "the capacity or the limit is too large");
     if (trace->platform == VS_PLATFORM_ASCEND)
         return vs_fail(error, VS_BAD_INPUT,
                        "nothing is predicted for an Ascend NPU, whose allocator no policy models. "
                        "As recorded, it reserved at most %s, for at most %s of tensors",
-                       VS_SIZE(gpu->facts[VS_FACT_PEAK_RESERVED]), VS_SIZE(setup->floor));
-    VS_TRY(vs_find_coverage(trace, gpu, &setup->coverage, error));
-    VS_TRY(vs_check_coverage(setup->coverage, error));
+                       VS_SIZE(gpu->facts[VS_FACT_PEAK_RESERVED]),
+                       VS_SIZE(vs_demand_floor(gpu).bytes));
+    VS_TRY(vs_check_coverage(vs_gpu_coverage(trace, gpu), error));
+    if (forecast)
+        setup->forecast = *forecast;
+    else
+        VS_TRY(make_forecast(setup, trace, gpu, error));
 
     /* The release is told by its addresses, which only the recorded conditions reproduce. */
     vs_replay_options as_recorded = {.policy = options->policy,
@@ -47,6 +63,11 @@ vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_
     setup->obstacle = vs_expandable_obstacle(trace, setup->oldest_release);
     vs_pass *pass = &setup->pass;
     *pass = setup->plan.pass;
+    if (setup->forecast.trace) {
+        pass->trace = setup->forecast.trace;
+        pass->gpu = pass->trace->gpus.items[0];
+        setup->gpu_index = 0;
+    }
     pass->room_varies = pass->adopt = false;
     pass->total_memory = given->total_memory;
     pass->limit = pass->capacity = 0;
@@ -58,6 +79,13 @@ vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_
     return VS_OK;
 }
 
+void vs_setup_close(vs_setup *setup)
+{
+    vs_plan_close(&setup->plan);
+    if (setup->owns_forecast)
+        vs_trace_free(setup->forecast.trace);
+}
+
 bool vs_setup_keeps_cache(const vs_setup *setup, uint64_t capacity, uint64_t limit)
 {
     const vs_gpu *gpu = setup->pass.gpu;
@@ -66,8 +94,9 @@ bool vs_setup_keeps_cache(const vs_setup *setup, uint64_t capacity, uint64_t lim
     VS_EACH (segment, &gpu->initial_segments)
         cache = vs_add_saturating(cache, segment->size);
     peak = vs_max(peak, cache);
-    return setup->coverage & VS_COVERAGE_MID_RUN && vs_plan_starts_as_recorded(&setup->plan) &&
-           (!capacity || capacity >= peak) && (!limit || limit >= peak);
+    return setup->forecast.coverage & VS_COVERAGE_MID_RUN &&
+           vs_plan_starts_as_recorded(&setup->plan) && (!capacity || capacity >= peak) &&
+           (!limit || limit >= peak);
 }
 
 vs_fit_verdict vs_verdict_of(vs_claims claims, bool finishes)
@@ -77,15 +106,12 @@ vs_fit_verdict vs_verdict_of(vs_claims claims, bool finishes)
     return claims.fails ? VS_FITS_NO : VS_FITS_UNKNOWN;
 }
 
-bool vs_note_known_rest(vs_run *run, unsigned coverage, const char *allocator)
+bool vs_note_known_rest(vs_run *run, const vs_forecast *forecast)
 {
-    const char *outdated = vs_claims_of(VS_COVERAGE_CUT_SHORT, allocator, false).reason;
-    for (size_t i = 0; coverage & VS_COVERAGE_REST_IS_KNOWN && i < run->note_count; i++) {
+    const char *outdated = vs_claims_of(VS_COVERAGE_CUT_SHORT, "", false).reason;
+    for (size_t i = 0; forecast->coverage & VS_COVERAGE_REST_IS_KNOWN && i < run->note_count; i++) {
         if (vs_equal(run->notes[i], outdated))
-            return vs_replace_text(
-                &run->notes[i],
-                "The recording ends in an out-of-memory error, and a completed step shows that the "
-                "rest of the failed one needs no more. A later, larger batch would.");
+            return vs_replace_text(&run->notes[i], forecast->note);
     }
     return true;
 }
@@ -109,9 +135,14 @@ vs_status vs_describe_need(const vs_setup *setup, const vs_capacity_search *sear
     result.match.has_mismatch = true;
     vs_plan plan = {.pass = *pass, .policy = (vs_loaded_policy *)pass->policy};
     vs_run run = {0};
-    bool ok = vs_run_assess(&run, &plan, &result) &&
-              vs_note_known_rest(&run, setup->coverage, pass->policy->name);
+    bool ok = vs_run_assess(&run, &plan, &result) && vs_note_known_rest(&run, &setup->forecast);
     need->fidelity = run.fidelity;
+    if (setup->forecast.trace) {
+        need->fidelity = vs_claims_of(setup->forecast.coverage, pass->policy->name, true).fits
+                             ? VS_FIDELITY_ESTIMATE
+                             : VS_FIDELITY_LOWER_BOUND;
+        ok &= vs_run_add_note(&run, "%s", setup->forecast.note);
+    }
     need->notes = run.notes;
     need->note_count = run.note_count;
     return ok && need->policy ? VS_OK : vs_fail_no_memory(error);

@@ -4,28 +4,31 @@
 
 #include "analyze/fit/capacity_search.h"
 #include "model/claims.h"
+#include "program/forecast.h"
 #include "replay/plan.h"
 
 typedef struct vs_setup {
-    vs_plan plan;      /* under the conditions of the recording */
-    vs_pass pass;      /* its policy with no capacity or limit, and without the recorded cache */
-    uint64_t capacity; /* the caller's, or what the caller's card leaves; 0 is none */
-    uint64_t limit;    /* the caller's */
-    uint64_t floor;
-    unsigned coverage;
+    vs_plan plan;     /* under the conditions of the recording */
+    vs_pass pass;     /* its policy on the forecast, with no capacity, limit or recorded cache */
+    size_t gpu_index; /* in the trace of that pass */
+    vs_forecast forecast;
+    bool owns_forecast;
+    uint64_t capacity;          /* the caller's, or what the caller's card leaves; 0 is none */
+    uint64_t limit;             /* the caller's */
     const char *oldest_release; /* of PyTorch that the program may run on */
     const char *obstacle;       /* to expandable segments; see vs_expandable_obstacle */
 } vs_setup;
 
-/* Refuses a recording that cannot tell what its program needs. Close `setup->plan` afterwards,
- * whatever the status. */
-vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_replay_options *options,
-                        vs_error *error);
+/* Refuses a recording that cannot tell what its program needs. With no `forecast` it makes one.
+ * Close the setup afterwards, whatever the status. */
+vs_status vs_setup_open(vs_setup *setup, const vs_trace *trace, const vs_forecast *forecast,
+                        const vs_replay_options *options, vs_error *error);
+void vs_setup_close(vs_setup *setup);
 
 /* What a pass with this policy shows, without the recorded cache. */
 static inline vs_claims vs_setup_claims(const vs_setup *setup, const vs_loaded_policy *loaded)
 {
-    return vs_claims_of(setup->coverage, loaded->name, false);
+    return vs_claims_of(setup->forecast.coverage, loaded->name, false);
 }
 
 /* Whether the policy is `recorded`, and the cache that a mid-run recording starts with would have
@@ -37,7 +40,7 @@ vs_fit_verdict vs_verdict_of(vs_claims claims, bool finishes);
 
 /* A replay notes what its recording leaves open without a look at the steps. This corrects that.
  * False if the host is out of memory. */
-bool vs_note_known_rest(vs_run *run, unsigned coverage, const char *allocator);
+bool vs_note_known_rest(vs_run *run, const vs_forecast *forecast);
 
 /* Fills in a zeroed need from a search that has been done; all but its safe capacity. `effort` is
  * that in its smallest capacity. Clear the need afterwards, whatever the status. */

@@ -43,8 +43,8 @@ static vs_status start_trial(const vs_recommender *recommender, vs_pass pass, bo
                              vs_trial *trial, vs_error *error)
 {
     const vs_setup *setup = &recommender->setup;
-    trial->claims = vs_claims_of(setup->coverage, pass.policy->name, keeps_cache);
-    VS_TRY(vs_search_open(&trial->search, &pass, setup->floor, error));
+    trial->claims = vs_claims_of(setup->forecast.coverage, pass.policy->name, keeps_cache);
+    VS_TRY(vs_search_open(&trial->search, &pass, setup->forecast.floor, error));
     vs_capacity_search bare = {.pass = pass};
     bare.pass.limit = recommender->terms.limit;
     bare.pass.adopt = keeps_cache && setup->plan.pass.adopt;
@@ -75,16 +75,20 @@ static vs_status search_capacity(const vs_recommender *recommender, vs_trial *tr
     return VS_OK;
 }
 
-vs_status vs_try_edited(const vs_recommender *recommender, const vs_trace *edited, size_t gpu_index,
-                        vs_trial *trial, vs_error *error)
+vs_status vs_try_edit(const vs_recommender *recommender, unsigned edit, vs_trial *trial,
+                      vs_error *error)
 {
     vs_pass pass = pass_for(recommender, recommender->setup.pass.policy);
+    vs_trace *edited;
+    VS_TRY(vs_trace_edit(pass.trace, edit, &edited, error));
     pass.trace = edited;
-    pass.gpu = edited->gpus.items[gpu_index];
-    VS_TRY(start_trial(recommender, pass, recommender->keeps_cache, trial, error));
-    return has_terms(recommender) && trial->gets_through
-               ? search_capacity(recommender, trial, VS_BUDGET_LOWEST_FIT, error)
-               : VS_OK;
+    pass.gpu = edited->gpus.items[recommender->setup.gpu_index];
+    vs_status status = start_trial(recommender, pass, recommender->keeps_cache, trial, error);
+    if (status == VS_OK && has_terms(recommender) && trial->gets_through)
+        status = search_capacity(recommender, trial, VS_BUDGET_LOWEST_FIT, error);
+    vs_search_close(&trial->search);
+    vs_trace_free(edited);
+    return status;
 }
 
 /* Fitting is not monotonic, so a failure earns a try a little lower, and one much lower. */
@@ -97,10 +101,11 @@ static vs_status qualify(const trial_round *round, const vs_pass *pass, unsigned
     if (!*qualifies || !round->leader.need)
         return VS_OK;
     uint64_t bar = vs_need_to_rival(&round->leader, options);
-    const uint64_t tries[] = {bar, bar - bar / SECOND_TRY_SHARE, bar / 2 + setup->floor / 2};
+    const uint64_t tries[] = {bar, bar - bar / SECOND_TRY_SHARE,
+                              bar / 2 + setup->forecast.floor / 2};
     vs_pass_result result = {.oom = true};
     for (size_t i = 0; i < VS_COUNT_OF(tries) && result.oom; i++) {
-        if (tries[i] >= vs_max(setup->floor, VS_FIT_STEP))
+        if (tries[i] >= vs_max(setup->forecast.floor, VS_FIT_STEP))
             VS_TRY(vs_search_replay(&bare, vs_round_down(tries[i], VS_FIT_STEP), &result, error));
     }
     *qualifies = !result.oom;
@@ -298,7 +303,7 @@ static void settle_terms(vs_recommender *recommender)
 {
     const vs_setup *setup = &recommender->setup;
     const vs_trace *trace = setup->pass.trace;
-    const vs_gpu *gpu = setup->pass.gpu;
+    const vs_gpu *gpu = setup->plan.pass.gpu;
     const vs_pass *recorded = &setup->plan.pass;
     bool is_given = setup->capacity || setup->limit;
     bool ran_short = gpu->facts[VS_FACT_CAPACITY_LOW] || gpu->failure_count;
@@ -314,12 +319,12 @@ static void settle_terms(vs_recommender *recommender)
 }
 
 vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
-                       const vs_replay_options *options, const char *without,
-                       const vs_workers *workers, vs_error *error)
+                       const vs_forecast *forecast, const vs_replay_options *options,
+                       const char *without, const vs_workers *workers, vs_error *error)
 {
     *recommender = (vs_recommender){.workers = workers};
     vs_search_space *space = &recommender->space;
-    VS_TRY(vs_setup_open(&recommender->setup, trace, options, error));
+    VS_TRY(vs_setup_open(&recommender->setup, trace, forecast, options, error));
     settle_terms(recommender);
     VS_TRY(vs_space_open(space, &recommender->setup.pass, &recommender->terms, without, error));
     VS_TRY(try_sets(recommender, vs_min(space->sets.count, USUAL_SETS), error));
@@ -346,5 +351,5 @@ void vs_recommender_close(vs_recommender *recommender)
     free(recommender->trials.items);
     free(recommender->standings.items);
     vs_space_close(&recommender->space);
-    vs_plan_close(&recommender->setup.plan);
+    vs_setup_close(&recommender->setup);
 }

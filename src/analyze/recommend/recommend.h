@@ -36,19 +36,19 @@ typedef struct vs_recommender {
 } vs_recommender;
 
 /* Searches the settings of one GPU; of a policy other than `torch`, only the current ones.
- * `without` is as in vs_tune_options. Close the recommender afterwards, whatever the status. */
+ * `without` is as in vs_tune_options, and `forecast` as for vs_setup_open. Close the recommender
+ * afterwards, whatever the status. */
 vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
-                       const vs_replay_options *options, const char *without,
-                       const vs_workers *workers, vs_error *error);
+                       const vs_forecast *forecast, const vs_replay_options *options,
+                       const char *without, const vs_workers *workers, vs_error *error);
 void vs_recommender_close(vs_recommender *recommender);
 
 /* Sets `*oldest` as in vs_candidate, for set `index`. */
 vs_status vs_find_oldest_release(const vs_recommender *recommender, size_t index,
                                  const char **oldest, vs_error *error);
 
-/* Fills in a zeroed trial of the current settings on an edited trace. Close its search afterwards,
- * whatever the status. */
-vs_status vs_try_edited(const vs_recommender *recommender, const vs_trace *edited, size_t gpu_index,
-                        vs_trial *trial, vs_error *error);
+/* Fills in a zeroed trial of the current settings, with one VS_EDIT_ flag. */
+vs_status vs_try_edit(const vs_recommender *recommender, unsigned edit, vs_trial *trial,
+                      vs_error *error);
 
 #endif

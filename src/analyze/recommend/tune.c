@@ -13,7 +13,7 @@ static vs_status describe(const vs_recommender *recommender, size_t index, vs_ca
 {
     const vs_trial *trial = &recommender->trials.items[index];
     const vs_trial_terms *terms = &recommender->terms;
-    uint64_t floor = recommender->setup.floor;
+    uint64_t floor = recommender->setup.forecast.floor;
     bool is_too_small =
         (terms->capacity && terms->capacity < floor) || (terms->limit && terms->limit < floor);
     *candidate = (vs_candidate){
@@ -43,7 +43,7 @@ static vs_status publish(vs_recommender *recommender, vs_tuning *tuning, vs_erro
                        setup->pass.policy->name);
     *tuning = (vs_tuning){.gpu = setup->pass.gpu->number,
                           .terms = recommender->terms,
-                          .floor = setup->floor,
+                          .floor = setup->forecast.floor,
                           .settings_tried = recommender->trials.count,
                           .candidates = calloc(VS_MOST_SHOWN, sizeof(vs_candidate))};
     vs_copy_text(tuning->release, sizeof tuning->release, setup->pass.policy->version);
@@ -78,7 +78,7 @@ static vs_status run_item(void *context, const vs_batch_item *item, void **resul
 {
     const tune_task *task = context;
     vs_recommender recommender;
-    vs_status status = vs_recommend(&recommender, item->trace, &item->options,
+    vs_status status = vs_recommend(&recommender, item->trace, NULL, &item->options,
                                     task->options->without, &item->workers, error);
     if (status == VS_OK) {
         *result = calloc(1, sizeof(vs_tuning));

@@ -91,7 +91,7 @@ static vs_status add_policy(scaler *s, const char *policy, bool is_optional)
                                  .conditions.plugin_path = s->batch->replay.conditions.plugin_path,
                                  .profile = s->batch->replay.profile};
     vs_setup setup;
-    vs_status status = vs_setup_open(&setup, base->trace, &options, s->error);
+    vs_status status = vs_setup_open(&setup, base->trace, &(vs_forecast){0}, &options, s->error);
     if (status != VS_OK ||
         (is_optional &&
          (setup.obstacle || vs_equal(setup.plan.policy->name, result->policies->policy)))) {

@@ -34,7 +34,7 @@ typedef enum vs_share {
 /* Its JSON key, such as "pinned". */
 VS_API const char *vs_share_name(vs_share share);
 
-/* A few words for people, such as "Free, pinned in partly used segments". */
+/* A few words for people, such as "Free, but inside partly used segments". */
 VS_API const char *vs_share_label(vs_share share);
 
 typedef enum vs_diagnosis {
@@ -59,14 +59,24 @@ typedef enum vs_keeper {
     VS_KEEPER_OUTSIDE          /* other processes, or libraries with allocators of their own */
 } vs_keeper;
 
+typedef enum vs_outlook {
+    VS_OUTLOOK_UNKNOWN,
+    VS_OUTLOOK_SETTING, /* the advised one gets the failed step through */
+    VS_OUTLOOK_SHRINK   /* no setting does: the program must hold less */
+} vs_outlook;
+
 /* The request that failed, and the capacity or limit that bounded it. */
 typedef struct vs_failure {
     uint64_t size;
     vs_site site;
-    uint64_t needed;   /* the live tensors and the request together */
-    bool was_recorded; /* it failed in the recording too */
-    bool survived;     /* the program caught the error and went on */
-    bool at_start;     /* the blocks that the recording starts with do not fit */
+    uint64_t needed; /* the live tensors and the request together */
+    vs_outlook outlook;
+    uint64_t needs;      /* the peak of live tensors, had the step finished; 0 if unknown */
+    uint64_t least_need; /* a bound on that of the whole program; 0 if it survived */
+    double growth;       /* how many times as large the step's batch is as the last; 0 if unknown */
+    bool was_recorded;   /* it failed in the recording too */
+    bool survived;       /* the program caught the error and went on */
+    bool at_start;       /* the blocks that the recording starts with do not fit */
 
     /* The capacity or the limit lay in this range: one point if it is known, and 0 if there is
      * none. The diagnosis is the one for the middle of the range. */
@@ -133,7 +143,7 @@ typedef struct vs_map_segment {
 typedef enum vs_cache_trend {
     VS_CACHE_STEADY,     /* after the first step it grows only as the tensors do */
     VS_CACHE_WARMING_UP, /* it grew beyond the tensors, but only in the first steps */
-    VS_CACHE_FRAGMENTING /* it outgrows them in the last steps too, or until no room is left */
+    VS_CACHE_FRAGMENTING /* it outgrows them in the last steps too, or until the memory runs out */
 } vs_cache_trend;
 
 /* In fewer steps than this, a cache that grows is taken to be warming up. */
@@ -144,11 +154,16 @@ typedef struct vs_growth {
     uint64_t steps; /* 0 if no step repeats three times; then nothing else is set */
     uint64_t events_per_step;
 
+    bool is_after_training; /* the steps are passes of a loop that follows it */
+
+    bool is_judged; /* there are steps enough to show a leak */
     vs_tensor_trend tensors;
     uint64_t live_per_step;   /* unless steady: the mean rise, */
     vs_site site;             /* the line with the largest part in it, */
     uint64_t site_per_step;   /* that part, */
     bool freed_later;         /* and whether the trace goes on to free most of what it gathered */
+    vs_site origin;           /* that line again, always with its stack */
+    uint64_t fills_by_step;   /* a leak, in the capacity or limit in force; 0 if there is none */
     uint64_t steps_per_burst; /* with VS_TENSORS_BURSTS: how often the pile is freed, */
     uint64_t peak_if_freed;   /* and the floor if each step freed its part */
 
@@ -159,6 +174,24 @@ typedef struct vs_growth {
     uint64_t last_live;
     uint64_t last_growing_step; /* counted from 1; 0 if reserved bytes never rise after step 1 */
 } vs_growth;
+
+/* Whether tensors leak, and are never freed. */
+VS_API bool vs_growth_leaks(const vs_growth *growth);
+
+/* The program's own course. */
+typedef struct vs_outline {
+    bool has_steps;           /* the recording has the stacks or marks to count them by */
+    bool trains;              /* otherwise the steps are passes of its outermost loop */
+    uint64_t steps;           /* completed */
+    uint64_t step;            /* at the moment, from 1; 0 before the first */
+    vs_phase phase;           /* at the moment */
+    uint64_t next_step_needs; /* the peak of live tensors in one more step; 0 if unknown */
+} vs_outline;
+
+typedef struct vs_role_usage {
+    uint64_t bytes; /* live at the moment; over all roles, VS_SHARE_LIVE */
+    uint64_t most;  /* live at once, over the whole trace */
+} vs_role_usage;
 
 /* What one replay of the whole trace came to. */
 typedef struct vs_outcome {
@@ -196,6 +229,9 @@ typedef struct vs_explanation {
 
     uint64_t floor;       /* the most that live tensors need at once, over the whole trace */
     uint64_t floor_event; /* the first event after which they do */
+
+    vs_outline program;
+    vs_role_usage roles[VS_ROLE_COUNT];
 
     vs_diagnosis diagnosis;
     vs_failure failure; /* unless VS_DIAGNOSIS_OK */

@@ -14,9 +14,13 @@ bool vs_is_pinned_by_little(const vs_explanation *explanation, const vs_map_segm
 
 /* Its parts, a file each. */
 void vs_put_explanation(vs_document *document, const vs_explanation *explanation);
+void vs_say_verdict(vs_document *document, const vs_explanation *explanation);
 void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation);
 void vs_say_growth(vs_document *document, const vs_explanation *explanation);
 void vs_say_advice(vs_document *document, const vs_explanation *explanation);
+
+/* Adds "the limit of 4,096 MiB", or its range, to the last sentence. */
+void vs_say_bound(vs_document *document, const vs_failure *failure);
 
 /* Adds what a piece of advice achieves to the last sentence, as in " lowers peak reserved by...".
  */

@@ -17,6 +17,21 @@ static void add_total(vs_document *document, const char *label, uint64_t size)
     vs_cell(document, "%s", "");
 }
 
+/* Under the row of the live tensors, unless that is all that they would say. */
+static void add_roles(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_role_usage *roles = explanation->roles;
+    if (roles[VS_ROLE_UNKNOWN].bytes == explanation->breakdown[VS_SHARE_LIVE])
+        return;
+    for (vs_role role = 0; role < VS_ROLE_COUNT; role++) {
+        if (roles[role].bytes == 0)
+            continue;
+        vs_cell(document, "  %s", vs_role_label(role));
+        vs_cell_size(document, roles[role].bytes);
+        vs_cell(document, "%s", vs_share_text(roles[role].bytes, explanation->reserved).text);
+    }
+}
+
 static void say_breakdown(vs_document *document, const vs_explanation *explanation)
 {
     if (explanation->reserved == 0 && explanation->outside == 0)
@@ -29,6 +44,8 @@ static void say_breakdown(vs_document *document, const vs_explanation *explanati
         vs_cell_size(document, explanation->breakdown[share]);
         vs_cell(document, "%s",
                 vs_share_text(explanation->breakdown[share], explanation->reserved).text);
+        if (share == VS_SHARE_LIVE)
+            add_roles(document, explanation);
     }
     add_total(document, "Reserved by the allocator", explanation->reserved);
     if (explanation->outside == 0)
@@ -75,7 +92,7 @@ static void say_holders(vs_document *document, const vs_explanation *explanation
         return;
     vs_holder rest = {0};
     size_t rest_count = 0;
-    vs_table(document, ">Holds|>Blocks|>Pins|Allocated by");
+    vs_table(document, ">Holds|>Blocks|>Strands|Allocated by");
     for (size_t i = 0; i < explanation->holder_count; i++) {
         const vs_holder *holder = &explanation->holders[i];
         if (vs_lists_holder(explanation, i, top)) {
@@ -127,7 +144,7 @@ static void say_pinned_segments(vs_document *document, const vs_explanation *exp
         size_t used = 0;
         for (size_t i = 0; i < segment->block_count; i++)
             used += explanation->blocks[segment->first_block + i].state != VS_BLOCK_FREE;
-        vs_say(document, VS_PART_BULLET, "A segment of %s is pinned by ",
+        vs_say(document, VS_PART_BULLET, "A segment of %s is kept by ",
                VS_SIZE(segment->info.size));
         if (used == 1)
             vs_say_more(document, "one block of %s: ", VS_SIZE(segment->in_use));
@@ -140,7 +157,7 @@ static void say_pinned_segments(vs_document *document, const vs_explanation *exp
     }
 }
 
-static void say_notes(vs_document *document, const vs_explanation *explanation)
+static void say_notes(vs_document *document, const vs_explanation *explanation, bool is_last)
 {
     const vs_run *run = explanation->run;
     uint64_t live = explanation->breakdown[VS_SHARE_LIVE];
@@ -152,13 +169,16 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
         vs_say(document, VS_PART_BULLET,
                "The program caught %s out-of-memory error%s and went on: see --at oom.",
                VS_COUNT(explanation->caught), vs_plural(explanation->caught));
-    if (explanation->outside == 0 && explanation->diagnosis == VS_DIAGNOSIS_OK)
+    if (is_last && explanation->outside == 0 && explanation->diagnosis == VS_DIAGNOSIS_OK)
         vs_say(document, VS_PART_BULLET,
                "nvidia-smi also counts the CUDA context, which this trace does not show: %s or so.",
                VS_SIZE(vs_rough_context(explanation->usual_context)));
     if (run->events > 0 || run->fidelity != VS_FIDELITY_EXACT) {
         vs_say_trust(document, run->fidelity);
-        vs_say_more(document, "%s.", run->spec.allocator);
+        vs_say_more(document, "%s.%s", run->spec.allocator,
+                    run->fidelity == VS_FIDELITY_EXACT && explanation->advice_count
+                        ? " The advice is a prediction."
+                        : "");
     }
     for (size_t i = 0; i < run->note_count; i++) {
         if (!vs_has_said(document, run->notes[i]))
@@ -166,7 +186,8 @@ static void say_notes(vs_document *document, const vs_explanation *explanation)
     }
 }
 
-static void view_gpu(vs_document *document, const vs_explanation *explanation, size_t top)
+static void view_gpu(vs_document *document, const vs_explanation *explanation, size_t top,
+                     bool is_last)
 {
     vs_put_explanation(document, explanation);
     vs_say_explain_finding(document, explanation);
@@ -178,7 +199,7 @@ static void view_gpu(vs_document *document, const vs_explanation *explanation, s
     vs_say_growth(document, explanation);
     vs_say_advice(document, explanation);
     vs_say_stacks(document, explanation, top);
-    say_notes(document, explanation);
+    say_notes(document, explanation, is_last);
 }
 
 vs_status vs_explanations_document(const vs_explanations *explanations, size_t top,
@@ -190,7 +211,7 @@ vs_status vs_explanations_document(const vs_explanations *explanations, size_t t
         vs_view_log(made, explanations->log);
     for (size_t i = 0; made && i < explanations->count; i++) {
         const vs_explanation *explanation = explanations->items[i];
-        view_gpu(made, explanation, top);
+        view_gpu(made, explanation, top, i + 1 == explanations->count);
         vs_agree(&agreement, explanation->advice_count ? explanation->advice->conf : NULL);
     }
     vs_say_disagreement(made, &agreement, explanations->gpu_count);

@@ -3,6 +3,10 @@
 
 static void say_tensors(vs_document *document, const vs_growth *growth)
 {
+    if (!growth->is_judged) {
+        vs_say_more(document, " That is too few for a verdict on leaks.");
+        return;
+    }
     if (growth->tensors == VS_TENSORS_STEADY) {
         vs_say_more(document, " No leak: no line leaves more behind at every step.");
         return;
@@ -56,9 +60,16 @@ static void say_cache(vs_document *document, const vs_growth *growth, const vs_r
 void vs_say_growth(vs_document *document, const vs_explanation *explanation)
 {
     const vs_growth *growth = &explanation->growth;
+    uint64_t steps = explanation->program.steps;
+    if (growth->steps == 0 && explanation->program.has_steps && explanation->run->events > 0)
+        vs_say(document, VS_PART_TEXT,
+               "Growth: %s step%s completed, so there is no verdict on leaks.",
+               steps ? VS_COUNT(steps) : "no", vs_plural(steps ? steps : 1));
     if (growth->steps == 0)
         return;
-    vs_say(document, VS_PART_TEXT, "Growth: the trace repeats a step %s times.",
+    vs_say(document, VS_PART_TEXT,
+           growth->is_after_training ? "Growth: after training, a loop takes %s more steps."
+                                     : "Growth: the trace repeats a step %s times.",
            VS_COUNT(growth->steps));
     say_tensors(document, growth);
     say_cache(document, growth, explanation->run);

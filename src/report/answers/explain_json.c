@@ -4,6 +4,7 @@ static void put_failure(vs_document *document, json_t *parent, const vs_explanat
 {
     static const char *const keepers[] = {NULL, "private-pool", "pending-free", "unflushed-cache",
                                           "outside"};
+    static const char *const outlooks[] = {"unknown", "setting", "shrink"};
     const vs_failure *failure = &explanation->failure;
     bool failed = explanation->diagnosis != VS_DIAGNOSIS_OK;
     json_t *item = vs_put(document, parent, "failure", failed ? json_object() : json_null());
@@ -11,6 +12,11 @@ static void put_failure(vs_document *document, json_t *parent, const vs_explanat
         return;
     vs_put_number(document, item, "size", failure->size);
     vs_put_site(document, item, "site", &failure->site);
+    vs_put_text(document, item, "outlook", outlooks[failure->outlook]);
+    vs_put_optional(document, item, "needs", failure->needs);
+    vs_put_optional(document, item, "needs_at_least", failure->least_need);
+    vs_put(document, item, "batch_growth",
+           failure->growth > 0 ? json_real(failure->growth) : json_null());
     vs_put(document, item, "survived", json_boolean(failure->survived));
     json_t *room = vs_put(document, item, "room", failure->bound_high ? json_array() : json_null());
     if (failure->bound_high) {
@@ -56,6 +62,34 @@ static void put_pinned_segments(vs_document *document, json_t *parent,
     }
 }
 
+static void put_stack(vs_document *document, json_t *parent, const vs_site *site)
+{
+    json_t *frames = vs_put(document, parent, "stack", site->depth ? json_array() : json_null());
+    for (size_t level = 0; level < site->depth; level++)
+        vs_put_line(document, vs_put(document, frames, NULL, json_object()), &site->stack[level]);
+}
+
+static void put_program(vs_document *document, json_t *parent, const vs_explanation *explanation)
+{
+    const vs_outline *program = &explanation->program;
+    bool is_inference =
+        program->phase == VS_PHASE_EVALUATION || program->phase == VS_PHASE_GENERATION;
+    const char *activity =
+        program->phase == VS_PHASE_UNKNOWN ? NULL : vs_phase_name(program->phase);
+    json_t *item = vs_put(document, parent, "program", json_object());
+    vs_put(document, item, "steps",
+           program->has_steps ? json_integer((json_int_t)program->steps) : json_null());
+    vs_put_text(document, item, "phase", is_inference ? vs_phase_name(VS_PHASE_OTHER) : activity);
+    vs_put_text(document, item, "activity", activity);
+    vs_put_optional(document, item, "next_step_needs", program->next_step_needs);
+    json_t *roles = vs_put(document, parent, "roles", json_object());
+    for (vs_role role = 0; role < VS_ROLE_COUNT; role++) {
+        json_t *usage = vs_put(document, roles, vs_role_name(role), json_object());
+        vs_put_number(document, usage, "bytes", explanation->roles[role].bytes);
+        vs_put_number(document, usage, "most", explanation->roles[role].most);
+    }
+}
+
 static void put_growth(vs_document *document, json_t *parent, const vs_growth *growth)
 {
     static const char *const tensors[] = {"steady", "leaking", "enlarging", "bursts"};
@@ -65,7 +99,11 @@ static void put_growth(vs_document *document, json_t *parent, const vs_growth *g
         return;
     vs_put_number(document, item, "steps", growth->steps);
     vs_put_number(document, item, "events_per_step", growth->events_per_step);
-    vs_put_text(document, item, "tensors", tensors[growth->tensors]);
+    vs_put_text(document, item, "tensors", growth->is_judged ? tensors[growth->tensors] : NULL);
+    vs_put_optional(document, item, "fills_by_step", growth->fills_by_step);
+    vs_put_optional(document, item, "steps_per_burst", growth->steps_per_burst);
+    vs_put_optional(document, item, "peak_if_freed", growth->peak_if_freed);
+    put_stack(document, item, &growth->origin);
     vs_put_text(document, item, "cache", caches[growth->cache]);
     vs_put_number(document, item, "live_per_step", growth->live_per_step);
     vs_put_number(document, item, "first_reserved", growth->first_reserved);
@@ -139,6 +177,7 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
     vs_put_optional(document, item, "outside", explanation->outside);
     vs_put_number(document, item, "caught", explanation->caught);
     vs_put_text(document, item, "doubt", explanation->doubt);
+    put_program(document, item, explanation);
     put_failure(document, item, explanation);
     put_holders(document, item, explanation);
     put_pinned_segments(document, item, explanation);

@@ -6,6 +6,7 @@ libinternal_la_SOURCES += \
 	src/report/answers/explain_growth.c \
 	src/report/answers/explain_json.c \
 	src/report/answers/explain_stacks.c \
+	src/report/answers/explain_verdict.c \
 	src/report/answers/fit.c \
 	src/report/answers/message.c \
 	src/report/answers/message.h \

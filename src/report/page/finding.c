@@ -85,40 +85,32 @@ static const vs_advice *setting_for(const vs_explanation *explanation)
                : NULL;
 }
 
-static void say_setting(sentences *text, const vs_explanation *explanation)
-{
-    const vs_advice *setting = setting_for(explanation);
-    vs_say_more(&text->words, "%s", *setting->conf ? setting->conf : "Going back to the defaults");
-    vs_say_gain(&text->words, explanation, setting);
-    vs_say_more(&text->words, ".");
-    vs_say_line_to_paste(&text->words, &explanation->terms, setting->conf);
-}
-
+/* The headline is that of `explain`. */
 static void say_opening(sentences *text, const vs_run *base)
 {
     const vs_explanation *explanation = explanation_of(text, base);
-    uint64_t bound = explanation ? explanation->failure.bound_high : 0;
-    if (base->oom) {
-        say_failure(text, base);
-        vs_say_more(&text->words, ".%s", setting_for(explanation) ? " " : "");
-    } else if (setting_for(explanation)) {
-        vs_say(&text->words, VS_PART_FINDING, "%s", "");
-    } else {
-        vs_say(&text->words, VS_PART_FINDING,
-               "%s reserves %s at its peak, for at most %s of tensors.", vs_workload_of(base),
-               VS_SIZE(peak(base)), VS_SIZE(base->metrics.peak_requested));
+    const vs_advice *setting = setting_for(explanation);
+    vs_document *words = &text->words;
+    if (explanation)
+        vs_say_verdict(words, explanation);
+    else if (base->oom)
+        vs_say(words, VS_PART_FINDING, "%s runs out of memory.", vs_workload_of(base));
+    else
+        vs_say(words, VS_PART_FINDING, "%s reserves %s at its peak.", vs_workload_of(base),
+               VS_SIZE(peak(base)));
+    if (setting) {
+        vs_say(words, VS_PART_TEXT, "%s",
+               *setting->conf ? "That setting" : "Going back to the defaults");
+        vs_say_gain(words, explanation, setting);
+        vs_say_more(words, ".");
+        vs_say_line_to_paste(words, &explanation->terms, setting->conf);
     }
-    if (setting_for(explanation))
-        say_setting(text, explanation);
     if (base->oom)
         say_request(text, base);
-    if (base->oom && bound > 0 && explanation->floor > bound)
-        vs_say_more(&text->words, " The tensors alone come to %s, so no policy can finish in %s.",
-                    VS_SIZE(explanation->floor), VS_SIZE(bound));
     if (explanation && explanation->terms.obstacle)
-        vs_say(&text->words, VS_PART_TEXT, "%s", explanation->terms.obstacle);
+        vs_say(words, VS_PART_TEXT, "%s", explanation->terms.obstacle);
     if (explanation && explanation->terms.doubt)
-        vs_say(&text->words, VS_PART_TEXT, "%s", explanation->terms.doubt);
+        vs_say(words, VS_PART_TEXT, "%s", explanation->terms.doubt);
 }
 
 static void say_extreme(sentences *text, const char *which, const vs_run *run)

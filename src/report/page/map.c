@@ -127,7 +127,7 @@ static const char *state_text(const vs_map_block *block)
     case VS_SHARE_PENDING:
         return "freed, waiting for another stream";
     case VS_SHARE_PINNED:
-        return "free, but pinned by its neighbours";
+        return "free, but stranded by its neighbours";
     case VS_SHARE_CACHE:
         return "free; empty_cache would return it";
     case VS_SHARE_OTHER_STREAMS:

@@ -1,9 +1,7 @@
-/* The failed step is laid over completed ones, request by request. One that makes the same calls
+/* The failed pass is laid over completed ones, request by request. One that makes the same calls
  * shows the rest if it was at least as large, or if its tensors only shrank from that point on. */
-#include "program/coverage.h"
-
 #include "program/demand.h"
-#include "program/program.h"
+#include "program/forecast.h"
 
 #define NEGLIGIBLE VS_MIB /* such as a list of losses */
 
@@ -97,17 +95,7 @@ static bool rest_is_known(const vs_program *program, const vs_bounds *starts)
     return false;
 }
 
-vs_status vs_find_coverage(const vs_trace *trace, const vs_gpu *gpu, unsigned *coverage,
-                           vs_error *error)
+bool vs_rest_of_pass_is_known(const vs_program *program)
 {
-    *coverage = vs_gpu_coverage(trace, gpu);
-    if (gpu->final_failure == VS_NONE)
-        return VS_OK;
-    vs_program program;
-    vs_status status = vs_program_open(&program, trace, gpu, error);
-    const vs_bounds *starts = &vs_main_loop(&program)->bounds;
-    if (status == VS_OK && starts->count > 2 && rest_is_known(&program, starts))
-        *coverage |= VS_COVERAGE_REST_IS_KNOWN;
-    vs_program_close(&program);
-    return status;
+    return vs_loop_count(&program->passes) > 1 && rest_is_known(program, &program->passes.bounds);
 }
