@@ -44,7 +44,7 @@ contains "the first -p is the base" "$(words report --name grow -p $EXPANDABLE -
 page=$(words report --name pin)
 contains "a failure comes with its cause and its cure" "$page" \
     "because of fragmentation: the tensors need 122 MiB, against the capacity of 200 MiB. Set expandable_segments:True."
-contains "the pinned segment is set apart" "$page" "Pinned by small blocks 100 MiB in 1 segment, held by 2 MiB"
+contains "the pinned segment is set apart" "$page" "Kept by small blocks 100 MiB in 1 segment, held by 2 MiB"
 contains "and the request beside it" "$page" "120 MiB; the largest hole is 98 MiB"
 contains "several workloads get an overview" "$(words report)" "1 of 2 workloads runs out of memory."
 
@@ -64,7 +64,7 @@ succeeds "its bytes depend on nothing but the runs" cmp one.html other.html
 succeeds "wherever it is written" cmp one.html vramsim-report.html
 is "other formats list the runs" "$(vramsim report --name pin --format json | jq -c '[.runs[].status]')" '["oom","ok"]'
 
-for plot in timeline:"Memory over time" peaks:"(out of memory)" map:"Pinned by small blocks" breakdown:"98 MiB"; do
+for plot in timeline:"Memory over time" peaks:"(out of memory)" map:"Kept by small blocks" breakdown:"98 MiB"; do
     vramsim report --name pin --plot "${plot%%:*}" -o plot.svg
     succeeds "the plot ${plot%%:*} is well formed" is_xml plot.svg
     contains "and shows its subject" "$(<plot.svg)" "${plot#*:}"

@@ -304,7 +304,7 @@ static void put_lump(map *drawing, const vs_map_segment *segments, size_t count)
 
 static void put_group_caption(map *drawing, const vs_map_segment *segments, size_t count)
 {
-    static const char *const titles[] = {"Pinned by small blocks", "In use", "Empty"};
+    static const char *const titles[] = {"Kept by small blocks", "In use", "Empty"};
     group_kind kind = group_of(segments);
     uint64_t size = 0;
     uint64_t in_use = 0;
