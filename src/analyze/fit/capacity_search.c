@@ -88,9 +88,9 @@ vs_status vs_search_open(vs_capacity_search *search, const vs_pass *pass, uint64
     vs_pass_result unlimited;
     VS_TRY(work_at(search, 0, &unlimited, error));
     search->finishes = !unlimited.oom;
+    search->unlimited = unlimited.metrics;
     if (!search->finishes)
         return VS_OK;
-    search->peak_reserved = unlimited.metrics.peak_reserved;
 
     /* A capacity of 0 means none, so one step is the least that can be asked for. */
     uint64_t bottom = vs_max(steps_to_hold(least), 1);

@@ -32,8 +32,8 @@ typedef struct vs_capacity_range {
 
 typedef struct vs_capacity_search {
     vs_pass pass;
-    bool finishes;          /* on an unlimited device. If not, it cannot be searched */
-    uint64_t peak_reserved; /* there */
+    bool finishes;        /* on an unlimited device. If not, it cannot be searched */
+    vs_metrics unlimited; /* there */
 
     VS_ARRAY(vs_capacity_range) ranges; /* ascending; the last fits, and has no end */
     uint64_t blind_up_to; /* the last step to which a pass's outcome may be extended */

@@ -125,7 +125,7 @@ vs_status vs_describe_need(const vs_setup *setup, const vs_capacity_search *sear
     need->finishes = vs_verdict_of(claims, search->finishes);
     if (claims.fails && search->finishes) {
         need->min_capacity = vs_search_edge(search, VS_LOWEST_FIT);
-        need->peak_reserved = search->peak_reserved;
+        need->peak_reserved = search->unlimited.peak_reserved;
     }
     vs_pass_result result;
     VS_TRY(vs_search_replay(search, need->min_capacity, &result, error));

@@ -13,7 +13,8 @@ enum {
     MOST_VARIATIONS = 3,
     BEAM_WIDTH = 3,
     MOST_FINALS = 3,
-    SECOND_TRY_SHARE = 100
+    SECOND_TRY_SHARE = 100,
+    LONG_TRACE = 200000 /* events, from which a set gets only one try */
 };
 
 /* Trials that are measured side by side. */
@@ -48,8 +49,9 @@ static vs_status start_trial(const vs_recommender *recommender, vs_pass pass, bo
     vs_capacity_search bare = {.pass = pass};
     bare.pass.limit = recommender->terms.limit;
     bare.pass.adopt = keeps_cache && setup->plan.pass.adopt;
-    vs_pass_result result;
-    VS_TRY(vs_search_replay(&bare, recommender->terms.capacity, &result, error));
+    vs_pass_result result = {.metrics = trial->search.unlimited, .oom = !trial->search.finishes};
+    if (has_terms(recommender) || bare.pass.adopt)
+        VS_TRY(vs_search_replay(&bare, recommender->terms.capacity, &result, error));
     trial->gets_through = !result.oom;
     trial->metrics = result.metrics;
     trial->effort = vs_effort_of(&result);
@@ -66,8 +68,10 @@ static vs_status search_capacity(const vs_recommender *recommender, vs_trial *tr
     VS_TRY(vs_search_continue(search, VS_LOWEST_FIT, budget, error));
     VS_TRY(vs_search_probe(search, recommender->terms.capacity, error));
     VS_TRY(vs_search_continue(search, VS_LOWEST_FIT, VS_BUDGET_EDGE_ONLY, error));
+    uint64_t before = trial->min_capacity;
     trial->min_capacity = vs_search_edge(search, VS_LOWEST_FIT);
-    if (recommender->keeps_cache || (has_terms(recommender) && trial->gets_through))
+    if (trial->min_capacity == before || recommender->keeps_cache ||
+        (has_terms(recommender) && trial->gets_through))
         return VS_OK;
     vs_pass_result result;
     VS_TRY(vs_search_replay(search, trial->min_capacity, &result, error));
@@ -103,8 +107,9 @@ static vs_status qualify(const trial_round *round, const vs_pass *pass, unsigned
     uint64_t bar = vs_need_to_rival(&round->leader, options);
     const uint64_t tries[] = {bar, bar - bar / SECOND_TRY_SHARE,
                               bar / 2 + setup->forecast.floor / 2};
+    size_t count = pass->gpu->events.count < LONG_TRACE ? VS_COUNT_OF(tries) : 1;
     vs_pass_result result = {.oom = true};
-    for (size_t i = 0; i < VS_COUNT_OF(tries) && result.oom; i++) {
+    for (size_t i = 0; i < count && result.oom; i++) {
         if (tries[i] >= vs_max(setup->forecast.floor, VS_FIT_STEP))
             VS_TRY(vs_search_replay(&bare, vs_round_down(tries[i], VS_FIT_STEP), &result, error));
     }
@@ -117,8 +122,8 @@ static vs_standing standing_of(const vs_recommender *recommender, size_t index)
 {
     const vs_trial *trial = &recommender->trials.items[index];
     const vs_setting_set *set = &recommender->space.sets.items[index];
-    uint64_t peak =
-        recommender->keeps_cache ? trial->metrics.peak_reserved : trial->search.peak_reserved;
+    uint64_t peak = recommender->keeps_cache ? trial->metrics.peak_reserved
+                                             : trial->search.unlimited.peak_reserved;
     uint64_t need = recommender->keeps_cache ? peak : trial->min_capacity;
     return (vs_standing){trial->gets_through, vs_space_allows(&recommender->space, set) ? need : 0,
                          peak, vs_space_complexity(&recommender->space, set), trial->effort};
