@@ -83,6 +83,20 @@ largest() {
     query '.largest[0] | [.safe_value, .value, .most_value]' scale "${two[@]}" "$@"
 }
 
+for x in 2 4; do
+    printf '%s\n' 'frame init model.py 1 __init__' 'frame forward model.py 2 forward' \
+        'frame main serve.py 3 generate' 'stack build init main' 'stack call forward main' \
+        'alloc w 100MiB stack=build' "alloc a ${x}MiB stack=call" >$x.trace
+done
+is "a model that the user's own generate() builds is parameters" \
+    "$(query .roles.parameters.fixed scale "${two[@]}" --to 8 -p torch)" $((100 * MIB))
+for x in 2 4; do
+    printf '%s\n' 'alloc w 100MiB site=model.py:1:__init__' "alloc a ${x}0MiB site=model.py:2:forward" \
+        'alloc g 100MiB' 'free a' 'alloc state 200MiB site=/lib/torch/optim/adam.py:1:step' 'free g' >$x.trace
+done
+is "after one step, a second holds the optimizer's state beside the activations" \
+    "$(query '.points[0].peak_requested' scale "${two[@]}" --to 30 -p torch)" $((700 * MIB))
+
 grows 'x * 10 * MIB' 2 4
 is "the largest in a capacity" "$(largest -p cuda-malloc --capacity 1005MiB)" "[90,90,90]"
 is "may be smaller than those recorded" "$(largest -p cuda-malloc --capacity 110MiB)" "[1,1,1]"

@@ -9,10 +9,10 @@ sweep memory explain short.trace -p torch@1.10 --capacity 60MiB --stacks
 sweep memory explain server.txt
 sweep memory fit short.trace -p torch --capacity 60MiB
 sweep memory tune short.trace -p torch@1.10 --without expandable_segments
-for batch in 2 4; do
-    printf '%s\n' 'alloc w 9MiB site=a.py:1:f' "alloc x $((batch + 1))MiB site=a.py:2:f" >b$batch.trace
+for batch in 1 2; do
+    printf '%s\n' 'alloc w 9MiB site=a.py:1:f' "alloc x $((batch * 2 + 1))MiB site=a.py:2:f" >b$batch.trace
 done
-sweep memory scale b2.trace b4.trace --from 2,4 -p cuda-malloc --capacity 16MiB --format html
+sweep memory scale b1.trace b2.trace --from 1,2 -p cuda-malloc --capacity 15MiB --format html
 printf '%s\n' 'alloc a 30MiB site=a.py:1:f' 'alloc b 2MiB site=a.py:2:f' >before.trace
 printf '%s\n' 'settings expandable_segments:True' 'alloc a 60MiB site=a.py:3:f' \
     'alloc b 2MiB site=b.py:1:g' 'alloc c 1 site=b.py:2:g' >after.trace

@@ -103,7 +103,7 @@ static vs_status check_matches(const vs_scale_recording *larger, const vs_scale_
 
 typedef struct fitter {
     vs_size_model *model;
-    uint32_t *matches[VS_SCALE_MOST_RECORDINGS]; /* of the base in each other recording */
+    uint32_t *matches[VS_SCALE_MOST_RECORDINGS]; /* of the base in each other one; then NULL */
     uint64_t minor_size;
     unsigned power;   /* of the latest tensor that grows and is not minor */
     vs_interner seen; /* a law_key for each law */
@@ -122,7 +122,7 @@ static law_key key_of(const fitter *f, uint32_t allocation)
     const vs_program *base = &f->model->base->program;
     law_key key = {.power = f->power, .is_scratch = vs_is_scratch(base, allocation)};
     key.sizes[recordings->count - 1] = vs_size_of(base, allocation);
-    for (size_t i = 0; i + 1 < recordings->count; i++) {
+    for (size_t i = 0; f->matches[i]; i++) {
         if (f->matches[i][allocation] != VS_NONE)
             key.sizes[i] = vs_size_of(&recordings->items[i].program, f->matches[i][allocation]);
     }

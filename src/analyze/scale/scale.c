@@ -169,7 +169,8 @@ static void choose_curve(scaler *s)
     for (size_t i = 0; i < result->policy_count; i++)
         last = vs_max(last, result->policies[i].largest.value + 1);
     result->curve_length = vs_min(last - first + 1, VS_SCALE_CURVE_LENGTH);
-    for (size_t i = 0; i < result->curve_length; i++)
+    result->curve_values[0] = first;
+    for (size_t i = 1; i < result->curve_length; i++)
         result->curve_values[i] = first + (last - first) * i / (result->curve_length - 1);
 }
 

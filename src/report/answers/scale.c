@@ -141,7 +141,7 @@ static void say_prediction(vs_document *document, const vs_scaling *scaling)
         vs_say_more(document, "reserves between %s and %s", VS_SIZE(point->low),
                     VS_SIZE(point->high));
     else
-        vs_say_more(document, "reserves %s", VS_SIZE(point->run->metrics.peak_reserved));
+        vs_say_more(document, "reserves about %s", VS_SIZE(point->run->metrics.peak_reserved));
     say_policy(document, scaling->policies);
     vs_say_more(document, ".");
     if (!scaling->doubt)
@@ -224,8 +224,9 @@ static void say_basis(vs_document *document, const vs_scaling *scaling)
                     : i + 1 < scaling->from_count ? ","
                                                   : " and",
                     VS_COUNT(scaling->from[i]));
-    vs_say_more(document, ", for the steps that they hold. At other sizes a library may choose "
-                          "other kernels, whose workspaces can add a tenth to what is reserved.");
+    vs_say_more(document,
+                ", for the steps that they hold. Kernels or branches that only other sizes meet "
+                "are outside the ranges, and can add a tenth or more to what is reserved.");
     bool has_span = false;
     for (size_t i = 0; i < scaling->policy_count; i++)
         has_span |=
