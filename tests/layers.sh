@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Holds each folder's includes to the table in docs/architecture.md, and allows no cycles.
+# Holds each folder's includes to the table in docs/contributing.md, and allows no cycles.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 
 for path in "$SOURCE_DIR"/src/*/ "$SOURCE_DIR/policies/"; do
     folder=${path#"$SOURCE_DIR/"}
-    row=$(grep -F "| \`$folder\` |" "$SOURCE_DIR/docs/architecture.md")
+    row=$(grep -F "| \`$folder\` |" "$SOURCE_DIR/docs/contributing.md")
     contains "$folder is on the map" "$row" "$folder"
     allowed=" $(cut -d '|' -f 4 <<<"$row" | tr -d ,) $(basename "$folder") "
     strays=

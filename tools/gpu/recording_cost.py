@@ -1,7 +1,7 @@
 """What recording costs train.py for each step and each entry, as JSON.
 
 One process takes turns with each kind of stack and with no recorder, so that drift affects all
-alike. The recorder's folder must be on PYTHONPATH.
+alike.
 """
 
 from __future__ import annotations
@@ -10,12 +10,17 @@ import json
 import pickle
 import random
 import statistics
+import sys
 import time
+from pathlib import Path
 
 import torch
 from torch import nn
 from train import MessagePassing, loss_on_batch
-from vramsim_recorder.recorder import Recorder
+
+# Not on PYTHONPATH, where its sitecustomize would start a second recorder.
+sys.path.append(str(Path(__file__).parents[1] / "record/python"))
+from vramsim_recorder.recorder import Recorder  # noqa: E402
 
 ROUNDS = 5
 STEPS = 20

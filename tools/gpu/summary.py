@@ -166,5 +166,15 @@ def show_slowdown() -> None:
     table("Slowdown, in seconds", "Program|Recording|Runs|Loop|Range|Change|Process", rows)
 
 
-for show in (show_checks, show_latency, show_loop, show_cupti, show_slowdown):
+def show_recording_cost() -> None:
+    keys = ("step_ms", "us_per_entry", "write_us_per_entry", "file_bytes_per_entry")
+    rows = [
+        [stacks, *(f"{figures[key]:.1f}" if key in figures else "" for key in keys)]
+        for result in results("cost-").values()
+        for stacks, figures in result.items()
+    ]
+    table("Recording PyTorch", "Stacks|Step, ms|Entry, us|Writing it, us|Its bytes", rows)
+
+
+for show in (show_checks, show_latency, show_loop, show_cupti, show_slowdown, show_recording_cost):
     show()
