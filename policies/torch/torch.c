@@ -5,7 +5,8 @@ static void init_side(const vs_torch *torch, vs_torch_side *side, vs_pool pool, 
     uint32_t flags = torch->config.pools[pool].flags;
     bool may_expand = pool == 0 || (vs_torch_has(torch, VS_TORCH_EXPANDABLE_POOLS) &&
                                     !(flags & VS_POOL_CUSTOM_ALLOCATOR));
-    bool splits_finely = small || torch->settings.expandable;
+    bool splits_finely =
+        small || (torch->settings.expandable && !(flags & VS_POOL_CUSTOM_ALLOCATOR));
     *side = (vs_torch_side){
         .least_rest = splits_finely ? VS_TORCH_ALIGNMENT : VS_TORCH_LARGEST_SMALL + 1,
         .unsplit_size = splits_finely ? VS_TORCH_UNLIMITED : torch->settings.max_split,

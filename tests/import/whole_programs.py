@@ -58,6 +58,23 @@ def test_counters(name):
         check(f"{form}: no pressure is invented", info(snapshot)["gpus"][0]["capacity_range"], None)
 
 
+def test_recorder(name):
+    """Files of `vramsim record`, whose frees repeat the stacks of their requests."""
+    truth, found = counters(f"programs/{name}"), replay(recording(f"programs/{name}"))
+    check(
+        f"{name}: every address and counter is PyTorch's",
+        [found[key] for key in ("fidelity", *FIGURES, *CALLS)],
+        ["exact", *(truth[key] for key in (*FIGURES, *CALLS))],
+    )
+
+
+def test_halved_trials():
+    """Under its limit, three trials failed, and one workspace of a plan that was then dropped."""
+    lines = as_text(recording("programs/cudnn-tight.cap700")).splitlines()
+    optional = ["optional" in line for line in lines if line.startswith("fail")]
+    check("failed trials are optional", optional, [True, False, True, True])
+
+
 def test_prediction(name):
     found = replay(recording(f"programs/{name}"), "torch@2.11,expandable_segments:True")
     truth = counters(f"programs/{name}.expandable")
@@ -196,6 +213,10 @@ for workload in "graph-trees", "cudnn-benchmark":
     test_counters(workload)
     test_counters(f"{workload}.expandable")
     test_prediction(workload)
+for name in "branching-graphs", "checkpointed", "cudnn-tight.cap700", "custom-pool.expandable":
+    test_recorder(name)
+test_prediction("branching-graphs")
+test_halved_trials()
 test_restore_under_another_layout()
 test_trial_workspace()
 test_flushes_at_context_alloc()

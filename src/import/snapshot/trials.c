@@ -40,6 +40,12 @@ static bool flushes_itself(const vs_recording *recording, const vs_entry *reques
     return is_in_convolution(stacks, request->stack);
 }
 
+/* A failure records its size as rounded: by 512 bytes, or by up to half under divisions. */
+static bool is_about_half(uint64_t size, uint64_t failed)
+{
+    return 2 * size <= failed + 1024 && 3 * size >= failed;
+}
+
 /* Marks the last request, and the failures that it is the half of. */
 static void mark_last_request(vs_gpu *gpu)
 {
@@ -49,7 +55,7 @@ static void mark_last_request(vs_gpu *gpu)
         if (event->kind != VS_EVENT_ALLOCATE && event->kind != VS_EVENT_FAILED)
             continue;
         uint64_t earlier = gpu->allocations.items[event->subject].size;
-        if (size != 0 && (event->kind != VS_EVENT_FAILED || earlier / 2 != size))
+        if (size != 0 && (event->kind != VS_EVENT_FAILED || !is_about_half(size, earlier)))
             return;
         event->mode = VS_MODE_OPTIONAL;
         size = earlier;
