@@ -7,10 +7,10 @@
 #include "cli/target.h"
 
 static const vs_flag flag_to = {"to", 0, "FORMAT",
-                                "text, binary or snapshot; default by OUT's name"};
+                                "text, binary, snapshot or speedscope; default by name"};
 static const vs_flag flag_anonymize = {"anonymize", 0, NULL, "drop paths, names and notes"};
 
-static const char *const TARGET_NAMES[] = {"text", "binary", "snapshot", NULL};
+static const char *const TARGET_NAMES[] = {"text", "binary", "snapshot", "speedscope", NULL};
 
 static vs_status check_simulation(vs_cli *cli, vs_target chosen)
 {
@@ -37,10 +37,12 @@ static vs_status choose_target(vs_cli *cli, const char *output, vs_target *chose
     *chosen = (vs_target)index;
     if (*chosen == VS_TARGET_UNWRITABLE)
         return vs_cli_usage(cli,
-                            "%s: convert writes text (.trace), binary (.vst, which is compressed) "
-                            "or a snapshot (.pickle); choose one of those names, or use --to",
+                            "%s: convert writes text (.trace), binary (.vst, which is compressed), "
+                            "a snapshot (.pickle) or a call tree (.speedscope.json); choose one of "
+                            "those names, or use --to",
                             output);
-    if (*chosen != VS_TARGET_TEXT && vs_equal(output, "-") && isatty(STDOUT_FILENO))
+    if ((*chosen == VS_TARGET_BINARY || *chosen == VS_TARGET_SNAPSHOT) && vs_equal(output, "-") &&
+        isatty(STDOUT_FILENO))
         return vs_cli_usage(cli, "the output is not text; send it to a file or a pipe");
     return check_simulation(cli, *chosen);
 }
@@ -80,6 +82,7 @@ const vs_command vs_convert_command = {
         "Writes a trace as text (.trace, and the default) or in the compact binary form\n"
         "(.vst). Both replay just as the original does. With -p it writes the snapshot\n"
         "that a run under that policy would have left, for PyTorch's memory viewer.\n"
+        "NAME.speedscope.json gets the call tree of live tensors, for that viewer.\n"
         "IN and OUT can be '-'.",
     .example = "vramsim convert snapshot.pickle shareable.vst --anonymize\n"
                "vramsim convert snapshot.pickle what-if.pickle -p torch,expandable_segments:True",

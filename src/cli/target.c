@@ -9,12 +9,19 @@ vs_target vs_target_by_name(const char *path, vs_target fallback)
         const char *suffix;
         vs_target meaning;
     } suffixes[] = {
-        {".trace", VS_TARGET_TEXT},      {".txt", VS_TARGET_TEXT},
-        {".vst", VS_TARGET_BINARY},      {".bin", VS_TARGET_BINARY},
-        {".pickle", VS_TARGET_SNAPSHOT}, {".pkl", VS_TARGET_SNAPSHOT},
-        {".json", VS_TARGET_UNWRITABLE}, {".csv", VS_TARGET_UNWRITABLE},
-        {".html", VS_TARGET_UNWRITABLE}, {".sqlite", VS_TARGET_UNWRITABLE},
-        {".gz", VS_TARGET_UNWRITABLE},   {".zst", VS_TARGET_UNWRITABLE},
+        {".speedscope.json", VS_TARGET_SPEEDSCOPE},
+        {".trace", VS_TARGET_TEXT},
+        {".txt", VS_TARGET_TEXT},
+        {".vst", VS_TARGET_BINARY},
+        {".bin", VS_TARGET_BINARY},
+        {".pickle", VS_TARGET_SNAPSHOT},
+        {".pkl", VS_TARGET_SNAPSHOT},
+        {".json", VS_TARGET_UNWRITABLE},
+        {".csv", VS_TARGET_UNWRITABLE},
+        {".html", VS_TARGET_UNWRITABLE},
+        {".sqlite", VS_TARGET_UNWRITABLE},
+        {".gz", VS_TARGET_UNWRITABLE},
+        {".zst", VS_TARGET_UNWRITABLE},
     };
     for (size_t i = 0; i < VS_COUNT_OF(suffixes); i++) {
         if (vs_ends_with(path, suffixes[i].suffix))

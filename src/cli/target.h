@@ -8,6 +8,7 @@ typedef enum vs_target {
     VS_TARGET_TEXT = VS_FORM_TEXT,
     VS_TARGET_BINARY = VS_FORM_BINARY,
     VS_TARGET_SNAPSHOT = VS_FORM_SNAPSHOT,
+    VS_TARGET_SPEEDSCOPE = VS_FORM_SPEEDSCOPE,
     VS_TARGET_UNWRITABLE /* the name promises something that no trace is written as */
 } vs_target;
 

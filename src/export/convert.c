@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "batch/batch.h"
 #include "export/snapshot.h"
+#include "export/speedscope.h"
 #include "program/sites.h"
 #include "trace/anonymize.h"
 #include "trace/binary.h"
@@ -10,7 +11,7 @@
 
 const char *vs_trace_form_name(vs_trace_form form)
 {
-    static const char *const names[] = {"text", "binary", "snapshot"};
+    static const char *const names[] = {"text", "binary", "snapshot", "speedscope"};
     return (size_t)form < VS_COUNT_OF(names) ? names[form] : NULL;
 }
 
@@ -19,7 +20,8 @@ static vs_status write_trace(const vs_trace *trace, vs_trace_form form, vs_repla
 {
     vs_buffer bytes = {0};
     *written = (vs_written_trace){form};
-    vs_status status = form == VS_FORM_TEXT ? vs_text_write(trace, &bytes, error)
+    vs_status status = form == VS_FORM_TEXT         ? vs_text_write(trace, &bytes, error)
+                       : form == VS_FORM_SPEEDSCOPE ? vs_export_speedscope(trace, &bytes, error)
                        : form == VS_FORM_BINARY
                            ? vs_binary_write(trace, &bytes, NULL, error)
                            : vs_export_snapshot(trace, replay, &bytes, &written->oom, error);

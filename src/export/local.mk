@@ -5,4 +5,6 @@ libinternal_la_SOURCES += \
 	src/export/pickler.c \
 	src/export/pickler.h \
 	src/export/snapshot.c \
-	src/export/snapshot.h
+	src/export/snapshot.h \
+	src/export/speedscope.c \
+	src/export/speedscope.h

@@ -57,8 +57,9 @@ uint32_t vs_user_level(const vs_stacks *stacks, uint32_t stack)
 
 bool vs_frame_is_glue(const char *function, uint32_t flags)
 {
-    static const char *const names[] = {"_call_impl", "_wrapped_call_impl", "_use_grad",
-                                        "inner",      "<lambda>",           "_fn"};
+    static const char *const names[] = {
+        "_call_impl", "_wrapped_call_impl", "_use_grad", "inner", "<lambda>",
+        "_fn",        "__torch_function__"};
     if (flags & VS_FRAME_NATIVE)
         return !is_backward_operator(function);
     bool passes_on = vs_starts_with(function, "decorate_") || strstr(function, "wrapper") ||

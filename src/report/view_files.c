@@ -5,7 +5,8 @@ vs_status vs_conversion_document(const vs_written_trace *written, const char *in
                                  const char *output, vs_document **document, vs_error *error)
 {
     static const char *const descriptions[] = {"a text trace", "a binary trace",
-                                               "the snapshot of a simulated run"};
+                                               "the snapshot of a simulated run",
+                                               "a call tree for speedscope"};
     vs_document *made = vs_document_new("converted");
     if (made) {
         json_t *item = vs_put(made, made->list, NULL, json_object());

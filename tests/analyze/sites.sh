@@ -54,4 +54,23 @@ is "blocks from before the recording are apart from others with no stack" \
     '["code from before the recording",50,"code with no stack, such as backward",30]'
 contains "in compare too" "$(vramsim compare base.trace case.trace)" "code from before the recording"
 
+# The call tree, for speedscope
+exported() { vramsim convert "$1" - --to speedscope | jq -c ".shared.frames as \$frames | $2"; }
+write_trace case.trace 'alloc a 40MiB stack=policy_linear' 'alloc b 40MiB stack=policy_linear' \
+    'alloc c 60MiB stack=policy_dropout' 'free a' 'free c'
+is "an export has the peak and the end" \
+    "$(exported case.trace '[.profiles[] | .name, [.weights[] / 1048576]]')" \
+    '["GPU 0 at the peak",[80,60],"GPU 0 at the end",[40]]'
+is "a stack runs from the outermost call to a role" \
+    "$(exported case.trace '.profiles[0].samples[1] | [$frames[.[0, 4]].name, ($frames[.[5]].name | startswith("["))]')" \
+    '["train.py:3 main","functional.py:20 dropout",true]'
+write_trace case.trace 'gpu 0' 'alloc a 40MiB site=/home/annika/a.py:1:f' \
+    'gpu 1' 'alloc b 20MiB site=b.py:2:g' 'fail 90MiB site=c.py:3:h'
+is "each GPU has its own stacks, and a failure its request" \
+    "$(exported case.trace '[.profiles[1, 3] | .name, $frames[.samples[][0]].file], $frames[.profiles[3].samples[1][1]].name' | xargs)" \
+    '[GPU 0 at the end,~/a.py,GPU 1 at the failure,b.py,c.py] [Failed request]'
+contains "the name chooses the format" "$(vramsim convert case.trace out.speedscope.json)" "a call tree for speedscope"
+write_trace case.trace 'mark start'
+contains "with no tensors there is no tree" "$(vramsim convert case.trace - --to speedscope 2>&1)" "holds no tensor"
+
 finish

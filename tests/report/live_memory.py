@@ -91,7 +91,7 @@ def test_moments(browser: Browser) -> None:
         browser.texts(".phase-keys .run"),
         ["setup", "forward", "backward", "optimizer"],
     )
-    tops = browser.each(".areas path", "Math.round(500 * (1 - it.getBBox().y / 210))")
+    tops = browser.each(".areas :not(.outline)", "Math.round(500 * (1 - it.getBBox().y / 210))")
     check("the areas are stacked, to scale", tops, [500, 500, 200, 100])
 
     # There are 34 columns: the start, and one after each event.
@@ -161,6 +161,8 @@ def test_limits(browser: Browser) -> None:
     check_contains(
         "a peak of one event is kept", title(browser), "3,400 MiB live at the tensors' peak"
     )
+    browser.drag(PLOT, 0.996, 0.996)
+    check_contains("a click beside it finds it", title(browser), "3,400 MiB")
     check("of 2,003 stacks, 600 are kept", len(browser.each(".live-data li", "1")), 601)
     check_contains(
         "and the rest summed up", bars(browser), "stacks left out to keep the page small, 1,402 MiB"

@@ -24,7 +24,7 @@ static const vs_flag flag_max_entries = {"max-entries", 0, "N",
 static vs_status check_name(vs_cli *cli, const char *output)
 {
     vs_target target = vs_target_by_name(output, VS_TARGET_TEXT);
-    bool is_wrong = target == VS_TARGET_UNWRITABLE ||
+    bool is_wrong = target == VS_TARGET_UNWRITABLE || target == VS_TARGET_SPEEDSCOPE ||
                     (target == VS_TARGET_SNAPSHOT && vs_cli_has(cli, &flag_cupti));
     if (!is_wrong)
         return VS_OK;

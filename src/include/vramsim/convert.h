@@ -7,10 +7,11 @@
 typedef enum vs_trace_form {
     VS_FORM_TEXT,
     VS_FORM_BINARY,
-    VS_FORM_SNAPSHOT /* the pickle that a simulated run would have left, for PyTorch's viewer */
+    VS_FORM_SNAPSHOT,  /* the pickle that a simulated run would have left, for PyTorch's viewer */
+    VS_FORM_SPEEDSCOPE /* the call tree of live tensors, for that viewer; it cannot be read back */
 } vs_trace_form;
 
-/* "text", "binary" or "snapshot"; NULL for anything else. */
+/* "text", "binary", "snapshot" or "speedscope"; NULL for anything else. */
 VS_API const char *vs_trace_form_name(vs_trace_form form);
 
 typedef struct vs_written_trace {

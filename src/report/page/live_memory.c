@@ -166,7 +166,10 @@ void vs_put_live_memory(const vs_section_context *context, json_t *parent)
     }
     vs_put_text(document, section, "span", longest > 1 ? VS_COUNT(longest) : NULL);
     vs_put_flag(document, section, "has_events", memory->events > 0);
-    if (context->group->runs.count > 1)
+    bool has_other_traces = false;
+    VS_EACH (run, &context->group->runs)
+        has_other_traces |= !vs_same_trace(*run, detail->run);
+    if (has_other_traces)
         vs_put_run_name(context, vs_put_object(document, section, "of_run"), detail->run);
 }
 

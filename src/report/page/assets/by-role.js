@@ -5,9 +5,11 @@
 const AREA_HEIGHT = 210; // pixels
 const BAND_TOP = AREA_HEIGHT + 5;
 const BAND_HEIGHT = 16;
+const SPIKE_REACH = 4;
 const RIGHT_MARGIN = 24;
 const PIXELS_PER_LETTER = 6.6;
 const AREA_SIZE_TICKS = 5;
+const SPIKE_RATIO = 1.1;
 
 // From the floor up: what stays the same lies below what comes and goes. Any others go on top.
 const LASTING_ROLES = ["before_recording", "parameters", "workspaces", "optimizer"];
@@ -90,13 +92,24 @@ class RolePlot {
     return AREA_HEIGHT * (1 - size / this.top);
   }
 
+  // The moment under the pointer, unless a spike that is too thin to hit stands beside it.
   momentAt(event) {
+    const { moments } = this.data;
     const box = this.plot.getBoundingClientRect();
-    const across = (event.clientX - box.left) / box.width;
-    return Math.max(
-      this.data.moments.findLastIndex((moment) => this.across(moment.first) <= across),
-      0,
-    );
+    const indexAt = (offset) => {
+      const across = (event.clientX + offset - box.left) / box.width;
+      return Math.max(
+        moments.findLastIndex((moment) => this.across(moment.first) <= across),
+        0,
+      );
+    };
+    const under = indexAt(0);
+    let highest = under;
+    for (let index = indexAt(-SPIKE_REACH); index <= indexAt(SPIKE_REACH); index++) {
+      if (moments[index].total > moments[highest].total) highest = index;
+    }
+    const isThin = box.width / moments.length < SPIKE_REACH;
+    return isThin && moments[highest].total > SPIKE_RATIO * moments[under].total ? highest : under;
   }
 
   point(event) {
@@ -175,6 +188,8 @@ class RolePlot {
         }),
       );
     });
+    if (canvas.firstChild)
+      canvas.append(shape("path", { class: "outline", d: canvas.firstChild.getAttribute("d") }));
     return canvas;
   }
 
