@@ -47,6 +47,7 @@ include src/analyze/compare/local.mk
 include src/analyze/details/local.mk
 include src/analyze/explain/local.mk
 include src/analyze/fit/local.mk
+include src/analyze/job/local.mk
 include src/analyze/recommend/local.mk
 include src/analyze/scale/local.mk
 include src/export/local.mk

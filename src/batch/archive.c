@@ -69,12 +69,14 @@ vs_status vs_archive_resolve(vs_archive *archive, const vs_batch *batch, vs_inpu
     if (!name)
         return input->label ? find_label(archive, batch, input->label, error) : VS_OK;
     struct stat file;
-    bool is_file = stat(name, &file) == 0 && !S_ISDIR(file.st_mode);
+    bool is_file = stat(name, &file) == 0;
     *input = (vs_input){.path = name};
     if (vs_equal(name, "-") || (is_file && is_written_as_path(name)))
         return VS_OK;
     vs_status status = find_label(archive, batch, name, error);
-    if (is_file && status == VS_OK)
+    if (is_file && status == VS_OK && S_ISDIR(file.st_mode))
+        *input = (vs_input){.label = name};
+    else if (is_file && status == VS_OK)
         return vs_fail(error, VS_BAD_INPUT,
                        "'%s' is both a file and a label in %s; write ./%s or " LABEL_PREFIX "%s",
                        name, batch->database, name, name);
@@ -150,12 +152,16 @@ vs_status vs_archive_borrow(vs_archive *archive, const vs_run *run, const vs_tra
     vs_kept_trace kept = !is_stored && run->input < archive->input_count
                              ? archive->inputs[run->input]
                              : (vs_kept_trace){0};
+    struct stat file;
     vs_status status = VS_OK;
     *owned = NULL;
     if (is_stored && archive->store)
         status = read_stored(archive, run, owned, error);
     else if (kept.encoded.count)
         status = vs_binary_decode(kept.encoded.items, kept.encoded.count, run->trace, owned, error);
+    else if (!kept.trace && !is_stored && stat(run->trace, &file) == 0 && S_ISREG(file.st_mode))
+        status = vs_batch_open(&(vs_batch){.edits = run->spec.edits}, &(vs_input){run->trace},
+                               trace, owned, error);
     else if (!kept.trace)
         status = vs_fail(error, VS_BAD_INPUT, "the trace %s is not at hand", run->trace);
     *trace = *owned ? *owned : kept.trace;

@@ -29,7 +29,8 @@ void vs_archive_free(vs_archive *archive);
 /* Opens the batch's database as `archive->store`, unless it is open. */
 vs_status vs_archive_open_store(vs_archive *archive, const vs_batch *batch, vs_error *error);
 
-/* Settles whether a `path_or_label` is a file or a label. It is an error to be both, or neither. */
+/* Settles whether a `path_or_label` is a file or a label. It is an error to be both, or neither;
+ * but a label goes before a folder. */
 vs_status vs_archive_resolve(vs_archive *archive, const vs_batch *batch, vs_input *input,
                              vs_error *error);
 
@@ -41,7 +42,8 @@ vs_status vs_archive_load_label(vs_archive *archive, const vs_batch *batch, cons
 vs_status vs_archive_keep(vs_archive *archive, size_t input, const vs_encoded_trace *trace,
                           vs_error *error);
 
-/* The trace of a run. Free `*owned`, which may be NULL, when done. Any thread may call this. */
+/* The trace of a run; a file that was not kept is read again. Free `*owned`, which may be NULL,
+ * when done. Any thread may call this. */
 vs_status vs_archive_borrow(vs_archive *archive, const vs_run *run, const vs_trace **trace,
                             vs_trace **owned, vs_error *error);
 

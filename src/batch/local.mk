@@ -3,5 +3,7 @@ libinternal_la_SOURCES += \
 	src/batch/archive.h \
 	src/batch/batch.c \
 	src/batch/batch.h \
+	src/batch/folders.c \
+	src/batch/folders.h \
 	src/batch/input.c \
 	src/batch/replay.c

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "base/array.h"
 #include "base/text.h"
-#include "batch/batch.h"
+#include "batch/folders.h"
 #include "model/workload.h"
 #include "store/database.h"
 
@@ -58,12 +58,26 @@ static bool repeats_earlier(const replayer *replaying, const vs_run *run)
     return false;
 }
 
+/* So that memory does not grow with the inputs. */
+static void drop_timeline(const replayer *replaying, vs_run *run)
+{
+    if (replaying->batch->input_count == 1)
+        return;
+    free(run->samples);
+    run->samples = NULL;
+    run->sample_count = 0;
+}
+
 static vs_status collect_run(void *context, const vs_batch_item *item, void *result,
                              vs_error *error)
 {
-    (void)item;
     replayer *replaying = context;
     vs_run *run = result;
+    if (replaying->runs->count > replaying->first_of_input &&
+        VS_LAST(replaying->runs)->input != item->input)
+        replaying->first_of_input = replaying->runs->count;
+    if (!replaying->stores)
+        drop_timeline(replaying, run);
     bool repeats = replaying->uses_defaults && repeats_earlier(replaying, run);
     if (!repeats && vs_replace_text(&run->label, replaying->label) && VS_PUSH(replaying->runs, run))
         return VS_OK;
@@ -99,6 +113,8 @@ static vs_status store_input(void *context, size_t input, const vs_encoded_trace
     if (status == VS_OK)
         status = vs_store_put(replaying->store, trace->hash, &trace->bytes,
                               replaying->runs->items + first, end - first, error);
+    for (size_t i = first; i < end; i++)
+        drop_timeline(replaying, replaying->runs->items[i]);
     return give_up_storing(replaying, status, error);
 }
 
@@ -122,7 +138,10 @@ void vs_discard_run(void *run)
 vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list *runs,
                           vs_error *error)
 {
-    vs_batch filled = *batch;
+    VS_TRY(vs_batch_check(batch, error));
+    vs_file_batch files;
+    vs_status status = vs_batch_list_files(batch, &files, error);
+    vs_batch filled = files.batch;
     if (batch->policy_count == 0) {
         filled.policies = DEFAULT_POLICIES;
         filled.policy_count = VS_COUNT_OF(DEFAULT_POLICIES);
@@ -133,12 +152,13 @@ vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list 
                           batch->database != NULL,
                           .runs = runs,
                           .first_of_input = runs->count};
-    VS_TRY(vs_batch_check(&filled, error));
-    vs_status status = check_database(&replaying, error);
+    if (status == VS_OK)
+        status = check_database(&replaying, error);
     vs_batch_task task = {replay_item, collect_run, vs_discard_run, &replaying,
                           replaying.stores ? store_input : NULL};
     if (status == VS_OK)
         status = vs_batch_run(&filled, &task, error);
     vs_store_close(replaying.store);
+    vs_file_batch_clear(&files);
     return status;
 }

@@ -135,6 +135,12 @@ vs_status vs_cli_open_store(vs_cli *cli, vs_store_mode mode, vs_store **store);
  * `input_count` operands. */
 vs_status vs_cli_protect_inputs(vs_cli *cli, size_t input_count, const char *output);
 
+/* job.c. If the operands are a job, a rank that fails is reported and the others go on. */
+bool vs_cli_is_job(vs_cli *cli);
+
+/* Frees the job. `top` is as in vs_job_document. */
+vs_status vs_cli_print_job(vs_cli *cli, vs_job *job, size_t top);
+
 /* help.c */
 vs_status vs_cli_help(vs_cli *cli);
 

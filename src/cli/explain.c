@@ -55,7 +55,15 @@ static vs_status run(vs_cli *cli)
     if (rule && !vs_equal(rule, "leak"))
         return vs_cli_usage(
             cli, "explain has one rule, --fail-on leak; `vramsim compare` has the others");
+    if (rule && vs_is_job(&cli->batch))
+        return vs_cli_usage(
+            cli, "--fail-on leak takes one trace, since any rank may leak; check each in turn");
 
+    if (vs_cli_is_job(cli)) {
+        vs_job *job;
+        VS_TRY(vs_explain_job(&cli->batch, &options, &job, &cli->error));
+        return vs_cli_print_job(cli, job, top);
+    }
     vs_explanations *explanations;
     vs_document *document;
     VS_TRY(vs_explain(&cli->batch, &options, &explanations, &cli->error));
@@ -71,7 +79,7 @@ static vs_status run(vs_cli *cli)
 const vs_command vs_explain_command = {
     .name = "explain",
     .summary = "say where the memory is, and why a request failed",
-    .operands = "TRACE|LOG [--at MOMENT]",
+    .operands = "TRACE...|FOLDER|LOG [--at MOMENT]",
     .description = "Looks at each GPU at its out-of-memory error, or else at its peak: what the\n"
                    "reserved bytes are used for, which source lines hold them, and whether they\n"
                    "grow from step to step. It advises only what helps in a replay. With\n"
@@ -85,7 +93,7 @@ const vs_command vs_explain_command = {
                                       &fail_on_flag, &vs_flag_policy, VS_LIMIT_FLAGS,
                                       &vs_flag_what_if, &vs_flag_profile, &vs_flag_output, NULL},
     .fewest_operands = 1,
-    .most_operands = 1,
+    .most_operands = VS_MANY,
     .ignores = VS_IGNORES_DATABASE,
     .reads_pipe = true,
     .run = run,

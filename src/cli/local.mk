@@ -17,6 +17,7 @@ bin_vramsim_SOURCES = \
 	src/cli/help.c \
 	src/cli/history.c \
 	src/cli/info.c \
+	src/cli/job.c \
 	src/cli/main.c \
 	src/cli/merge.c \
 	src/cli/output.c \

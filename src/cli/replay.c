@@ -16,7 +16,7 @@ static vs_status run(vs_cli *cli)
 const vs_command vs_replay_command = {
     .name = "replay",
     .summary = "show what each policy does with a trace, and store the runs",
-    .operands = "TRACE... [-p POLICY]...",
+    .operands = "TRACE...|FOLDER [-p POLICY]...",
     .description = "Replays each trace against each policy, and stores the runs. With no -p it\n"
                    "compares the recorded allocator with the usual alternatives. A simulated\n"
                    "out-of-memory error is a result, so the exit status is still 0.",

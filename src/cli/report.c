@@ -40,19 +40,34 @@ static vs_status show(vs_cli *cli, vs_store *store, const vs_run_list *runs)
     return VS_OK;
 }
 
+static vs_status replay_operands(vs_cli *cli, vs_run_list *runs)
+{
+    if (vs_cli_has(cli, &flag_label) || vs_cli_has(cli, &vs_filter_device) ||
+        vs_cli_has(cli, &vs_filter_status))
+        return vs_cli_usage(cli,
+                            "--label, --device and --status select stored runs, so they cannot "
+                            "go with a trace");
+    vs_batch batch = cli->batch;
+    batch.policies = vs_cli_values(cli, &flag_policy);
+    batch.policy_count = vs_cli_count(cli, &flag_policy);
+    batch.workload = vs_cli_value(cli, &vs_filter_workload);
+    batch.database = NULL;
+    batch.on_failure = vs_cli_on_failure;
+    vs_status status = batch.policies ? vs_replay_batch(&batch, NULL, runs, &cli->error)
+                                      : vs_fail_no_memory(&cli->error);
+    free((void *)batch.policies);
+    return status;
+}
+
 static vs_status run(vs_cli *cli)
 {
-    vs_store *store;
-    if (cli->operands.count > 0)
-        return vs_cli_usage(cli,
-                            "unexpected argument '%s'; store a trace with `vramsim replay` first, "
-                            "and select runs with --label or --name",
-                            cli->operands.items[0]);
+    vs_store *store = NULL;
     VS_TRY(vs_cli_check_drawing(cli));
-    VS_TRY(vs_cli_open_store(cli, VS_STORE_READ, &store));
+    if (cli->operands.count == 0)
+        VS_TRY(vs_cli_open_store(cli, VS_STORE_READ, &store));
     vs_run_list runs = {0};
-    vs_status status = select_runs(cli, store, &runs);
-    if (status == VS_OK)
+    vs_status status = store ? select_runs(cli, store, &runs) : replay_operands(cli, &runs);
+    if (status == VS_OK && runs.count > 0)
         status = show(cli, store, &runs);
     vs_run_list_clear(&runs);
     vs_store_close(store);
@@ -62,10 +77,10 @@ static vs_status run(vs_cli *cli)
 const vs_command vs_report_command = {
     .name = "report",
     .summary = "draw stored runs as an HTML page, or as a plot in SVG",
-    .operands = "[-o FILE]",
+    .operands = "[TRACE...|FOLDER] [-o FILE]",
     .description =
-        "Draws the stored runs that match the filters, from the database alone. The page\n"
-        "is one file that works offline; with no -o it is " USUAL_PAGE ".\n"
+        "Draws the stored runs that match the filters, or the traces named. The page is\n"
+        "one file that works offline; with no -o it is " USUAL_PAGE ".\n"
         "-o FILE.svg writes one plot instead. Other formats give the table of `replay`.",
     .example = "vramsim replay snapshot.pickle\n"
                "vramsim report -o report.html\n"
@@ -73,7 +88,7 @@ const vs_command vs_report_command = {
     .flags =
         (const vs_flag *const[]){&flag_label, &vs_filter_workload, &flag_policy, &vs_filter_device,
                                  &vs_filter_status, &vs_flag_plot, &vs_flag_output, NULL},
-    .most_operands = VS_MANY, /* so that it can say what to do with one */
+    .most_operands = VS_MANY,
     .draws = true,
     .usual_format = VS_FORMAT_HTML,
     .ignores = VS_IGNORES_NO_DB,

@@ -12,6 +12,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/gate.h \
 	src/include/vramsim/history.h \
 	src/include/vramsim/host.h \
+	src/include/vramsim/job.h \
 	src/include/vramsim/info.h \
 	src/include/vramsim/message.h \
 	src/include/vramsim/policy.h \

@@ -26,6 +26,7 @@
 #include <vramsim/history.h>
 #include <vramsim/host.h>
 #include <vramsim/info.h>
+#include <vramsim/job.h>
 #include <vramsim/message.h>
 #include <vramsim/policy.h>
 #include <vramsim/profile.h>

@@ -8,6 +8,8 @@ libinternal_la_SOURCES += \
 	src/model/notes.h \
 	src/model/policy_name.c \
 	src/model/policy_name.h \
+	src/model/ranks.c \
+	src/model/ranks.h \
 	src/model/run.c \
 	src/model/run.h \
 	src/model/workload.c \

@@ -1,8 +1,10 @@
 #include <inttypes.h>
 
+#include "base/arith.h"
 #include "base/text.h"
 #include "model/claims.h"
 #include "model/measured.h"
+#include "model/ranks.h"
 #include "model/run.h"
 #include "report/views.h"
 
@@ -105,6 +107,9 @@ void vs_cell_policy(vs_document *document, const vs_run *run)
 }
 
 /* Replays */
+
+#define HEADINGS \
+    "Policy|>Peak reserved|>Change|>Peak allocated|>Frag.|>Allocs|>Frees|>Syncs|>Retries|Trust"
 
 static void say_limits(vs_document *document, const vs_run *run)
 {
@@ -213,7 +218,8 @@ static void say_heading(vs_document *document, const vs_run *run, bool with_limi
         say_limits(document, run);
 }
 
-static void view_group(vs_document *document, vs_run *const *runs, size_t count)
+/* With `rank_count`, each run is the worst of so many ranks. */
+static void view_group(vs_document *document, vs_run *const *runs, size_t count, size_t rank_count)
 {
     bool same_limits = true;
     bool limits_matter = !runs[0]->spec.limit_inferred || runs[0]->spec.limit;
@@ -221,26 +227,85 @@ static void view_group(vs_document *document, vs_run *const *runs, size_t count)
         same_limits &= vs_same_limits(runs[i], runs[0]);
         limits_matter |= runs[i]->oom || runs[i]->metrics.retries;
     }
-    say_heading(document, runs[0], same_limits && limits_matter);
-    vs_table(document, "Policy|>Peak reserved|>Change|>Peak allocated|>Frag.|>Allocs|>Frees|>Syncs|"
-                       ">Retries|Trust");
+    if (rank_count) {
+        vs_say(document, VS_PART_HEADING, "%s: the worst of %s ranks under each policy",
+               vs_without_rank(runs[0]->trace).text, VS_COUNT(rank_count));
+        vs_say_what_ifs(document, runs[0]);
+        if (same_limits && limits_matter)
+            say_limits(document, runs[0]);
+    } else {
+        say_heading(document, runs[0], same_limits && limits_matter);
+    }
+    vs_table(document, rank_count ? HEADINGS "|>Rank" : HEADINGS);
     for (size_t i = 0; i < count; i++) {
-        vs_put_run(document, document->list, NULL, runs[i]);
-        add_row(document, runs[i], runs[0], !same_limits);
+        add_row(document, runs[i], runs[0], !same_limits && (limits_matter || !rank_count));
+        if (rank_count)
+            vs_cell(document, "%d", vs_rank_in(runs[i]->trace));
     }
     say_details(document, runs, count);
 }
 
-static void view_side_by_side(vs_document *document, const vs_run_list *runs)
+/* Under the policy of the first row. */
+static void say_spread(vs_document *document, const vs_run_list *runs, const vs_job_place *places,
+                       size_t worst)
+{
+    uint64_t low = UINT64_MAX;
+    uint64_t high = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        uint64_t peak = runs->items[i]->metrics.peak_reserved;
+        low = places[i].worst == worst && peak ? vs_min(low, peak) : low;
+        high = places[i].worst == worst ? vs_max(high, peak) : high;
+    }
+    vs_say(document, VS_PART_BULLET,
+           "Under %s the ranks reserve from %s to %s; `vramsim explain` says why they differ.",
+           runs->items[worst]->policy, VS_SIZE(vs_min(low, high)), VS_SIZE(high));
+    if (json_object_get(document->json, "worst"))
+        return;
+    json_t *item = vs_put_run(document, document->json, "worst", runs->items[worst]);
+    vs_put_number(document, item, "rank", (uint64_t)vs_rank_in(runs->items[worst]->trace));
+}
+
+static bool share_table(const vs_run *a, const vs_run *b, bool is_job)
+{
+    if (a->spec.edits != b->spec.edits)
+        return false;
+    return is_job ? vs_equal(vs_without_rank(a->trace).text, vs_without_rank(b->trace).text)
+                  : a->spec.gpu == b->spec.gpu && vs_equal(a->trace, b->trace);
+}
+
+/* `rows` has space for every run. A job's row stands where the first run of its policy does. */
+static void view_tables(vs_document *document, const vs_run_list *runs, const vs_job_place *places,
+                        vs_run **rows, bool *is_shown)
 {
     for (size_t first = 0, end = 0; first < runs->count; first = end) {
-        const vs_run *leader = runs->items[first];
-        while (end < runs->count && runs->items[end]->spec.gpu == leader->spec.gpu &&
-               runs->items[end]->spec.edits == leader->spec.edits &&
-               vs_equal(runs->items[end]->trace, leader->trace))
-            end++;
-        view_group(document, runs->items + first, end - first);
+        size_t rank_count = places[first].rank_count;
+        size_t count = 0;
+        for (;
+             end < runs->count && share_table(runs->items[first], runs->items[end], rank_count > 0);
+             end++) {
+            vs_put_run(document, document->list, NULL, runs->items[end]);
+            if (!is_shown[places[end].worst])
+                rows[count++] = runs->items[places[end].worst];
+            is_shown[places[end].worst] = true;
+        }
+        if (count > 0)
+            view_group(document, rows, count, rank_count);
+        if (count > 0 && rank_count)
+            say_spread(document, runs, places, places[first].worst);
     }
+}
+
+static void view_side_by_side(vs_document *document, const vs_run_list *runs)
+{
+    vs_job_place *places = vs_find_jobs(runs->items, runs->count);
+    vs_run **rows = vs_zeroed(runs->count, sizeof(vs_run *));
+    bool *is_shown = vs_zeroed(runs->count, sizeof *is_shown);
+    document->failed |= !places || !rows || !is_shown;
+    if (places && rows && is_shown)
+        view_tables(document, runs, places, rows, is_shown);
+    free(places);
+    free(rows);
+    free(is_shown);
 }
 
 /* Stored runs */

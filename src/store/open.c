@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/home.h"
 #include "base/text.h"
 #include "store/schema.h"
 
@@ -19,6 +20,20 @@ static int wait_for_lock(void *context, int attempts)
     vs_store *store = context;
     store->lacks_locks = errno == ENOLCK;
     return !store->lacks_locks && attempts < LOCK_ATTEMPTS && sqlite3_sleep(LOCK_PAUSE_MS) > 0;
+}
+
+/* For SQL: a plugin's path is stored with its home folder cut, but by version 1 with it. */
+static void without_home(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    (void)count;
+    const char *given = (const char *)sqlite3_value_text(values[0]);
+    char *text = given ? strdup(given) : NULL;
+    if (!text) {
+        sqlite3_result_error_nomem(call);
+        return;
+    }
+    vs_shorten_homes(text, getenv("HOME"));
+    sqlite3_result_text(call, text, -1, free);
 }
 
 static vs_status check_path(const char *path, vs_store_mode mode, vs_error *error)
@@ -144,6 +159,11 @@ vs_status vs_store_open(const char *path, vs_store_mode mode, vs_store **store, 
         status = open_to_read(opened, error);
     else
         status = open_to_write(opened, mode == VS_STORE_CREATE ? SQLITE_OPEN_CREATE : 0, error);
+    if (status == VS_OK)
+        status = vs_db_check(opened,
+                             sqlite3_create_function(opened->db, "without_home", 1, SQLITE_UTF8,
+                                                     NULL, without_home, NULL, NULL),
+                             error);
     if (status == VS_OK) {
         *store = opened;
         return VS_OK;

@@ -17,7 +17,7 @@ vs_status vs_store_select(vs_store *store, const char *head, const vs_run_filter
     } texts[] = {
         {"label = ?", filter->label},
         {"workload = ?", filter->workload},
-        {"? IN (policy, " POLICY_WITHOUT_VERSION ")", filter->policy},
+        {"without_home(?) IN (without_home(policy), " POLICY_WITHOUT_VERSION ")", filter->policy},
         {"device = ?", filter->device},
         {"CASE WHEN failed THEN 'oom' ELSE 'ok' END = ?", filter->status},
     };

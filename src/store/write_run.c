@@ -99,6 +99,8 @@ static vs_status put_run(vs_store *store, const char *hash, vs_run *run, vs_erro
     vs_copy_text(run->spec.trace_hash, sizeof run->spec.trace_hash, hash);
     const char *home = getenv("HOME");
     vs_shorten_homes(run->trace, home);
+    vs_shorten_homes(run->policy, home);
+    vs_shorten_homes(run->spec.allocator, home);
     for (size_t i = 0; i < run->note_count; i++)
         vs_shorten_homes(run->notes[i], home);
     VS_TRY(vs_store_insert(store, run, false, error));

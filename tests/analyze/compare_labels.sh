@@ -55,15 +55,15 @@ is "capacities pair with themselves" \
     "$(ask '[.pairs[] | .base.capacity == .new.capacity]' compare cards1 cards2)" '[true,true]'
 
 for rank in 0 1 2; do
-    keep ranks1 "monday/job.rank$rank.trace" "alloc x $((20 + 10 * rank))MiB"
+    keep parts1 "monday/job.part$rank.trace" "alloc x $((20 + 10 * rank))MiB"
     keep nodes1 "monday/node$rank/job.trace" "alloc x $((20 + 10 * rank))MiB"
 done
 for rank in 2 0; do
-    keep ranks2 "tuesday/job.rank$rank.trace" "alloc x $((22 + 10 * rank))MiB"
+    keep parts2 "tuesday/job.part$rank.trace" "alloc x $((22 + 10 * rank))MiB"
     keep nodes2 "tuesday/node$rank/job.trace" "alloc x $((22 + 10 * rank))MiB"
 done
-is "ranks pair by the name of their file" "$(ask "$peaks" compare ranks1 ranks2)" "20>22 40>42"
-contains "and are called by it" "$(vramsim compare ranks1 ranks2)" "the worst in job.rank0.trace"
+is "traces of one workload pair by the name of their file" "$(ask "$peaks" compare parts1 parts2)" "20>22 40>42"
+contains "and are called by it" "$(vramsim compare parts1 parts2)" "the worst in job.part0.trace"
 is "or by their folder" "$(ask "$peaks" compare nodes1 nodes2)" "20>22 40>42"
 keep nightly job.1.trace 'alloc x 20MiB'
 keep nightly job.2.trace 'alloc x 30MiB'

@@ -30,3 +30,6 @@ EXTRA_DIST += $(compare_scripts) tests/analyze/comparing.sh
 check_PROGRAMS += tests/analyze/comparisons.test
 tests_analyze_comparisons_test_SOURCES = tests/analyze/comparisons.c
 TESTS += tests/analyze/comparisons.test
+
+TESTS += tests/analyze/ranks.sh
+EXTRA_DIST += tests/analyze/ranks.sh

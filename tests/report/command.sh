@@ -72,7 +72,7 @@ done
 lacks "an SVG file has no script" "$(vramsim report --name pin --format svg)" "<script"
 
 exits "an SVG file is of one workload" 2 "narrow them down" vramsim report -o plot.svg
-exits "a trace has to be stored first" 2 "vramsim replay" vramsim report away/grow.trace
+exits "a trace is drawn without being stored" 0 "wrote vramsim-report.html" vramsim report away/grow.trace
 exits "no page is passed off as a PNG file" 2 ".html or .svg" vramsim report -o plot.png
 exits "--plot is for SVG" 2 "add -o FILE.svg" vramsim report --plot map
 exits "an unknown plot is named" 2 "'mop'" vramsim report --plot mop -o plot.svg

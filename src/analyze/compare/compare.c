@@ -4,7 +4,9 @@
 #include "analyze/compare/sides.h"
 #include "analyze/compare/verdict.h"
 #include "base/text.h"
+#include "batch/folders.h"
 #include "model/claims.h"
+#include "model/ranks.h"
 #include "model/run.h"
 #include "program/sites.h"
 #include "replay/pool.h"
@@ -78,13 +80,17 @@ static bool take_runs(comparer *comparing, vs_run_list runs[VS_SIDE_COUNT],
     for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
         for (size_t i = 0; i < runs[side].count; i++) {
             vs_partner partner = pairing->partners[side][i];
-            if (partner.index == VS_NO_PARTNER) {
+            if (partner.is_lesser_rank) {
+                vs_run_free(runs[side].items[i]);
+            } else if (partner.index == VS_NO_PARTNER) {
                 vs_unpaired *lone = &comparison->unpaired[comparison->unpaired_count++];
                 *lone = (vs_unpaired){runs[side].items[i], side, partner.superseded};
                 vs_decide_unpaired(comparison, lone, partner.is_covered);
             } else if (side == VS_BASE) {
                 vs_pair *pair = &comparing->pairs.items[comparing->pairs.count++];
                 *pair = (vs_pair){{runs[VS_BASE].items[i], runs[VS_NEW].items[partner.index]}};
+                pair->rank_counts[VS_BASE] = partner.rank_count;
+                pair->rank_counts[VS_NEW] = pairing->partners[VS_NEW][partner.index].rank_count;
                 ok &= !partner.guessed ||
                       vs_notes_append(&pair->notes, &pair->note_count,
                                       strdup("Several runs could have been paired here, and the "
@@ -108,10 +114,11 @@ static bool pair_up(comparer *comparing, vs_sides *sides)
     return ok;
 }
 
-static vs_status compare_inputs(comparer *comparing, vs_error *error)
+static vs_status compare_sides(comparer *comparing, bool by_policy, vs_error *error)
 {
     vs_sides sides = {0};
-    vs_status status = vs_sides_gather(comparing->batch, comparing->comparison, &sides, error);
+    vs_status status = (by_policy ? vs_sides_replay_policies : vs_sides_gather)(
+        comparing->batch, comparing->comparison, &sides, error);
     if (status == VS_OK && !pair_up(comparing, &sides))
         status = vs_fail_no_memory(error);
     vs_run_list_clear(&sides.runs[VS_BASE]);
@@ -177,6 +184,13 @@ static vs_status compare_policies(comparer *comparing, bool keeps_traces, vs_err
     for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++)
         VS_TRY(
             vs_policy_check(comparing->comparison->names[side], &batch->replay.conditions, error));
+    /* The worst rank of a job need not be the same under both. */
+    for (size_t i = 0; i < batch->input_count; i++) {
+        const vs_input *input = &batch->inputs[i];
+        if (vs_input_is_folder(input) ||
+            (batch->input_count > 1 && !input->trace && vs_rank_in(vs_input_name(input)) == 0))
+            return compare_sides(comparing, true, error);
+    }
     vs_batch_task task = {compare_on_gpu, collect_pair, discard_pair, comparing,
                           keeps_traces ? keep_trace : NULL};
     return vs_batch_run(batch, &task, error);
@@ -224,7 +238,7 @@ vs_status vs_find_comparison(const vs_batch *batch, const vs_compare_options *op
     vs_status status = start(made, batch, options) ? VS_OK : vs_fail_no_memory(error);
     if (status == VS_OK)
         status = options->new_policy ? compare_policies(&comparing, options->keeps_traces, error)
-                                     : compare_inputs(&comparing, error);
+                                     : compare_sides(&comparing, false, error);
     made->pairs = comparing.pairs.items;
     made->pair_count = comparing.pairs.count;
     if (status == VS_OK && !vs_sum_up(made))

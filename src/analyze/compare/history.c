@@ -64,7 +64,7 @@ static bool add_step(history_builder *building, size_t step)
     bool ok = vs_pair_up(&pairing);
     for (size_t i = 0; ok && i < runs->count; i++) {
         vs_partner partner = pairing.partners[VS_NEW][i];
-        if (partner.superseded)
+        if (partner.superseded || partner.is_lesser_rank)
             continue;
         bool continues = partner.index != VS_NO_PARTNER;
         if (!continues) {

@@ -2,6 +2,7 @@
 #include "analyze/compare/history.h"
 #include "base/text.h"
 #include "batch/archive.h"
+#include "batch/folders.h"
 #include "replay/plan.h"
 
 typedef struct step_list {
@@ -172,9 +173,14 @@ static vs_status replay_traces(step_list *list)
     batch.policy_count = list->steps.count;
     for (size_t i = 0; i < list->steps.count; i++)
         policies[i] = list->steps.items[i].name;
+    vs_file_batch files;
+    vs_status status = vs_batch_list_files(&batch, &files, list->error);
+    bool keeps_traces = list->options->keeps_traces && files.paths.count == 0;
     vs_batch_task task = {replay_step, collect_run, vs_discard_run, list,
-                          list->options->keeps_traces ? keep_trace : NULL};
-    vs_status status = vs_batch_run(&batch, &task, list->error);
+                          keeps_traces ? keep_trace : NULL};
+    if (status == VS_OK)
+        status = vs_batch_run(&files.batch, &task, list->error);
+    vs_file_batch_clear(&files);
     free(policies);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "base/intern.h"
 #include "base/text.h"
 #include "model/policy_name.h"
+#include "model/ranks.h"
 #include "model/run.h"
 #include "model/workload.h"
 
@@ -55,8 +56,11 @@ VS_PRINTF(2, 3) static uint32_t number_for(matcher *matching, const char *format
     vs_buffer_rewind(&matching->text);
     vs_buffer_vprintf(&matching->text, format, arguments);
     va_end(arguments);
-    uint32_t number =
-        vs_intern(&matching->names, vs_buffer_text(&matching->text), matching->text.count);
+    /* Stored runs have no home folder in their paths, but others do. */
+    if (matching->text.items)
+        vs_shorten_homes(matching->text.items, getenv("HOME"));
+    const char *text = vs_buffer_text(&matching->text);
+    uint32_t number = vs_intern(&matching->names, text, strlen(text));
     matching->failed |= number == VS_NONE || matching->text.failed;
     return number;
 }
@@ -81,18 +85,6 @@ static uint32_t conditions_number(matcher *matching, const vs_run *run)
     return number;
 }
 
-/* Version 1 of the database kept home folders. */
-static uint32_t path_number(matcher *matching, const vs_run *run)
-{
-    char *path = strdup(run->trace);
-    matching->failed |= !path;
-    if (path)
-        vs_shorten_homes(path, getenv("HOME"));
-    uint32_t number = number_for(matching, "%s", path ? path : "");
-    free(path);
-    return number;
-}
-
 static void add_entry(matcher *matching, const vs_pairing *pairing, vs_pair_side side, size_t index)
 {
     const vs_run *run = pairing->runs[side]->items[index];
@@ -108,7 +100,7 @@ static void add_entry(matcher *matching, const vs_pairing *pairing, vs_pair_side
     traits[ALLOCATOR] = family_number(matching, run, run->spec.allocator);
     traits[POLICY] = number_for(matching, "%s %s", run->spec.device, run->policy);
     traits[CONDITIONS] = conditions_number(matching, run);
-    traits[PATH] = path_number(matching, run);
+    traits[PATH] = number_for(matching, "%s", run->trace);
     traits[FOLDER_AND_FILE] = number_for(matching, "%s", vs_folder_and_name(run->trace));
     traits[FILE_NAME] = number_for(matching, "%s", vs_base_name(run->trace));
     traits[SIDE] = side;
@@ -133,7 +125,8 @@ static void drop_settled(matcher *matching)
 {
     size_t kept = 0;
     VS_EACH (item, &matching->entries) {
-        if (item->partner->index == VS_NO_PARTNER && !item->partner->superseded)
+        if (item->partner->index == VS_NO_PARTNER && !item->partner->superseded &&
+            !item->partner->is_lesser_rank)
             matching->entries.items[kept++] = *item;
     }
     matching->entries.count = kept;
@@ -177,6 +170,52 @@ static void supersede(matcher *matching)
     unsigned same_file = BY_SUBJECT | BY(SIDE) | BY(PATH);
     for_each_group(matching, same_file | BY(FAMILY), keep_latest_recording);
     for_each_group(matching, same_file | BY(POLICY) | BY(CONDITIONS), keep_latest_run);
+}
+
+/* Jobs: the worst rank stands for all, and pairs with the worst of the other side. */
+
+static void keep_worst_ranks(matcher *matching, vs_pair_side side)
+{
+    VS_ARRAY(vs_run *) runs = {0};
+    VS_EACH (item, &matching->entries) {
+        if (item->traits[SIDE] == side)
+            matching->failed |= !VS_PUSH(&runs, (vs_run *)item->run);
+    }
+    vs_job_place *places = matching->failed ? NULL : vs_find_jobs(runs.items, runs.count);
+    matching->failed |= !places;
+    size_t index = 0;
+    VS_EACH (item, &matching->entries) {
+        if (!places || item->traits[SIDE] != side)
+            continue;
+        item->partner->rank_count = places[index].rank_count;
+        item->partner->is_lesser_rank = places[index].worst != index;
+        index++;
+    }
+    free(places);
+    free(runs.items);
+}
+
+static void overlook_ranks(matcher *matching, const vs_pairing *pairing)
+{
+    vs_map jobs = {0};
+    VS_EACH (item, &matching->entries) {
+        uint32_t name =
+            number_for(matching, "%s", vs_without_rank(vs_run_workload(item->run).text).text);
+        item->key[WORKLOAD] = pairing->one_workload ? 0 : name;
+        if (item->partner->rank_count)
+            matching->failed |= !vs_map_put(&jobs, item->key[WORKLOAD], 0);
+    }
+    VS_EACH (item, &matching->entries) {
+        if (vs_rank_in(item->run->trace) < 0 || vs_map_get(&jobs, item->key[WORKLOAD]) == VS_NONE)
+            continue;
+        vs_workload path = vs_without_rank(item->run->trace);
+        item->traits[WORKLOAD] = item->key[WORKLOAD];
+        item->traits[GPU] = 0;
+        item->traits[PATH] = number_for(matching, "%s", path.text);
+        item->traits[FOLDER_AND_FILE] = number_for(matching, "%s", vs_folder_and_name(path.text));
+        item->traits[FILE_NAME] = number_for(matching, "%s", vs_base_name(path.text));
+    }
+    vs_map_clear(&jobs);
 }
 
 /* A trait that neither side varies tells no runs apart, even if the two sides differ in it. */
@@ -237,8 +276,9 @@ static void pair_group(entry *group, size_t count)
     for (size_t back = 1; back <= vs_min(bases, count - bases); back++) {
         entry *base = &group[bases - back];
         entry *next = &group[count - back];
-        *base->partner = (vs_partner){.index = next->index, .guessed = !balanced};
-        *next->partner = (vs_partner){.index = base->index, .guessed = !balanced};
+        base->partner->index = next->index;
+        next->partner->index = base->index;
+        base->partner->guessed = !balanced;
     }
 }
 
@@ -287,6 +327,11 @@ bool vs_pair_up(vs_pairing *pairing)
     add_side(&matching, pairing, VS_BASE);
     if (!pairing->base_is_current)
         supersede(&matching);
+    if (!pairing->base_is_current)
+        keep_worst_ranks(&matching, VS_BASE);
+    keep_worst_ranks(&matching, VS_NEW);
+    drop_settled(&matching);
+    overlook_ranks(&matching, pairing);
     pair_in_rounds(&matching);
     free(matching.entries.items);
     vs_interner_clear(&matching.names);

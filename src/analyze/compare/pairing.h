@@ -7,10 +7,12 @@
 #define VS_NO_PARTNER SIZE_MAX
 
 typedef struct vs_partner {
-    size_t index;    /* in the other list, or VS_NO_PARTNER */
-    bool superseded; /* as in vs_unpaired; it then has no partner */
-    bool guessed;    /* several runs were alike, and the latest was taken */
-    bool is_covered; /* it has no partner, but a run of the new side stands for its allocator */
+    size_t index;        /* in the other list, or VS_NO_PARTNER */
+    bool superseded;     /* as in vs_unpaired; it then has no partner */
+    bool guessed;        /* several runs were alike, and the latest was taken */
+    bool is_covered;     /* it has no partner, but a run of the new side stands for its allocator */
+    bool is_lesser_rank; /* another run of its job stands for it; it then has no partner */
+    size_t rank_count;   /* of the job that it stands for, or 0 */
 } vs_partner;
 
 typedef struct vs_pairing {

@@ -3,6 +3,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "batch/archive.h"
+#include "batch/folders.h"
 #include "model/run.h"
 #include "model/workload.h"
 #include "replay/plan.h"
@@ -22,11 +23,13 @@ static vs_status replay_side(const gatherer *gathering, vs_pair_side side,
     const char *policy = options->policy ? options->policy : VS_RECORDED;
     vs_run_list *runs = &gathering->sides->runs[side];
     vs_batch one = *gathering->batch;
-    one.inputs = &(vs_input){.trace = gathering->comparison->archive->inputs[side].trace};
+    const vs_trace *trace = gathering->comparison->archive->inputs[side].trace;
+    one.inputs = trace ? &(vs_input){.trace = trace} : &gathering->inputs[side];
     one.policies = &policy;
     one.input_count = one.policy_count = 1;
     one.replay = *options;
-    one.edits = 0;
+    if (trace)
+        one.edits = 0;
     one.database = NULL;
     one.on_failure = NULL;
     vs_status status = vs_replay_batch(&one, NULL, runs, gathering->error);
@@ -146,6 +149,9 @@ static vs_status replay_against_label(const gatherer *gathering, vs_pair_side si
     const vs_batch *batch = gathering->batch;
     vs_run_list *stored = &gathering->sides->runs[side == VS_BASE ? VS_NEW : VS_BASE];
     const char *name = vs_input_name(&gathering->inputs[side]);
+    if (vs_input_is_folder(&gathering->inputs[side]))
+        return batch->policy_count || stored->count == 0 ? replay_as_named(gathering, side)
+                                                         : replay_like(gathering, side, stored);
     narrow(stored, has_workload, batch->workload ? batch->workload : vs_workload_of(name).text);
     narrow(stored, has_file_name, name);
     narrow(stored, has_edits, &batch->edits);
@@ -164,6 +170,8 @@ static vs_status open_side(const gatherer *gathering, vs_pair_side side)
     vs_archive *archive = gathering->comparison->archive;
     const vs_input *input = &gathering->inputs[side];
     vs_kept_trace *kept = &archive->inputs[side];
+    if (vs_input_is_folder(input))
+        return VS_OK;
     return input->label ? vs_archive_load_label(archive, gathering->batch, input->label,
                                                 &gathering->sides->runs[side], gathering->error)
                         : vs_batch_open(gathering->batch, input, &kept->trace, &kept->owned,
@@ -184,8 +192,23 @@ vs_status vs_sides_gather(const vs_batch *batch, vs_comparison *comparison, vs_s
         VS_TRY(open_side(&gathering, side));
     if (base_is_label != new_is_label)
         return replay_against_label(&gathering, base_is_label ? VS_NEW : VS_BASE);
-    sides->one_workload = !base_is_label;
+    sides->one_workload = !base_is_label && !vs_input_is_folder(&gathering.inputs[VS_BASE]) &&
+                          !vs_input_is_folder(&gathering.inputs[VS_NEW]);
     for (vs_pair_side side = 0; !base_is_label && side < VS_SIDE_COUNT; side++)
         VS_TRY(replay_as_named(&gathering, side));
+    return VS_OK;
+}
+
+vs_status vs_sides_replay_policies(const vs_batch *batch, vs_comparison *comparison,
+                                   vs_sides *sides, vs_error *error)
+{
+    vs_batch one = *batch;
+    one.policy_count = 1;
+    one.database = NULL;
+    one.on_failure = NULL;
+    for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
+        one.policies = (const char *const *)&comparison->names[side];
+        VS_TRY(vs_replay_batch(&one, NULL, &sides->runs[side], error));
+    }
     return VS_OK;
 }

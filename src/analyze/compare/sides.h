@@ -14,4 +14,8 @@ typedef struct vs_sides {
 vs_status vs_sides_gather(const vs_batch *batch, vs_comparison *comparison, vs_sides *sides,
                           vs_error *error);
 
+/* Likewise, replays every input under each of the two policies that the comparison names. */
+vs_status vs_sides_replay_policies(const vs_batch *batch, vs_comparison *comparison,
+                                   vs_sides *sides, vs_error *error);
+
 #endif

@@ -96,6 +96,11 @@ static uint64_t find_rules(const vs_comparison *comparison, const vs_run_outcome
     return rules;
 }
 
+static uint64_t all_rules(const vs_comparison *comparison)
+{
+    return comparison->rule_count ? UINT64_MAX >> (VS_RULE_LIMIT - comparison->rule_count) : 0;
+}
+
 static uint64_t broken_rules(const vs_comparison *comparison, const vs_run_outcome *base,
                              const vs_run_outcome *next)
 {
@@ -134,6 +139,9 @@ static vs_trend verdict_under(const vs_comparison *comparison, const vs_pair *pa
     if (broken_rules(comparison, &base, &next))
         return VS_TREND_REGRESSION;
     vs_trend trend = trend_of_peak(&base, &next);
+    /* A rank that is missing may be the worst. */
+    if (pair->rank_counts[VS_NEW] < pair->rank_counts[VS_BASE] && trend != VS_TREND_REGRESSION)
+        return VS_TREND_UNKNOWN;
     bool mends_a_rule = !next.oom && broken_rules(comparison, &next, &base) != 0;
     return trend == VS_TREND_UNCHANGED && mends_a_rule ? VS_TREND_IMPROVEMENT : trend;
 }
@@ -161,6 +169,8 @@ void vs_decide_pair(const vs_comparison *comparison, vs_pair *pair)
     vs_run_outcome next = vs_outcome_under(pair->runs[VS_NEW], VS_ORDER_MODEL);
     pair->comparable = are_comparable(&base, &next);
     pair->broken_rules = find_rules(comparison, &base, &next, UNPROVEN);
+    if (pair->rank_counts[VS_NEW] < pair->rank_counts[VS_BASE])
+        pair->broken_rules = all_rules(comparison);
     pair->cause_of = quantity_to_explain(comparison, &base, &next);
     pair->verdict = verdict_under(comparison, pair, VS_ORDER_MODEL);
     bool orders_matter = vs_orders_matter(pair->runs[VS_BASE], pair->runs[VS_NEW]);
@@ -175,11 +185,10 @@ void vs_decide_unpaired(const vs_comparison *comparison, vs_unpaired *lone, bool
 {
     vs_run_outcome outcome = vs_outcome_under(lone->run, VS_ORDER_MODEL);
     /* A what-if is a question about the program, not a run of it. */
-    if (lone->superseded || is_covered || lone->run->spec.edits || comparison->rule_count == 0)
+    if (lone->superseded || is_covered || lone->run->spec.edits)
         return;
-    lone->broken_rules = lone->side == VS_BASE
-                             ? UINT64_MAX >> (VS_RULE_LIMIT - comparison->rule_count)
-                             : find_rules(comparison, NULL, &outcome, UNPROVEN);
+    lone->broken_rules = lone->side == VS_BASE ? all_rules(comparison)
+                                               : find_rules(comparison, NULL, &outcome, UNPROVEN);
 }
 
 /* The summary */

@@ -3,6 +3,7 @@
 #include "analyze/details/live_memory.h"
 #include "analyze/explain/explain.h"
 #include "base/intern.h"
+#include "model/ranks.h"
 
 const char *vs_plot_name(vs_plot plot)
 {
@@ -11,21 +12,35 @@ const char *vs_plot_name(vs_plot plot)
     return (size_t)plot < VS_PLOT_COUNT ? names[plot] : "unknown";
 }
 
-/* A group for each workload and GPU, in order of first appearance. `seen` numbers them. */
+static bool add_run(vs_details *details, vs_interner *seen, const vs_run *run, bool is_job)
+{
+    const char *name = run->workload ? run->workload : run->trace;
+    char *key =
+        is_job ? strdup(vs_without_rank(name).text) : vs_format("%d %s", run->spec.gpu, name);
+    uint32_t number = key ? vs_intern(seen, key, strlen(key)) : VS_NONE;
+    free(key);
+    return number != VS_NONE &&
+           (number < details->groups.count ||
+            VS_PUSH(&details->groups, (vs_run_group){.history = details->history})) &&
+           VS_PUSH(&details->groups.items[number].runs, run);
+}
+
+/* A group for each workload and GPU, or for the worst ranks of a job, in order of first appearance.
+ * `seen` numbers them. */
 static bool add_runs(vs_details *details, vs_interner *seen, const vs_run_list *runs)
 {
-    VS_EACH (run, runs) {
-        char *key = vs_format("%d %s", (*run)->spec.gpu,
-                              (*run)->workload ? (*run)->workload : (*run)->trace);
-        uint32_t number = key ? vs_intern(seen, key, strlen(key)) : VS_NONE;
-        free(key);
-        if (number == VS_NONE ||
-            (number >= details->groups.count &&
-             !VS_PUSH(&details->groups, (vs_run_group){.history = details->history})) ||
-            !VS_PUSH(&details->groups.items[number].runs, *run))
-            return false;
+    vs_job_place *places = vs_find_jobs(runs->items, runs->count);
+    bool *is_added = vs_zeroed(runs->count, sizeof *is_added);
+    bool ok = places && is_added;
+    for (size_t i = 0; ok && i < runs->count; i++) {
+        size_t worst = places[i].worst;
+        ok =
+            is_added[worst] || add_run(details, seen, runs->items[worst], places[i].rank_count > 0);
+        is_added[worst] = true;
     }
-    return true;
+    free(places);
+    free(is_added);
+    return ok;
 }
 
 static bool add_pair(vs_details *details, const vs_pair *pair)

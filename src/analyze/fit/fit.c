@@ -165,8 +165,7 @@ static vs_standing standing_of(const vs_fit *fit)
                          .effort = fit->effort};
 }
 
-/* Among the fits of one GPU. */
-static vs_status mark_best(vs_fit *const *fits, size_t count, vs_error *error)
+vs_status vs_mark_best_fit(vs_fit *const *fits, size_t count, vs_error *error)
 {
     vs_standing *standings = vs_zeroed(count, sizeof *standings);
     if (!standings)
@@ -191,7 +190,8 @@ static vs_status collect(void *context, const vs_batch_item *item, void *result,
                    task->first_of_gpu < fits->count &&
                    vs_equal(fit->need.policy, fits->items[task->first_of_gpu]->need.policy);
     if (!repeats && VS_PUSH(fits, fit))
-        return mark_best(fits->items + task->first_of_gpu, fits->count - task->first_of_gpu, error);
+        return vs_mark_best_fit(fits->items + task->first_of_gpu, fits->count - task->first_of_gpu,
+                                error);
     free_fit(fit);
     return repeats ? VS_OK : vs_fail_no_memory(error);
 }

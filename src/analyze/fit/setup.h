@@ -49,6 +49,9 @@ vs_status vs_describe_need(const vs_setup *setup, const vs_capacity_search *sear
 void vs_need_set_safe(const vs_setup *setup, vs_need *need, uint64_t safe_capacity);
 void vs_need_clear(vs_need *need);
 
+/* fit.c: sets `is_best` among the fits of one GPU. */
+vs_status vs_mark_best_fit(vs_fit *const *fits, size_t count, vs_error *error);
+
 /* Refuses a batch that has not exactly one input, or too many policies for `command`. */
 vs_status vs_check_one_input(const vs_batch *batch, const char *command, size_t most_policies,
                              vs_error *error);

@@ -8,7 +8,7 @@
 
 /* Set one. */
 typedef struct vs_input {
-    const char *path;      /* of a trace file; "-" is standard input */
+    const char *path;      /* of a trace file or a folder; "-" is standard input */
     const char *label;     /* of runs in the batch's database */
     const vs_trace *trace; /* it must outlive the result */
 
@@ -41,7 +41,8 @@ typedef struct vs_batch {
 
 /* Appends a run for each input, GPU and policy, in that order, and stores it under `label` (NULL is
  * "") if the batch has a database. With no policies, it replays `recorded` and the usual
- * alternatives. Clear the list afterwards, whatever the status. */
+ * alternatives. A folder stands for the traces in it. The runs of several inputs come without their
+ * timelines. Clear the list afterwards, whatever the status. */
 VS_API vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list *runs,
                                  vs_error *error);
 

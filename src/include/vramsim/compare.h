@@ -91,6 +91,7 @@ typedef struct vs_extra_segment {
 
 typedef struct vs_pair {
     vs_run *runs[VS_SIDE_COUNT];
+    size_t rank_counts[VS_SIDE_COUNT]; /* of the job whose worst rank each run is; otherwise 0 */
 
     vs_trend verdict;                  /* under VS_ORDER_MODEL */
     vs_trend verdicts[VS_ORDER_COUNT]; /* all alike if both runs are exact */

@@ -45,6 +45,8 @@ static void say_sides(vs_document *document, const vs_pair *pair)
         vs_say(document, VS_PART_BULLET, "%s: ", side == VS_BASE ? "Base" : "New");
         if (run->id)
             vs_say_more(document, "label '%s', ", run->label);
+        if (pair->rank_counts[side])
+            vs_say_more(document, "the worst of %s ranks, ", VS_COUNT(pair->rank_counts[side]));
         vs_say_more(document, "%s, GPU %d, ", run->trace, run->spec.gpu);
         vs_say_allocator(document, run);
     }

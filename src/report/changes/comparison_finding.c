@@ -64,6 +64,8 @@ static const char *why_unknown(const vs_pair *pair)
 {
     const vs_run *next = pair->runs[VS_NEW];
     unsigned coverage = next->coverage | pair->runs[VS_BASE]->coverage;
+    if (pair->rank_counts[VS_NEW] < pair->rank_counts[VS_BASE])
+        return "the new side has fewer ranks, and one that is missing may need the most";
     if (coverage & VS_COVERAGE_NO_HISTORY)
         return "a recording has no history of requests";
     if (coverage & VS_COVERAGE_BELOW_CACHE)

@@ -99,6 +99,9 @@ static void put_pair(const vs_comparison_view *view, const vs_pair *pair)
     put_split(document, item, &pair->split);
     for (int side = 0; side < VS_SIDE_COUNT; side++)
         vs_put_run(document, item, SIDE_KEYS[side], pair->runs[side]);
+    json_t *ranks = vs_put(document, item, "rank_counts", json_object());
+    for (int side = 0; side < VS_SIDE_COUNT; side++)
+        vs_put_optional(document, ranks, SIDE_KEYS[side], pair->rank_counts[side]);
     put_sites(document, item, pair);
     json_t *notes = vs_put(document, item, "notes", json_array());
     for (size_t i = 0; i < pair->note_count; i++)

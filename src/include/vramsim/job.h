@@ -1,0 +1,54 @@
+/* A job: several traces, one for each rank, that get one answer. */
+#ifndef VRAMSIM_JOB_H
+#define VRAMSIM_JOB_H
+
+#include <vramsim/explain.h>
+#include <vramsim/program.h>
+#include <vramsim/tune.h>
+
+/* Of a file with several GPUs, the worst stands for the rank. */
+typedef struct vs_rank {
+    int rank; /* the number after "rank" in its path, or in which the paths differ; else its place
+               */
+    char *trace;
+    int gpu;
+    bool oom;               /* the replay runs out of memory, or the recording did */
+    uint64_t peak_reserved; /* under the batch's first policy and its conditions */
+    uint64_t min_capacity;  /* under that policy; only for fit and tune, and 0 if it is unknown */
+    uint64_t floor;         /* the most that live tensors need at once */
+    uint64_t roles[VS_ROLE_COUNT]; /* their bytes then */
+    uint64_t requests;
+} vs_rank;
+
+typedef struct vs_job {
+    vs_rank *ranks; /* ascending */
+    size_t rank_count;
+    const vs_rank
+        *worst; /* one that fails; else it needs the most capacity, or reserves the most */
+    const vs_rank *median; /* in the same order */
+    size_t unread;         /* failures passed to the batch's on_failure; then nothing "fits" */
+
+    /* One of these is set. */
+    vs_explanations *explanations; /* of the worst rank */
+    vs_fits *fits;                 /* for each policy, of the rank that needs the most under it */
+    vs_tunings *tunings; /* the worst rank's candidates, each with the most that any rank needs */
+} vs_job;
+
+/* Whether the batch has a folder, or several inputs. */
+VS_API bool vs_is_job(const vs_batch *batch);
+
+/* Like vs_explain, vs_find_fits and vs_tune. The inputs are files and folders; what a folder holds
+ * besides traces is passed over. Only a trace for each thread is in memory at a time. */
+VS_API vs_status vs_explain_job(const vs_batch *batch, const vs_explain_options *options,
+                                vs_job **job, vs_error *error);
+VS_API vs_status vs_fit_job(const vs_batch *batch, const vs_fit_options *options, vs_job **job,
+                            vs_error *error);
+VS_API vs_status vs_tune_job(const vs_batch *batch, const vs_tune_options *options, vs_job **job,
+                             vs_error *error);
+VS_API void vs_job_free(vs_job *job);
+
+/* The summary, and then the answer. `top` is as in vs_explanations_document. */
+VS_API vs_status vs_job_document(const vs_job *job, size_t top, vs_document **document,
+                                 vs_error *error);
+
+#endif

@@ -1,0 +1,121 @@
+#include "model/ranks.h"
+
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/intern.h"
+#include "base/text.h"
+#include "model/claims.h"
+
+#define DIGITS "0123456789"
+
+enum {
+    MOST_RANK_DIGITS = 9
+};
+
+static const char *rank_digits(const char *path)
+{
+    const char *found = NULL;
+    for (const char *word = path; (word = strcasestr(word, "rank")); word++) {
+        const char *digits = word + strlen("rank");
+        digits += *digits == '_' || *digits == '-' || *digits == '=';
+        size_t length = strspn(digits, DIGITS);
+        found = length > 0 && length <= MOST_RANK_DIGITS ? digits : found;
+    }
+    return found;
+}
+
+int vs_rank_in(const char *path)
+{
+    const char *digits = rank_digits(path);
+    return digits ? (int)strtol(digits, NULL, 10) : -1;
+}
+
+vs_workload vs_without_rank(const char *text)
+{
+    const char *digits = rank_digits(text);
+    vs_workload name;
+    if (!digits)
+        vs_copy_text(name.text, sizeof name.text, text);
+    else
+        (void)snprintf(name.text, sizeof name.text, "%.*s*%s", (int)(digits - text), text,
+                       digits + strspn(digits, DIGITS));
+    return name;
+}
+
+unsigned vs_run_trouble(const vs_run *run)
+{
+    vs_claims claims = vs_run_claims(run);
+    if (run->oom && claims.fails)
+        return 3;
+    if (run->oom || run->coverage & VS_COVERAGE_CUT_SHORT)
+        return 2;
+    /* A rank's file may also show a GPU that it only touched. */
+    return !claims.figures && run->metrics.peak_reserved > 0;
+}
+
+static bool is_worse(const vs_run *run, const vs_run *other)
+{
+    if (vs_run_trouble(run) != vs_run_trouble(other))
+        return vs_run_trouble(run) > vs_run_trouble(other);
+    return run->metrics.peak_reserved > other->metrics.peak_reserved;
+}
+
+typedef struct job {
+    vs_job_place place;
+    bool has_rank_zero;
+} job;
+
+typedef struct job_finder {
+    job *jobs; /* by the number of their key */
+    vs_interner keys;
+    vs_interner members; /* a job's number with a rank */
+} job_finder;
+
+/* Gives the number of the run's job, or VS_NONE if the host is out of memory. */
+static uint32_t add_run(job_finder *finder, vs_run *const *runs, size_t index)
+{
+    const vs_run *run = runs[index];
+    const vs_run_spec *spec = &run->spec;
+    char *key = vs_format("%s\n%s\n%s\n%s\n%s\n%u %ju %ju %ju", run->label ? run->label : "",
+                          vs_without_rank(run->workload ? run->workload : "").text,
+                          vs_without_rank(run->trace).text, run->policy, spec->device, spec->edits,
+                          (uintmax_t)(spec->limit_inferred ? 0 : spec->capacity),
+                          (uintmax_t)(spec->limit_inferred ? 0 : spec->limit),
+                          (uintmax_t)spec->total_memory);
+    uint32_t number = key ? vs_intern(&finder->keys, key, strlen(key)) : VS_NONE;
+    free(key);
+    const int64_t member[] = {number, vs_rank_in(run->trace)};
+    size_t known = finder->members.entries.count;
+    if (number == VS_NONE || vs_intern(&finder->members, member, sizeof member) == VS_NONE)
+        return VS_NONE;
+    job *own = &finder->jobs[number];
+    if (own->place.rank_count == 0 || is_worse(run, runs[own->place.worst]))
+        own->place.worst = index;
+    own->place.rank_count += finder->members.entries.count - known;
+    own->has_rank_zero |= member[1] == 0;
+    return number;
+}
+
+vs_job_place *vs_find_jobs(vs_run *const *runs, size_t count)
+{
+    job_finder finder = {vs_zeroed(count, sizeof(job))};
+    vs_job_place *places = vs_zeroed(count, sizeof *places);
+    bool ok = finder.jobs && places;
+    for (size_t i = 0; ok && i < count; i++) {
+        places[i].worst = add_run(&finder, runs, i);
+        ok = places[i].worst != VS_NONE;
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        const job *own = &finder.jobs[places[i].worst];
+        places[i] =
+            own->has_rank_zero && own->place.rank_count > 1 ? own->place : (vs_job_place){0, i};
+    }
+    free(finder.jobs);
+    vs_interner_clear(&finder.keys);
+    vs_interner_clear(&finder.members);
+    if (ok)
+        return places;
+    free(places);
+    return NULL;
+}

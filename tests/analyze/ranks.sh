@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# The ranks of a job get one answer, that of the worst.
+# shellcheck source=tests/support/tap.sh
+source "$SOURCE_DIR/tests/support/tap.sh"
+# shellcheck source=tests/analyze/comparing.sh
+source "$SOURCE_DIR/tests/analyze/comparing.sh"
+
+# job FOLDER PATTERN COUNT HEAVY: one rank has longer inputs.
+job() {
+    mkdir "$1"
+    for ((rank = 0; rank < $3; rank++)); do
+        cp "$TRACES/programs/ddp-uneven-rank$((rank == $4 ? 2 : 0)).pickle.zst" "$1/${2/N/$rank}"
+    done
+}
+
+job run run7-rankN.zst 11 10
+echo 'step 1' >run/rank0.log
+for command in explain fit replay; do
+    is "$command finds the worst rank" "$(query .worst.rank $command run -p recorded)" 10
+done
+is "ranks sort by number, and a log is passed over" "$(query '[.ranks[].rank]' explain run/*.zst)" \
+    "$(jq -nc '[range(11)]')"
+contains "the difference is named" "$(prose explain run)" "above all activations"
+is "the roles of a rank add up to its tensors" \
+    "$(query '.worst | (.roles | add) == .floor' explain run)" true
+compares "replay has one table" "$(vramsim replay run --no-db -p recorded -p torch | wc -l)" -le 9
+is "and JSON every run" "$(query '.runs | length' replay run -p recorded)" 11
+is "fit gives what the worst needs" "$(query '.fits[0].min_capacity' fit run -p recorded)" \
+    "$(query '.fits[0].min_capacity' fit run/run7-rank10.zst -p recorded)"
+contains "a page is drawn from a folder" "$(vramsim report run -p recorded --format html)" "run7-rank10"
+
+job plain gpuN_step50.zst 3 1
+is "without the word, the number that differs is the rank" "$(query .worst.rank explain plain)" 1
+is "tune gives the line of the worst rank" "$(query '.candidates[0].conf' tune plain)" \
+    "$(query '.candidates[0].conf' tune plain/gpu1_step50.zst)"
+
+# In rank 0, a small block pins a segment: 180 MiB, or 120 with expandable segments. Rank 1 needs 150.
+write two/rank0.trace 'alloc a 100MiB; free a; alloc b 30MiB; alloc c 80MiB'
+write two/rank1.trace 'alloc a 150MiB'
+needs='.worst.rank, (.fits[].min_capacity / 1048576)'
+is "each policy has its own worst rank" \
+    "$(query "$needs" fit two -p torch -p torch,expandable_segments:True | xargs)" "0 180 160"
+compares "tune promises no less than any rank needs" \
+    "$(query '.candidates[0].min_capacity' tune two)" -ge $((150 * MIB))
+
+head -c 999 plain/gpu0_step50.zst >plain/gpu3_step50.zst
+exits "a damaged rank is named" 2 "gpu3_step50.zst" vramsim explain plain
+is "and nothing is said to fit" \
+    "$(query '.fits[0].fits | tostring' fit plain -p recorded --capacity 8GiB 2>/dev/null)" null
+rm run/run7-rank3.zst
+contains "so is a missing one" "$(prose explain run)" "Rank 3 has no readable trace"
+write logs/train.log 'step 1'
+exits "a folder needs a trace" 2 "holds no trace" vramsim fit logs
+
+job before rankN.zst 3 0
+job after rankN.zst 3 2
+job fewer rankN.zst 2 0
+vramsim replay before -p recorded --label before >/dev/null
+worst='[.pairs[] | .verdict, .base.trace, .new.trace, .rank_counts.new]'
+for base in ./before label:before; do
+    is "compare $base takes the worst of each side" "$(ask "$worst" compare $base after | tr -d '"')" \
+        "[unchanged,${base/label:/}/rank0.zst,after/rank2.zst,3]"
+done
+is "and of each policy" "$(query '[.pairs[].new.trace]' compare after --new cuda-malloc)" \
+    '["after/rank2.zst"]'
+exits "a lost rank fails a gate" 1 "has fewer ranks" vramsim compare before fewer --fail-on oom
+cp before/rank0.zst lora-rank8.zst
+cp before/rank1.zst lora-rank16.zst
+is "files with no rank 0 are no job" "$(query '.pairs | length' compare lora-* --new cuda-malloc)" 2
+
+finish
