@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Which line a block is charged to, and what is shown above and below that line.
+# shellcheck disable=SC2016 # The variables in single quotes are those of jq.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 
