@@ -41,6 +41,7 @@ include src/device/local.mk
 include src/model/local.mk
 include src/replay/local.mk
 include src/replay/gpu/local.mk
+include src/replay/offline/local.mk
 include src/replay/runners/local.mk
 include src/analyze/local.mk
 include src/analyze/compare/local.mk

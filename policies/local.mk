@@ -12,6 +12,9 @@ libinternal_la_SOURCES += \
 	policies/blocks/stream_sets.h \
 	policies/cuda_async.c \
 	policies/cuda_malloc.c \
+	policies/paged/paged.c \
+	policies/paged/paged.h \
+	policies/paged/pages.c \
 	policies/rmm_pool.c \
 	policies/torch/adopt.c \
 	policies/torch/canonical.c \

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
+#include "replay/offline/policy.h"
 
 enum {
     USUAL_SAMPLES = 1000
@@ -144,7 +145,8 @@ static vs_status create_and_replay(vs_engine *engine)
         .pool_count = (uint32_t)pass->gpu->pools.count,
         .pools = pass->gpu->pools.items,
     };
-    vs_status status = engine->policy->create(&config, &engine->state);
+    vs_offline_config with_trace = {config, pass->gpu, pass->packing, &engine->event};
+    vs_status status = engine->policy->create(&with_trace.config, &engine->state);
     if (status == VS_DEVICE_FULL) {
         engine->result->oom = true;
         return VS_OK;

@@ -7,6 +7,7 @@
 #include "base/arith.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "replay/offline/policy.h"
 #include "replay/plugin.h"
 
 #define VS_BUNDLED(table) extern const vs_policy table;
@@ -17,6 +18,7 @@ static const vs_policy *const BUNDLED[] = {
 #define VS_BUNDLED(table) &(table),
 #include "bundled.def"
 #undef VS_BUNDLED
+    &vs_offline_policy,
 };
 
 const vs_policy *vs_policy_at(size_t index)

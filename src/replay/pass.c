@@ -133,8 +133,9 @@ vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error
 static vs_pass with_checks(vs_pass pass)
 {
     const vs_loaded_policy *loaded = pass.policy;
-    bool has_pools = loaded->table.change_pool &&
-                     vs_compare_versions(loaded->version, FIRST_TORCH_WITH_POOLS) >= 0;
+    bool has_pools =
+        loaded->table.change_pool &&
+        (!*loaded->version || vs_compare_versions(loaded->version, FIRST_TORCH_WITH_POOLS) >= 0);
     pass.is_outside_code = loaded->runner || loaded->library;
     pass.merges_pools = !pass.is_outside_code && !has_pools && pass.gpu->pools.count > 1;
     pass.guards_pools =

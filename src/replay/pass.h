@@ -13,6 +13,7 @@
 #include "device/sim.h"
 #include "replay/layout.h"
 #include "replay/loaded_policy.h"
+#include "replay/offline/packing.h"
 #include "trace/trace.h"
 
 /* What a pass keeps besides its metrics. */
@@ -43,6 +44,7 @@ typedef struct vs_pass {
     uint64_t stop_after; /* with `stops_early`, the number of events to replay */
     unsigned keep;
     uint32_t most_samples; /* as in vs_replay_options */
+    vs_packing *packing;   /* for `offline`; the plan owns it */
 
     /* Set by vs_pass_run. */
     bool is_outside_code; /* checked even without `check`, in all but its walk */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/claims.h"
 #include "model/run.h"
+#include "replay/offline/policy.h"
 
 vs_status vs_device_check(const char *device, vs_error *error)
 {
@@ -96,7 +97,9 @@ vs_status vs_plan_open_to_check(const vs_trace *trace, const vs_replay_options *
     else
         VS_TRY(vs_profile_load(NULL, &plan->pass.profile, error));
     VS_TRY(check_platform(trace, plan->pass.gpu, error));
-    return settle(plan, options, error);
+    VS_TRY(settle(plan, options, error));
+    bool is_offline = !plan->recorded && plan->policy->table.create == vs_offline_policy.create;
+    return is_offline ? vs_packing_new(plan->pass.gpu, &plan->pass.packing, error) : VS_OK;
 }
 
 /* An RMM log does not name its memory resource, so only its addresses can show that it was a pool.
@@ -156,6 +159,7 @@ vs_status vs_options_of_run(const vs_trace *trace, const vs_run *run, const char
 
 void vs_plan_close(vs_plan *plan)
 {
+    vs_packing_free(plan->pass.packing);
     vs_policy_unload(plan->policy);
     *plan = (vs_plan){0};
 }
