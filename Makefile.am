@@ -37,6 +37,7 @@ include src/base/local.mk
 include src/trace/local.mk
 include src/import/local.mk
 include src/program/local.mk
+include src/remedy/local.mk
 include src/device/local.mk
 include src/model/local.mk
 include src/replay/local.mk

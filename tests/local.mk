@@ -33,6 +33,7 @@ include tests/trace/local.mk
 include tests/import/local.mk
 include tests/device/local.mk
 include tests/replay/local.mk
+include tests/remedy/local.mk
 include tests/analyze/local.mk
 include tests/store/local.mk
 include tests/report/local.mk

@@ -46,6 +46,22 @@ static inline uint64_t vs_add_saturating(uint64_t a, uint64_t b)
     return __builtin_add_overflow(a, b, &sum) ? UINT64_MAX : sum;
 }
 
+/* `size` and `percent` of it more, rounded down. Sticks at UINT64_MAX. */
+static inline uint64_t vs_plus_percent(uint64_t size, uint64_t percent)
+{
+    uint64_t more;
+    if (__builtin_mul_overflow(size, percent, &more))
+        return UINT64_MAX;
+    return vs_add_saturating(size, more / 100);
+}
+
+/* The reverse, also rounded down. */
+static inline uint64_t vs_less_percent(uint64_t size, uint64_t percent)
+{
+    uint64_t whole = 100 + vs_min(percent, UINT32_MAX);
+    return size / whole * 100 + size % whole * 100 / whole;
+}
+
 /* Sticks at 0 instead of wrapping. */
 static inline uint64_t vs_subtract_saturating(uint64_t a, uint64_t b)
 {

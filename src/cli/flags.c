@@ -20,8 +20,8 @@ const vs_flag vs_flag_device = {"device", 0, "DEVICE", "sim (the default), cuda 
 const vs_flag vs_flag_touch = {"touch", 0, NULL, "on a GPU, write to every block and verify it"};
 const vs_flag vs_flag_profile = {"profile", 0, "FILE", "call costs, from `vramsim calibrate`"};
 const vs_flag vs_flag_check = {"check", 0, NULL, "verify the policy's invariants at every event"};
-const vs_flag vs_flag_what_if = {"what-if", 0, "EDIT",
-                                 "merge-streams, immediate-frees or no-empty-cache"};
+const vs_flag vs_flag_what_if = {
+    "what-if", 0, "EDIT", "recompute, fused-optimizer, shard:N or another change; repeatable"};
 const vs_flag vs_flag_output = {"output", 'o', "FILE", "write to this file"};
 const vs_flag vs_flag_label = {"label", 0, "NAME", "file the runs under this label"};
 const vs_flag vs_flag_name = {"name", 0, "NAME", "the workload; default from the file's name"};
@@ -70,15 +70,12 @@ static vs_status read_format(vs_cli *cli)
 
 static vs_status read_edits(vs_cli *cli)
 {
-    /* In the order of the VS_EDIT_ bits. */
-    const char *const names[] = {vs_edit_name(VS_EDIT_MERGE_STREAMS),
-                                 vs_edit_name(VS_EDIT_IMMEDIATE_FREES),
-                                 vs_edit_name(VS_EDIT_NO_EMPTY_CACHE), NULL};
     const char *word;
     for (size_t i = 0; (word = vs_cli_value_at(cli, &vs_flag_what_if, i)); i++) {
-        size_t bit;
-        VS_TRY(vs_cli_choose(cli, &vs_flag_what_if, word, names, &bit));
-        cli->batch.edits |= 1U << bit;
+        if (vs_edit_parse(word, &cli->batch.edits, &cli->error) != VS_OK) {
+            vs_error_prefix(&cli->error, "--what-if: ");
+            return VS_BAD_INPUT;
+        }
     }
     return VS_OK;
 }

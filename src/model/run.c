@@ -87,6 +87,8 @@ void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high)
         *low = vs_min(*low, run->orders[order].peak_reserved);
         *high = vs_max(*high, run->orders[order].peak_reserved);
     }
+    *low = vs_less_percent(*low, run->margin);
+    *high = vs_plus_percent(*high, run->margin);
 }
 
 bool vs_run_add_note(vs_run *run, const char *format, ...)

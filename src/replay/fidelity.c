@@ -88,6 +88,11 @@ static bool note_gaps(vs_run *run, const vs_plan *plan, const vs_pass_result *re
         ok &= vs_run_add_note(run, "The trace holds block sizes, not the sizes requested.");
     if (plan->policy->table.flags & VS_POLICY_ESTIMATE && vs_pass_is_simulated(pass))
         ok &= vs_run_add_note(run, "This policy is a model fitted to measurements.");
+    if (pass->gpu->facts[VS_FACT_MARGIN])
+        ok &= vs_run_add_note(run,
+                              "The edit may put peak reserved off by %s%%, so the job is taken to "
+                              "fit only with that much to spare.",
+                              VS_COUNT(pass->gpu->facts[VS_FACT_MARGIN]));
     if (*result->caveat)
         ok &= vs_run_add_note(run, "%s", result->caveat);
     return ok;
@@ -145,10 +150,11 @@ static bool note_orders(vs_run *run)
             return vs_run_add_note(run, "Whether it fits depends on the addresses that the driver "
                                         "hands out.");
     }
-    return low == high || vs_run_add_note(run,
-                                          "Peak reserved lies between %s and %s, depending on the "
-                                          "addresses that the driver hands out.",
-                                          VS_SIZE(low), VS_SIZE(high));
+    return run->margin || low == high ||
+           vs_run_add_note(run,
+                           "Peak reserved lies between %s and %s, depending on the "
+                           "addresses that the driver hands out.",
+                           VS_SIZE(low), VS_SIZE(high));
 }
 
 bool vs_run_assess(vs_run *run, const vs_plan *plan, const vs_pass_result *result)

@@ -143,11 +143,20 @@ static vs_pass with_checks(vs_pass pass)
     return pass;
 }
 
+/* The program that a what-if stands for may need more than its trace. So the trace must fit with
+ * that margin to spare. */
+static uint64_t room_within(const vs_pass *pass, uint64_t bound)
+{
+    return bound ? vs_max(vs_less_percent(bound, pass->gpu->facts[VS_FACT_MARGIN]), 1) : 0;
+}
+
 vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *error)
 {
     *result = (vs_pass_result){0};
     const vs_runner *runner = pass->policy->runner;
     vs_pass ready = with_checks(*pass);
+    ready.capacity = room_within(pass, pass->capacity);
+    ready.limit = room_within(pass, pass->limit);
     return runner ? runner->run(&ready, result, error) : vs_pass_run_here(&ready, result, error);
 }
 

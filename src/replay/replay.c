@@ -94,6 +94,7 @@ static bool describe_run(vs_run *run, const vs_plan *plan)
     run->trace = strdup(pass->trace->name ? pass->trace->name : "");
     run->policy = strdup(vs_plan_name(plan));
     run->coverage |= vs_gpu_coverage(pass->trace, pass->gpu);
+    run->margin = pass->gpu->facts[VS_FACT_MARGIN];
     run->events = pass->gpu->events.count;
     return run->trace && run->policy && run->spec.allocator && run->spec.device;
 }

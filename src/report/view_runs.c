@@ -86,17 +86,19 @@ json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const
     vs_put_number(document, item, "model_version", (uint64_t)run->spec.model_version);
     vs_put_text(document, item, "created", run->created);
     put_flags(document, item, "coverage", run->coverage, vs_coverage_name);
-    put_flags(document, item, "what_if", run->spec.edits, vs_edit_name);
+    json_t *what_ifs = vs_put(document, item, "what_if", json_array());
+    vs_edit_word word;
+    for (size_t i = 0; vs_edit_word_at(run->spec.edits, i, &word); i++)
+        vs_put_text(document, what_ifs, NULL, word.text);
     vs_put_text(document, item, "profile", *run->spec.profile.gpu ? run->spec.profile.gpu : NULL);
     return item;
 }
 
 void vs_say_what_ifs(vs_document *document, const vs_run *run)
 {
-    for (unsigned edit = 1; vs_edit_name(edit); edit <<= 1) {
-        if (run->spec.edits & edit)
-            vs_say_more(document, ", what if %s", vs_edit_name(edit));
-    }
+    vs_edit_word word;
+    for (size_t i = 0; vs_edit_word_at(run->spec.edits, i, &word); i++)
+        vs_say_more(document, ", what if %s", word.text);
 }
 
 void vs_cell_policy(vs_document *document, const vs_run *run)

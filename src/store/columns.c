@@ -67,6 +67,7 @@ static const column COLUMNS[] = {
     {"coverage", COVERAGE, AT(coverage)},
     {"recorded_start", BOOL, AT(spec.recorded_start)},
     {"limit_inferred", BOOL, AT(spec.limit_inferred)},
+    {"margin", UINT64, AT(margin)},
 };
 
 /* False past the last. */
@@ -106,6 +107,17 @@ static char *notes_as_json(const vs_run *run)
     return text;
 }
 
+static char *edits_as_json(unsigned edits)
+{
+    vs_buffer text = {0};
+    vs_edit_word word;
+    vs_buffer_printf(&text, "[");
+    for (size_t i = 0; vs_edit_word_at(edits, i, &word); i++)
+        vs_buffer_printf(&text, "%s\"%s\"", i ? "," : "", word.text);
+    vs_buffer_printf(&text, "]");
+    return vs_buffer_take(&text);
+}
+
 static int bind_owned(sqlite3_stmt *statement, int parameter, char *text)
 {
     return text ? sqlite3_bind_text(statement, parameter, text, -1, free) : SQLITE_NOMEM;
@@ -133,7 +145,7 @@ static int bind_column(sqlite3_stmt *statement, int parameter, column bound, con
     case NOTES:
         return bind_owned(statement, parameter, notes_as_json(run));
     case EDITS:
-        return bind_owned(statement, parameter, vs_flags_json(run->spec.edits, vs_edit_name));
+        return bind_owned(statement, parameter, edits_as_json(run->spec.edits));
     case COVERAGE:
         return bind_owned(statement, parameter, vs_flags_json(run->coverage, vs_coverage_name));
     case PROFILE:
@@ -177,12 +189,26 @@ static vs_fidelity fidelity_named(const char *name)
     return VS_FIDELITY_ESTIMATE;
 }
 
-static unsigned flags_named(const char *list, const char *(*name)(unsigned flag))
+static unsigned coverage_named(const char *list)
 {
     unsigned flags = 0;
-    for (unsigned flag = 1; name(flag); flag <<= 1)
-        flags |= strstr(list, name(flag)) ? flag : 0;
+    for (unsigned flag = 1; vs_coverage_name(flag); flag <<= 1)
+        flags |= strstr(list, vs_coverage_name(flag)) ? flag : 0;
     return flags;
+}
+
+static bool read_edits(const char *text, unsigned *edits)
+{
+    json_t *list = json_loads(text, 0, NULL);
+    bool complete = list != NULL || *text != '[';
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *word = json_string_value(json_array_get(list, i));
+        vs_error unknown;
+        if (word)
+            (void)vs_edit_parse(word, edits, &unknown);
+    }
+    json_decref(list);
+    return complete;
 }
 
 static bool read_text(const char *text, column read, vs_run *run)
@@ -194,9 +220,10 @@ static bool read_text(const char *text, column read, vs_run *run)
         vs_copy_text(field, VS_HASH_TEXT, text);
     if (read.type == FIDELITY)
         run->fidelity = fidelity_named(text);
-    if (read.type == EDITS || read.type == COVERAGE)
-        *(unsigned *)field =
-            flags_named(text, read.type == EDITS ? vs_edit_name : vs_coverage_name);
+    if (read.type == EDITS)
+        return read_edits(text, field);
+    if (read.type == COVERAGE)
+        run->coverage = coverage_named(text);
     vs_error unreadable;
     if (read.type == PROFILE && *text && vs_profile_parse(text, field, &unreadable) != VS_OK)
         run->spec.profile = (vs_profile){0};

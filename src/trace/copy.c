@@ -22,6 +22,7 @@ static bool copy_table(const vs_interner *source, vs_interner *copy)
 static bool copy_text(const vs_trace *trace, vs_trace *copy)
 {
     copy->flags = trace->flags | VS_TRACE_EDITED;
+    copy->edits = trace->edits;
     memcpy(copy->properties, trace->properties, sizeof copy->properties);
     return vs_replace_text(&copy->name, trace->name ? trace->name : "") &&
            APPEND(&copy->notes, &trace->notes, trace->notes.count) &&
@@ -49,13 +50,17 @@ static bool copy_history(const vs_gpu *source, uint32_t end, vs_gpu *gpu)
            APPEND(&gpu->observations, &source->observations, seen);
 }
 
-vs_status vs_trace_copy_until(const vs_trace *trace, const vs_gpu *gpu, uint32_t end,
-                              vs_trace **copy, vs_error *error)
+vs_status vs_trace_copy_text(const vs_trace *trace, vs_trace **copy, vs_error *error)
+{
+    VS_TRY(vs_trace_new(copy, error));
+    return copy_text(trace, *copy) ? VS_OK : vs_fail_no_memory(error);
+}
+
+vs_status vs_trace_copy_gpu(vs_trace *copy, const vs_gpu *gpu, uint32_t end, vs_error *error)
 {
     vs_gpu *own;
     uint16_t number = 0;
-    VS_TRY(vs_trace_new(copy, error));
-    VS_TRY(vs_trace_gpu(*copy, (uint64_t)gpu->number, &own, error));
+    VS_TRY(vs_trace_gpu(copy, (uint64_t)gpu->number, &own, error));
     own->name = gpu->name;
     memcpy(own->facts, gpu->facts, sizeof own->facts);
     VS_EACH (handle, &gpu->streams)
@@ -64,6 +69,12 @@ vs_status vs_trace_copy_until(const vs_trace *trace, const vs_gpu *gpu, uint32_t
         VS_TRY(vs_gpu_pool(own, pool->id, &number, error));
         own->pools.items[number].flags = pool->flags;
     }
-    return copy_text(trace, *copy) && copy_history(gpu, end, own) ? VS_OK
-                                                                  : vs_fail_no_memory(error);
+    return copy_history(gpu, end, own) ? VS_OK : vs_fail_no_memory(error);
+}
+
+vs_status vs_trace_copy_until(const vs_trace *trace, const vs_gpu *gpu, uint32_t end,
+                              vs_trace **copy, vs_error *error)
+{
+    VS_TRY(vs_trace_copy_text(trace, copy, error));
+    return vs_trace_copy_gpu(*copy, gpu, end, error);
 }

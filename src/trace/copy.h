@@ -9,4 +9,8 @@
 vs_status vs_trace_copy_until(const vs_trace *trace, const vs_gpu *gpu, uint32_t end,
                               vs_trace **copy, vs_error *error);
 
+/* Its two steps: a trace with no GPU, and one more GPU. */
+vs_status vs_trace_copy_text(const vs_trace *trace, vs_trace **copy, vs_error *error);
+vs_status vs_trace_copy_gpu(vs_trace *copy, const vs_gpu *gpu, uint32_t end, vs_error *error);
+
 #endif

@@ -1,178 +1,228 @@
-/* What-ifs: copies of a trace in which the program behaved differently. */
-#include <string.h>
+#include "trace/edit.h"
 
 #include "base/arith.h"
-#include "trace/trace.h"
+#include "base/text.h"
+#include "trace/copy.h"
 
-typedef struct editor {
-    const vs_trace *source;
-    vs_trace *copy;
-    unsigned edits;
-    vs_stack_copier copier;
-    vs_error *error;
-} editor;
-
-const char *vs_edit_name(unsigned edit)
+vs_status vs_editor_open(vs_editor *editor, vs_trace *copy, const vs_gpu *source, vs_error *error)
 {
-    switch (edit) {
-    case VS_EDIT_MERGE_STREAMS:
-        return "merge-streams";
-    case VS_EDIT_IMMEDIATE_FREES:
-        return "immediate-frees";
-    case VS_EDIT_NO_EMPTY_CACHE:
-        return "no-empty-cache";
-    default:
-        return NULL;
-    }
-}
-
-static uint16_t edited_stream(const editor *editing, uint16_t stream)
-{
-    return editing->edits & VS_EDIT_MERGE_STREAMS && stream != VS_ALL_STREAMS ? 0 : stream;
-}
-
-/* With one stream there is no other for a free to wait on. */
-static bool frees_at_once(const editor *editing)
-{
-    return editing->edits & (VS_EDIT_IMMEDIATE_FREES | VS_EDIT_MERGE_STREAMS);
-}
-
-static vs_status copy_string(editor *editing, uint32_t string, uint32_t *copy)
-{
-    *copy = vs_copy_string(&editing->copier, string);
-    return *copy != VS_NONE ? VS_OK : vs_fail_no_memory(editing->error);
-}
-
-static vs_status copy_allocation(editor *editing, const vs_allocation *source, vs_allocation *copy)
-{
-    *copy = *source;
-    copy->stream = edited_stream(editing, source->stream);
-    copy->stack = vs_copy_stack(&editing->copier, source->stack);
-    return copy->stack != VS_NONE ? VS_OK : vs_fail_no_memory(editing->error);
-}
-
-static vs_status copy_names(editor *editing, const vs_gpu *source, vs_gpu *gpu)
-{
-    uint16_t number = 0;
-    memcpy(gpu->facts, source->facts, sizeof gpu->facts);
-    VS_EACH (handle, &source->streams)
-        VS_TRY(vs_gpu_stream(gpu, *handle, &number, editing->error));
-    VS_EACH (pool, &source->pools) {
-        VS_TRY(vs_gpu_pool(gpu, pool->id, &number, editing->error));
-        gpu->pools.items[number].flags = pool->flags;
-    }
-    return copy_string(editing, source->name, &gpu->name);
-}
-
-static vs_status copy_start(editor *editing, const vs_gpu *source, vs_gpu *gpu)
-{
-    for (size_t i = 0; i < source->initial_blocks.count; i++) {
-        vs_allocation allocation;
-        VS_TRY(copy_allocation(editing, &source->allocations.items[i], &allocation));
-        VS_TRY(
-            vs_gpu_add_initial(gpu, allocation, source->initial_blocks.items[i], editing->error));
-    }
-    VS_EACH (segment, &source->initial_segments) {
-        if (!VS_PUSH(&gpu->initial_segments, *segment))
-            return vs_fail_no_memory(editing->error);
-        VS_LAST(&gpu->initial_segments).stream = edited_stream(editing, (uint16_t)segment->stream);
-    }
-    for (uint32_t i = 0; frees_at_once(editing) && i < source->initial_blocks.count; i++) {
-        if (source->initial_blocks.items[i].pending)
-            VS_TRY(vs_gpu_add_event(gpu, VS_EVENT_FREE_COMPLETED, i, 0, editing->error));
-    }
+    *editor = (vs_editor){.source = source, .trace = copy};
+    VS_TRY(vs_trace_copy_gpu(copy, source, 0, error));
+    VS_TRY(vs_trace_gpu(copy, (uint64_t)source->number, &editor->gpu, error));
+    editor->events = vs_zeroed(source->events.count, sizeof *editor->events);
+    if (!editor->events || !VS_RESERVE(&editor->allocations, source->allocations.count + 1))
+        return vs_fail_no_memory(error);
+    for (size_t i = 0; i < source->events.count; i++)
+        editor->events[i] = source->events.items[i];
+    VS_EACH (allocation, &source->allocations)
+        editor->allocations.items[editor->allocations.count++] =
+            (vs_edited_allocation){*allocation};
     return VS_OK;
 }
 
-static vs_status copy_event(editor *editing, const vs_gpu *source, vs_event event, vs_gpu *gpu)
+void vs_editor_close(vs_editor *editor)
 {
+    free(editor->allocations.items);
+    free(editor->events);
+    free(editor->added.items);
+    *editor = (vs_editor){0};
+}
+
+static void add_event(vs_editor *editor, uint32_t at, uint32_t allocation, vs_event_kind kind)
+{
+    vs_added_event event = {at, (uint32_t)editor->added.count, allocation, kind};
+    editor->failed |= at != VS_NONE && !VS_PUSH(&editor->added, event);
+}
+
+uint32_t vs_editor_allocate(vs_editor *editor, uint32_t at, vs_allocation allocation)
+{
+    uint32_t number = (uint32_t)editor->allocations.count;
+    allocation.address = 0;
+    if (!VS_PUSH(&editor->allocations, (vs_edited_allocation){allocation})) {
+        editor->failed = true;
+        return VS_NONE;
+    }
+    add_event(editor, at, number, VS_EVENT_ALLOCATE);
+    return number;
+}
+
+void vs_editor_free(vs_editor *editor, uint32_t at, uint32_t allocation)
+{
+    if (allocation == VS_NONE)
+        return;
+    editor->allocations.items[allocation].is_moved = true;
+    editor->allocations.items[allocation].freed_at = at;
+    add_event(editor, at, allocation, VS_EVENT_FREE);
+}
+
+/* Stacks */
+
+static uint32_t add_frame(vs_stacks *stacks, const char *file, const char *function)
+{
+    vs_frame frame = {vs_stacks_add_string(stacks, file, strlen(file)), 0, 0};
+    frame.function = vs_stacks_add_string(stacks, function, strlen(function));
+    bool has_names = frame.file != VS_NONE && frame.function != VS_NONE;
+    return has_names ? vs_stacks_add_frame(stacks, frame) : VS_NONE;
+}
+
+static uint32_t join_stack(vs_editor *editor, uint32_t frame, uint32_t stack, size_t depth,
+                           bool is_innermost)
+{
+    vs_stacks *stacks = &editor->trace->stacks;
+    size_t inner = vs_stacks_depth(stacks, stack) - depth;
+    size_t kept = vs_min(is_innermost ? depth : inner, VS_STACK_LIMIT - 1);
+    const uint32_t *old = vs_interned_bytes(&stacks->stacks, stack);
+    uint32_t *frames = frame != VS_NONE ? vs_zeroed(kept + 1, sizeof *frames) : NULL;
+    uint32_t joined = VS_NONE;
+    if (frames) {
+        frames[is_innermost ? 0 : kept] = frame;
+        for (size_t i = 0; i < kept; i++)
+            frames[i + is_innermost] = old[is_innermost ? inner + i : i];
+        joined = vs_stacks_add_stack(stacks, frames, kept + 1);
+    }
+    free(frames);
+    editor->failed |= joined == VS_NONE;
+    return joined != VS_NONE ? joined : VS_EMPTY;
+}
+
+uint32_t vs_editor_stack_into(vs_editor *editor, const char *file, const char *function,
+                              uint32_t stack, size_t depth)
+{
+    uint32_t frame = add_frame(&editor->trace->stacks, file, function);
+    return join_stack(editor, frame, stack, depth, true);
+}
+
+uint32_t vs_editor_stack_from(vs_editor *editor, const char *file, const char *function,
+                              uint32_t stack, size_t depth)
+{
+    uint32_t frame = add_frame(&editor->trace->stacks, file, function);
+    return join_stack(editor, frame, stack, depth, false);
+}
+
+/* Writing */
+
+typedef struct writer {
+    vs_editor *editor;
+    uint32_t *numbers; /* by allocation: its number in the copy while it is live, or VS_NONE */
+    size_t next_added;
+    size_t next_seen;
+    vs_error *error;
+} writer;
+
+static vs_status write_event(writer *writing, vs_event event)
+{
+    vs_gpu *gpu = writing->editor->gpu;
+    if (!vs_event_names_allocation(&event))
+        return vs_gpu_add_event(gpu, event.kind, event.subject, event.stream, writing->error);
+    vs_allocation allocation = writing->editor->allocations.items[event.subject].allocation;
+    uint32_t *number = &writing->numbers[event.subject];
     if (event.kind == VS_EVENT_ALLOCATE || event.kind == VS_EVENT_FAILED) {
-        vs_allocation allocation;
-        VS_TRY(copy_allocation(editing, &source->allocations.items[event.subject], &allocation));
-        VS_TRY(vs_gpu_add_request(gpu, event.kind, allocation, editing->error));
+        if (allocation.size == 0)
+            return VS_OK;
+        *number = event.kind == VS_EVENT_ALLOCATE ? (uint32_t)gpu->allocations.count : VS_NONE;
+        VS_TRY(vs_gpu_add_request(gpu, event.kind, allocation, writing->error));
         VS_LAST(&gpu->events).mode = event.mode;
         return VS_OK;
     }
-    if (event.kind == VS_EVENT_FREE_COMPLETED && frees_at_once(editing))
-        return VS_OK;
-    if (event.kind == VS_EVENT_EMPTY_CACHE && event.subject == 0 &&
-        editing->edits & VS_EDIT_NO_EMPTY_CACHE)
-        return VS_OK;
-    if (event.kind == VS_EVENT_FREE_REQUESTED && frees_at_once(editing)) {
-        event.kind = VS_EVENT_FREE;
-        event.stream = source->allocations.items[event.subject].stream;
-    }
-    if (event.kind == VS_EVENT_MARK)
-        VS_TRY(copy_string(editing, event.subject, &event.subject));
-    return vs_gpu_add_event(gpu, event.kind, event.subject, edited_stream(editing, event.stream),
-                            editing->error);
+    uint32_t live = *number;
+    *number = event.kind == VS_EVENT_FREE_REQUESTED ? live : VS_NONE;
+    return live == VS_NONE ? VS_OK
+                           : vs_gpu_add_event(gpu, event.kind, live, event.stream, writing->error);
 }
 
-/* Observations are kept for the addresses that they lend to the simulated driver. */
-static vs_status copy_events(editor *editing, const vs_gpu *source, vs_gpu *gpu)
+static vs_status write_added(writer *writing, uint32_t at)
 {
-    size_t next_seen = 0;
-    for (size_t i = 0; i < source->events.count; i++) {
-        for (; next_seen < source->observations.count; next_seen++) {
-            vs_observation seen = source->observations.items[next_seen];
-            if (seen.event > i)
-                break;
-            seen.event = (uint32_t)gpu->events.count;
-            if (!VS_PUSH(&gpu->observations, seen))
-                return vs_fail_no_memory(editing->error);
-        }
-        VS_TRY(copy_event(editing, source, source->events.items[i], gpu));
-        if (source->times.count)
-            VS_TRY(vs_gpu_stamp(gpu, source->times.items[i], editing->error));
+    const vs_editor *editor = writing->editor;
+    for (; writing->next_added < editor->added.count; writing->next_added++) {
+        const vs_added_event *added = &editor->added.items[writing->next_added];
+        if (added->at > at)
+            break;
+        const vs_edited_allocation *own = &editor->allocations.items[added->allocation];
+        if (added->kind == VS_EVENT_FREE ? own->freed_at == at
+                                         : at <= editor->source->final_failure)
+            VS_TRY(write_event(writing, (vs_event){.subject = added->allocation,
+                                                   .stream = own->allocation.stream,
+                                                   .kind = (uint8_t)added->kind}));
     }
     return VS_OK;
 }
 
-static vs_status copy_text(editor *editing)
+/* Observations are kept for the addresses that they lend to the simulated driver. */
+static vs_status write_observations(writer *writing, uint32_t at)
 {
-    static const char *const descriptions[] = {
-        "every request is made on one stream",
-        "no free waits for another stream",
-        "the program never calls empty_cache",
-    };
-    for (size_t i = 0; i < VS_PROPERTY_COUNT; i++)
-        VS_TRY(copy_string(editing, editing->source->properties[i], &editing->copy->properties[i]));
-    for (size_t i = 0; i < editing->source->notes.count; i++)
-        VS_TRY(vs_trace_add_note(editing->copy, editing->error, "%s",
-                                 vs_trace_note(editing->source, i)));
-    for (size_t bit = 0; bit < VS_COUNT_OF(descriptions); bit++) {
-        if (editing->edits >> bit & 1)
-            VS_TRY(
-                vs_trace_add_note(editing->copy, editing->error, "What if %s.", descriptions[bit]));
+    const vs_gpu *source = writing->editor->source;
+    vs_gpu *gpu = writing->editor->gpu;
+    for (; writing->next_seen < source->observations.count; writing->next_seen++) {
+        vs_observation seen = source->observations.items[writing->next_seen];
+        if (seen.event > at)
+            break;
+        seen.event = (uint32_t)gpu->events.count;
+        if (!VS_PUSH(&gpu->observations, seen))
+            return vs_fail_no_memory(writing->error);
     }
-    editing->copy->name = strdup(editing->source->name ? editing->source->name : "");
-    return editing->copy->name ? VS_OK : vs_fail_no_memory(editing->error);
+    return VS_OK;
 }
 
-static vs_status copy_trace(editor *editing)
+static bool is_left_out(const vs_editor *editor, const vs_event *event)
 {
-    editing->copy->flags = editing->source->flags | (editing->edits ? VS_TRACE_EDITED : 0);
-    editing->copy->edits = editing->source->edits | editing->edits;
-    VS_TRY(copy_text(editing));
-    VS_EACH (source, &editing->source->gpus) {
-        vs_gpu *gpu;
-        VS_TRY(vs_trace_gpu(editing->copy, (uint64_t)(*source)->number, &gpu, editing->error));
-        VS_TRY(copy_names(editing, *source, gpu));
-        VS_TRY(copy_start(editing, *source, gpu));
-        VS_TRY(copy_events(editing, *source, gpu));
-    }
-    return vs_trace_finish(editing->copy, editing->error);
+    bool frees = event->kind == VS_EVENT_FREE || event->kind == VS_EVENT_FREE_REQUESTED ||
+                 event->kind == VS_EVENT_FREE_COMPLETED;
+    return event->kind == VS_EVENT_DROPPED ||
+           (frees && editor->allocations.items[event->subject].is_moved);
 }
 
-vs_status vs_trace_edit(const vs_trace *trace, unsigned edits, vs_trace **edited, vs_error *error)
+/* A block that starts out pending can only have its free completed. */
+static vs_status write_start(writer *writing)
 {
-    VS_TRY(vs_trace_new(edited, error));
-    editor editing = {trace, *edited, edits, {&trace->stacks, &(*edited)->stacks}, error};
-    vs_status status = copy_trace(&editing);
-    vs_stack_copier_clear(&editing.copier);
-    if (status != VS_OK) {
-        vs_trace_free(*edited);
-        *edited = NULL;
+    const vs_editor *editor = writing->editor;
+    vs_gpu *gpu = editor->gpu;
+    for (uint32_t i = 0; i < editor->allocations.count; i++)
+        writing->numbers[i] = i < gpu->initial_blocks.count ? i : VS_NONE;
+    for (uint32_t i = 0; i < gpu->initial_blocks.count; i++) {
+        gpu->allocations.items[i] = editor->allocations.items[i].allocation;
+        if (gpu->initial_blocks.items[i].pending && editor->allocations.items[i].is_moved)
+            VS_TRY(write_event(writing, (vs_event){i, .kind = VS_EVENT_FREE_COMPLETED}));
     }
+    return VS_OK;
+}
+
+static vs_status write_events(writer *writing)
+{
+    const vs_editor *editor = writing->editor;
+    const vs_gpu *source = editor->source;
+    VS_TRY(write_start(writing));
+    for (uint32_t i = 0; i < source->events.count; i++) {
+        VS_TRY(write_added(writing, i));
+        VS_TRY(write_observations(writing, i));
+        if (!is_left_out(editor, &editor->events[i]))
+            VS_TRY(write_event(writing, editor->events[i]));
+        if (source->times.count)
+            VS_TRY(vs_gpu_stamp(editor->gpu, source->times.items[i], writing->error));
+    }
+    return write_added(writing, (uint32_t)source->events.count);
+}
+
+static int compare_added(const void *a, const void *b)
+{
+    const vs_added_event *first = a;
+    const vs_added_event *second = b;
+    int order = vs_compare(first->at, second->at);
+    return order ? order : vs_compare(first->order, second->order);
+}
+
+vs_status vs_editor_write(vs_editor *editor, vs_error *error)
+{
+    const vs_gpu *source = editor->source;
+    if (source->final_failure != VS_NONE) {
+        uint32_t failed = source->events.items[source->final_failure].subject;
+        uint64_t *size = &editor->allocations.items[failed].allocation.size;
+        *size = vs_max(*size, 1);
+    }
+    VS_SORT(&editor->added, compare_added);
+    writer writing = {editor, vs_zeroed(editor->allocations.count, sizeof(uint32_t)),
+                      .error = error};
+    vs_status status =
+        writing.numbers && !editor->failed ? write_events(&writing) : vs_fail_no_memory(error);
+    free(writing.numbers);
     return status;
 }

@@ -11,6 +11,7 @@ libinternal_la_SOURCES += \
 	src/trace/copy.c \
 	src/trace/copy.h \
 	src/trace/edit.c \
+	src/trace/edit.h \
 	src/trace/finish.c \
 	src/trace/lines.c \
 	src/trace/lines.h \

@@ -100,6 +100,7 @@ typedef enum vs_fact {
     VS_FACT_LIMITED = 9,        /* 1 if the pressure came from a memory fraction, not a full card */
     VS_FACT_TOTAL_AT_MOST = 10, /* a bound on the card's size, from the spacing of reservations */
     VS_FACT_INCOMPLETE = 11,    /* 1 if it misses its start or other entries */
+    VS_FACT_MARGIN = 12,        /* percent by which what-ifs may have put peak reserved off */
     VS_FACT_COUNT
 } vs_fact;
 

@@ -7,8 +7,7 @@ answers_scripts = \
 	tests/analyze/messages.sh \
 	tests/analyze/sites.sh \
 	tests/analyze/scale.sh \
-	tests/analyze/tune.sh \
-	tests/analyze/what_if.sh
+	tests/analyze/tune.sh
 TESTS += $(answers_scripts)
 EXTRA_DIST += $(answers_scripts)
 

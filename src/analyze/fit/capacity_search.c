@@ -22,6 +22,14 @@ static uint64_t steps_to_hold(uint64_t size)
     return vs_min(size / VS_FIT_STEP + (size % VS_FIT_STEP != 0), LAST_STEP);
 }
 
+/* For a pass to have `size` to use, with the margin of its what-ifs to spare. */
+static uint64_t steps_to_give(const vs_pass *pass, uint64_t size)
+{
+    uint64_t margin = pass->gpu->facts[VS_FACT_MARGIN];
+    uint64_t steps = steps_to_hold(vs_plus_percent(size, margin));
+    return steps + (steps < LAST_STEP && vs_less_percent(steps * VS_FIT_STEP, margin) < size);
+}
+
 /* Outside code may read the capacity, as bfc and cuda-async do. Where the size of the card is
  * assumed, a memory fraction follows the capacity, and so does the card once it is outgrown. */
 static uint64_t find_blind_range(const vs_pass *pass)
@@ -95,7 +103,7 @@ vs_status vs_search_open(vs_capacity_search *search, const vs_pass *pass, uint64
     /* A capacity of 0 means none, so one step is the least that can be asked for. */
     uint64_t bottom = vs_max(steps_to_hold(least), 1);
     uint64_t used = vs_max(unlimited.metrics.peak_device_used, unlimited.metrics.peak_reserved);
-    uint64_t top = vs_max(steps_to_hold(used), bottom);
+    uint64_t top = vs_max(steps_to_give(pass, used), bottom);
     VS_TRY(find_top(search, &top, error));
     bool ok = VS_PUSH(&search->ranges, (vs_capacity_range){0, bottom - 1, false}) &&
               VS_PUSH(&search->ranges, (vs_capacity_range){top, NO_END, true});
@@ -121,8 +129,9 @@ static vs_capacity_range range_around(const vs_capacity_search *search, uint64_t
     vs_capacity_range range = {step, step, !result->oom};
     if (step > search->blind_up_to)
         return range;
-    range.low = vs_min(step, steps_to_hold(result->metrics.peak_device_used));
-    uint64_t granted = result->least_refused ? steps_to_hold(result->least_refused) : LAST_STEP;
+    range.low = vs_min(step, steps_to_give(&search->pass, result->metrics.peak_device_used));
+    uint64_t granted =
+        result->least_refused ? steps_to_give(&search->pass, result->least_refused) : LAST_STEP;
     range.high = vs_max(step, vs_min(granted - 1, search->blind_up_to));
     return range;
 }

@@ -137,6 +137,7 @@ typedef struct vs_run {
     uint64_t peak_event; /* how many had been replayed when reserved bytes first peaked */
     vs_metrics metrics;
     vs_order_outcome orders[VS_ORDER_COUNT];
+    uint64_t margin; /* percent by which its what-ifs may have put peak reserved off */
     uint64_t digest; /* of every placement */
     vs_match match;
 
@@ -160,7 +161,7 @@ typedef struct vs_run_list {
 /* Frees the runs and empties the list. */
 VS_API void vs_run_list_clear(vs_run_list *runs);
 
-/* The lowest and highest peak reserved over the address orders. */
+/* The lowest and highest peak reserved over the address orders, widened by the margin. */
 VS_API void vs_run_range(const vs_run *run, uint64_t *low, uint64_t *high);
 
 /* The machine that a trace is replayed on. With neither a capacity nor a limit, every policy gets

@@ -82,17 +82,38 @@ VS_API vs_gpu_info vs_trace_describe_gpu(const vs_trace *trace, size_t index);
 /* What the reader had to assume or leave out, a sentence each. NULL past the last. */
 VS_API const char *vs_trace_note(const vs_trace *trace, size_t index);
 
-/* What-ifs */
+/* What-ifs. A set of them is these flags and at most one VS_EDIT_SHARD_OVER, joined with `|`. */
 enum {
-    VS_EDIT_MERGE_STREAMS = 1,   /* every request is made on the default stream */
-    VS_EDIT_IMMEDIATE_FREES = 2, /* no free waits for another stream */
-    VS_EDIT_NO_EMPTY_CACHE = 4   /* the program never calls empty_cache */
+    VS_EDIT_MERGE_STREAMS = 1,    /* every request is made on the default stream */
+    VS_EDIT_IMMEDIATE_FREES = 2,  /* no free waits for another stream */
+    VS_EDIT_NO_EMPTY_CACHE = 4,   /* the program never calls empty_cache */
+    VS_EDIT_FREE_EARLIER = 8,     /* a step's outputs are dropped before the next step */
+    VS_EDIT_SHARE_POOLS = 16,     /* all CUDA graphs use one pool */
+    VS_EDIT_PREALLOCATE = 32,     /* one block as large as the peak is allocated and freed first */
+    VS_EDIT_FUSED_OPTIMIZER = 64, /* the optimizer makes no temporaries */
+    VS_EDIT_RECOMPUTE = 128,      /* each repeated layer is checkpointed */
+    VS_EDIT_SHARD = 256           /* FSDP; it needs a number of GPUs */
 };
 
-/* "merge-streams", "immediate-frees" or "no-empty-cache" for one flag; NULL for anything else. */
+#define VS_EDIT_MOST_GPUS 32767U
+#define VS_EDIT_SHARD_OVER(gpus) (VS_EDIT_SHARD | (unsigned)(gpus) << 16)
+#define VS_EDIT_GPUS(edits) ((unsigned)(edits) >> 16)
+
+/* Such as "merge-streams" or "shard" for one what-if; NULL for anything else. */
 VS_API const char *vs_edit_name(unsigned edit);
 
-/* Makes a copy of `trace` with the VS_EDIT_ flags applied. */
+typedef struct vs_edit_word {
+    char text[24];
+} vs_edit_word;
+
+/* The what-if at `index` of a set, as --what-if takes it: "shard:8". False past the last. */
+VS_API bool vs_edit_word_at(unsigned edits, size_t index, vs_edit_word *word);
+
+/* Adds the what-if that `word` names to a set. */
+VS_API vs_status vs_edit_parse(const char *word, unsigned *edits, vs_error *error);
+
+/* Makes a copy of `trace` with a set of what-ifs applied. One that would change nothing adds a note
+ * that says why. One whose effect the trace cannot show is VS_BAD_INPUT. */
 VS_API vs_status vs_trace_edit(const vs_trace *trace, unsigned edits, vs_trace **edited,
                                vs_error *error);
 

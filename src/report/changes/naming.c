@@ -24,10 +24,9 @@ static void append_limits(vs_buffer *out, const vs_run *run)
 
 static void append_what_ifs(vs_buffer *out, const vs_run *run)
 {
-    for (unsigned edit = 1; vs_edit_name(edit); edit <<= 1) {
-        if (run->spec.edits & edit)
-            vs_buffer_printf(out, ", what if %s", vs_edit_name(edit));
-    }
+    vs_edit_word word;
+    for (size_t i = 0; vs_edit_word_at(run->spec.edits, i, &word); i++)
+        vs_buffer_printf(out, ", what if %s", word.text);
 }
 
 static void append_device(vs_buffer *out, const vs_run *run)

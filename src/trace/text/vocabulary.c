@@ -46,6 +46,7 @@ const vs_term vs_fact_terms[] = {
     {"limited", VS_FACT_LIMITED},
     {"total-at-most", VS_FACT_TOTAL_AT_MOST},
     {"incomplete", VS_FACT_INCOMPLETE},
+    {"margin", VS_FACT_MARGIN},
     {NULL, 0},
 };
 _Static_assert(VS_COUNT_OF(vs_fact_terms) == VS_FACT_COUNT + 1, "name every fact");

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The three edits of a trace, through replay and fit.
+# merge-streams, immediate-frees and no-empty-cache, through replay and fit.
 # shellcheck source=tests/support/tap.sh
 source "$SOURCE_DIR/tests/support/tap.sh"
 # shellcheck source=tests/support/cases.sh
