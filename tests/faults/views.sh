@@ -5,7 +5,8 @@ source "$SOURCE_DIR/tests/faults/support.sh"
 
 sweep memory policies torch
 sweep memory runs
-sweep memory report -p recorded -o out
+# Only the first run gets a search for settings, which answers.sh sweeps on a smaller scale.
+sweep memory report -p cuda-malloc -p recorded -o out
 sweep memory compare pinned.zst --new cuda-malloc --format svg --plot peaks
 sweep memory history pinned.zst --from 2.10 --to 2.11 --format svg
 sweep memory convert pinned.zst out -p recorded

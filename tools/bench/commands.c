@@ -48,6 +48,7 @@ void bench_pickle(const bench *setup)
     costs python = {0};
     costs info = {0};
     costs replay = {0};
+    costs explain = {0};
     start_race(setup);
     for (unsigned round = 0; round < setup->rounds; round++) {
         run_python_load("pickle", PICKLE, &python);
@@ -55,9 +56,11 @@ void bench_pickle(const bench *setup)
         remove_database(DATABASE);
         run_command(WORDS(setup->vramsim, "replay", PICKLE, FOUR_POLICIES, "--db", DATABASE), -1,
                     &replay);
+        run_command(WORDS(setup->vramsim, "explain", PICKLE), -1, &explain);
     }
     add_race(setup, "read", &info, &python, 5);
     add_race(setup, "read, replay 4 policies, store", &replay, &python, 3);
+    add_race(setup, "explain, with advice", &explain, &python, 3);
 }
 
 /* JSON spells out every stack. A million entries take gigabytes, so there is one round. */
