@@ -152,7 +152,7 @@ def test_failure(browser):
     check_contains("a pin names its block", tip(browser), "2 MiB live cache.py:3 (remember)")
     check_contains("and its segment", tip(browser), "In a segment of 100 MiB, with 2 MiB in use")
     browser.hover(f"{PANEL} .stranded rect.pinned")
-    check_contains("a hole has a size", tip(browser), "98 MiB free, but pinned")
+    check_contains("a hole has a size", tip(browser), "98 MiB free, but stranded")
     widths = browser.each(".request rect, .stranded rect.pinned", "it.getBBox().width")
     check("the map is to scale", round(120 * widths[1] / widths[0]), 98)
     browser.evaluate("document.querySelector('.map svg').focus()")
