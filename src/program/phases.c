@@ -1,8 +1,9 @@
 /* The phase of each request.
  *
  * A stack tells a forward pass, but not whether it trains. It does if backward frees a block that a
- * call from the same place made. A request whose stack says nothing, such as the loss, goes on with
- * the forward pass or the setup before it.
+ * call from the same place made, or if it comes with every backward pass, as a teacher's does. A
+ * request whose stack says nothing, such as the loss, goes on with the forward pass or the setup
+ * before it.
  */
 #include "base/text.h"
 #include "program/program.h"
@@ -10,9 +11,20 @@
 typedef struct phase_finder {
     vs_program *program;
     vs_map training_calls; /* a set of loop keys */
-    bool has_backward;
+    vs_map latest_rounds;  /* by loop key: the backward passes before its latest call */
+    vs_map rounds;         /* and how many of them it has come before */
+    uint32_t backward_passes;
     uint64_t last_call; /* the loop key of the request that ended the recording, or 0 */
 } phase_finder;
+
+static bool count_round(phase_finder *finder, uint64_t key)
+{
+    if (vs_map_get(&finder->latest_rounds, key) == finder->backward_passes)
+        return true;
+    uint32_t rounds = vs_map_get(&finder->rounds, key);
+    return vs_map_put(&finder->latest_rounds, key, finder->backward_passes) &&
+           vs_map_put(&finder->rounds, key, rounds == VS_NONE ? 1 : rounds + 1);
+}
 
 /* A call that keeps nothing for backward, as when a CUDA graph is replayed, trains if it is the
  * last before backward. */
@@ -28,7 +40,9 @@ static bool find_training_calls(phase_finder *finder)
         const vs_caller *trains = NULL;
         if (vs_event_requests(event)) {
             in_backward = caller->phase == VS_PHASE_BACKWARD;
-            finder->has_backward |= in_backward;
+            finder->backward_passes += in_backward && (last_forward || !finder->backward_passes);
+            if (caller->phase == VS_PHASE_FORWARD && !count_round(finder, caller->loop_key))
+                return false;
             trains = in_backward ? last_forward : NULL;
             last_forward = caller->phase == VS_PHASE_FORWARD ? caller
                            : in_backward                     ? NULL
@@ -46,12 +60,15 @@ static vs_phase phase_of_request(const phase_finder *finder, const vs_caller *ca
                                  vs_phase before)
 {
     if (caller->phase == VS_PHASE_FORWARD) {
-        bool trains = vs_map_get(&finder->training_calls, caller->loop_key) != VS_NONE;
-        bool may_train = !finder->has_backward && caller->loop_key == finder->last_call;
+        bool trains = before == VS_PHASE_FORWARD ||
+                      vs_map_get(&finder->training_calls, caller->loop_key) != VS_NONE ||
+                      (finder->backward_passes > 1 &&
+                       vs_map_get(&finder->rounds, caller->loop_key) >= finder->backward_passes);
+        bool may_train = finder->backward_passes == 0 && caller->loop_key == finder->last_call;
         return trains || may_train ? VS_PHASE_FORWARD : VS_PHASE_EVALUATION;
     }
-    bool goes_on =
-        before == VS_PHASE_SETUP || before == VS_PHASE_FORWARD || before == VS_PHASE_EVALUATION;
+    bool is_first_setup = before == VS_PHASE_SETUP && finder->program->phases.count <= 1;
+    bool goes_on = is_first_setup || before == VS_PHASE_FORWARD || before == VS_PHASE_EVALUATION;
     return caller->phase == VS_PHASE_OTHER && goes_on ? before : caller->phase;
 }
 
@@ -113,6 +130,8 @@ bool vs_find_phases(vs_program *program)
     phase_finder finder = {.program = program, .last_call = find_last_call(program)};
     bool had_memory = find_training_calls(&finder) && add_phases(&finder);
     vs_map_clear(&finder.training_calls);
+    vs_map_clear(&finder.latest_rounds);
+    vs_map_clear(&finder.rounds);
     return had_memory;
 }
 

@@ -8,7 +8,8 @@
 #include "program/program.h"
 
 enum {
-    FEWEST_BARE_PASSES = 3 /* fewer may be the start of a step that accumulates gradients */
+    MOST_OPTIMIZER_CALLS = 8, /* in one step */
+    FEWEST_BARE_PASSES = 3    /* fewer may be the start of a step that accumulates gradients */
 };
 
 static bool is_work(vs_phase phase)
@@ -48,6 +49,37 @@ static size_t mark_optimizers(vs_program *program)
         has_worked = false;
     }
     return count;
+}
+
+/* Whether the optimizers' calls repeat with this period, as a GAN's two do with 2. */
+static bool has_period(const vs_program *program, size_t period)
+{
+    uint64_t calls[MOST_OPTIMIZER_CALLS] = {0};
+    size_t count = 0;
+    VS_EACH (span, &program->phases) {
+        if (!span->ends_step)
+            continue;
+        const vs_event *last = &program->gpu->events.items[span->last_request];
+        uint64_t call =
+            vs_event_requests(last) ? vs_caller_of(program, last->subject)->loop_key : 0;
+        if (count >= period && calls[count % period] != call)
+            return false;
+        calls[count++ % period] = call;
+    }
+    return count >= 2 * period;
+}
+
+/* Where optimizers take turns, one step is a turn of each. */
+static void join_turns(vs_program *program)
+{
+    size_t period = 1;
+    while (period <= MOST_OPTIMIZER_CALLS && !has_period(program, period))
+        period++;
+    size_t count = 0;
+    VS_EACH (span, &program->phases) {
+        if (span->ends_step && period <= MOST_OPTIMIZER_CALLS)
+            span->ends_step = ++count % period == 0;
+    }
 }
 
 static bool optimizer_follows(const vs_program *program, const vs_phase_span *backward)
@@ -156,6 +188,7 @@ bool vs_find_steps(vs_program *program)
 {
     size_t count = mark_optimizers(program);
     bool shows_optimizer = count > 1;
+    join_turns(program);
     count += shows_optimizer ? 0 : mark_backward_passes(program, false);
     if (count == 0 && count_backward_passes(program) >= FEWEST_BARE_PASSES)
         (void)mark_backward_passes(program, true);

@@ -25,10 +25,15 @@ static bool follows_in_call(const vs_program *program, uint32_t allocation)
            own[-1].stack == own->stack;
 }
 
+/* Lightning clears the workspaces after its last step. */
 static bool is_kept(const vs_program *program, uint32_t allocation, uint64_t size)
 {
+    const vs_lifetime *life = &program->lifetimes[allocation];
+    const vs_bounds *steps = &program->steps.bounds;
+    bool outlives_steps =
+        steps->count > 2 && life->born < steps->items[1] && life->died >= VS_LAST(steps);
     return program->gpu->allocations.items[allocation].size == size &&
-           program->lifetimes[allocation].died == VS_NONE;
+           (life->died == VS_NONE || outlives_steps);
 }
 
 /* 32 MiB is also a common size for a tensor, so such a block must follow a passing output.

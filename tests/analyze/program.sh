@@ -55,6 +55,17 @@ is "plain SGD has steps too, though it allocates nothing" "$(counts .program.ste
 accumulate='alloc x 20MiB stack=batch; alloc a 200MiB stack=forward; alloc t 100MiB; free t; free a; free x'
 write_case "$FRAMES; repeat 4; $(pass_of forward 20MiB); repeat 3; $accumulate; end; $UPDATE; end"
 is "accumulated batches are one step" "$(counts '[.program.steps, .growth.tensors]')" '[4,"steady"]'
+write_case "$FRAMES; frame again train.py 17 main; stack second adam again
+            repeat 4; $(pass_of forward 40MiB); $UPDATE
+                      $(pass_of forward 20MiB); alloc s 100MiB stack=second; free s; free g; end"
+is "two optimizers that take turns make one step" "$(counts .program.steps)" 4
+is "which needs as much as the larger turn" "$(sees .program.next_step_needs)" $((100 + 26 * 40))
+write_case "$FRAMES; frame teach train.py 9 main; stack teacher layer impl teach
+            repeat 4; alloc y 900MiB stack=teacher; free y; $(pass_of forward 20MiB); $UPDATE; end"
+is "a teacher's pass belongs to each step" "$(sees .program.next_step_needs)" 1000
+write_case "$FRAMES; alloc out 1MiB stack=forward; alloc blas 32MiB stack=forward; free out
+            repeat 4; $(pass_of forward 20MiB); $UPDATE; end; alloc last 1MiB stack=batch; free blas"
+is "a workspace may be cleared after the last step" "$(sees .roles.workspaces.most)" 32
 write_case "frame own app.py 3 generate; frame init $TORCH/nn/modules/linear.py 100 __init__; frame layer model.py 20 forward
             stack weights init own; stack forward layer own; alloc w 100MiB stack=weights; alloc a 2MiB stack=forward; free a"
 is "a function called generate may build the model too" "$(sees .roles.parameters.most)" 100
