@@ -30,13 +30,19 @@ vs_status vs_plan_take_recorded_limits(vs_plan *plan, vs_error *error)
     return status;
 }
 
+uint64_t vs_context_size(const vs_gpu *gpu, const vs_profile *profile)
+{
+    uint64_t outside = gpu->facts[VS_FACT_OUTSIDE];
+    return outside && outside <= 2 * profile->context_overhead ? outside
+                                                               : profile->context_overhead;
+}
+
 vs_status vs_plan_bound_by_card(vs_plan *plan, vs_error *error)
 {
     vs_pass *pass = &plan->pass;
     const uint64_t *facts = pass->gpu->facts;
     uint64_t recorded_card = facts[VS_FACT_TOTAL_MEMORY];
-    uint64_t context =
-        facts[VS_FACT_OUTSIDE] ? facts[VS_FACT_OUTSIDE] : pass->profile.context_overhead;
+    uint64_t context = vs_context_size(pass->gpu, &pass->profile);
     uint64_t usable = vs_subtract_saturating(pass->total_memory, context);
 
     if (!pass->total_memory || pass->total_memory == recorded_card) {

@@ -66,6 +66,10 @@ void vs_plan_drop_oversized_layout(vs_plan *plan);
 vs_status vs_plan_take_recorded_limits(vs_plan *plan, vs_error *error);
 vs_status vs_plan_bound_by_card(vs_plan *plan, vs_error *error);
 
+/* limits.c: what the program takes of a card beside its allocator. A recording cannot tell its
+ * context from other processes, so above twice the usual context, only the usual one counts. */
+uint64_t vs_context_size(const vs_gpu *gpu, const vs_profile *profile);
+
 /* limits.c: whether the recording shows its capacity or limit only as a range, by running short. */
 bool vs_limit_is_inferred(const vs_gpu *gpu);
 

@@ -38,6 +38,11 @@ exits "a card that the context fills is refused" 2 "nothing left beside a contex
 write_case 'fact total-memory 1GiB; fact outside 100MiB; fact capacity 924MiB; alloc a 1GiB'
 is "a larger card lifts the recorded capacity" \
     "$(in_mib '.runs[0].capacity' replay case.trace -p recorded --total-memory 2GiB)" 1948
+write_case 'fact total-memory 16GiB; fact outside 8GiB; fact capacity 8GiB; alloc a 1GiB'
+is "other processes are not taken along to another card" \
+    "$(query '.runs[0].capacity' replay case.trace -p recorded --total-memory 2GiB)" \
+    $((2048 * MIB - 552402944))
+is "nor counted in the card to choose" "$(in_mib '.fits[0].card' fit case.trace -p recorded)" 1551
 
 # Recorded from the start, this setting costs 216% more.
 late=$TRACES/llama-varlen.truncated.pickle.zst

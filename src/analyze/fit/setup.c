@@ -150,8 +150,7 @@ vs_status vs_describe_need(const vs_setup *setup, const vs_capacity_search *sear
 
 void vs_need_set_safe(const vs_setup *setup, vs_need *need, uint64_t safe_capacity)
 {
-    uint64_t outside = setup->pass.gpu->facts[VS_FACT_OUTSIDE];
-    uint64_t context = outside ? outside : setup->pass.profile.context_overhead;
+    uint64_t context = vs_context_size(setup->pass.gpu, &setup->pass.profile);
     need->safe_capacity = safe_capacity;
     need->card = safe_capacity ? vs_round_up(safe_capacity + context, VS_MIB) : 0;
 }

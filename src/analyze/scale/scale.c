@@ -36,14 +36,11 @@ static vs_status add_note(scaler *s, char *note)
 
 /* What it must fit in */
 
-/* A recording measures its context and other processes together. More than two contexts' worth is
- * taken to include others. */
 static vs_status find_context(scaler *s, const vs_gpu *gpu, const vs_profile *profile)
 {
     uint64_t outside = gpu->facts[VS_FACT_OUTSIDE];
-    bool has_others = outside > 2 * profile->context_overhead;
-    s->result->context = outside && !has_others ? outside : profile->context_overhead;
-    if (!has_others)
+    s->result->context = vs_context_size(gpu, profile);
+    if (outside <= s->result->context)
         return VS_OK;
     return add_note(s,
                     vs_format("The recording had %s outside the allocator, of which only a usual "
