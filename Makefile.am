@@ -30,7 +30,7 @@ TESTS =
 BUILT_SOURCES =
 CLEANFILES =
 LINT_FLAGS =
-EXTRA_DIST = .clang-format README.md docs traces tools/packages.txt tools/setup
+EXTRA_DIST = .clang-format CHANGELOG.md README.md docs traces tools/packages.txt tools/setup
 
 include src/include/local.mk
 include src/base/local.mk
