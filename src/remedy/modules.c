@@ -57,6 +57,7 @@ typedef struct finder {
     size_t depth;
     uint32_t opened;
     vs_map visits; /* from a place at a depth to the last call that was there */
+    vs_map starts; /* a set: the stacks that have started a call again, with its depth */
     vs_map group_numbers;
     VS_ARRAY(group) groups;
     VS_ARRAY(call) calls;
@@ -156,7 +157,7 @@ static bool close_calls(finder *finding, size_t depth, uint32_t end)
         own->layer.end = end;
         own->layer.output = find_output(finding->program, own);
         uint64_t level =
-            vs_mix(finding->depth, frame_of(finding->program, open->first.frame)->file);
+            vs_mix(vs_mix(1, finding->depth), frame_of(finding->program, open->first.frame)->file);
         if (!join_group(finding, vs_mix(vs_mix(level, 1), open->first.site), own,
                         &own->groups[0]) ||
             !join_group(finding, vs_mix(vs_mix(level, 2), open->first.frame), own,
@@ -177,12 +178,18 @@ static bool is_same_place(const place *a, const place *b)
     return a->frame == b->frame && a->child == b->child;
 }
 
-/* Calls in a loop have the same caller. A new one is back at the first request of the last, or has
+static uint64_t start_key(size_t depth, uint32_t stack)
+{
+    return (uint64_t)stack * DEEPEST_MODULE + depth;
+}
+
+/* Calls in a loop have the same caller. A new one is at a request that others start with, or has
  * gone up to a module that the last one called. */
 static bool starts_again(const finder *finding, size_t depth, const place *at, uint32_t stack)
 {
     const open_call *open = &finding->open[depth];
-    if (stack == open->first_stack)
+    if (stack == open->first_stack ||
+        vs_map_get(&finding->starts, start_key(depth, stack)) != VS_NONE)
         return !is_same_place(at, &open->last);
     return at->child != VS_NONE &&
            frame_of(finding->program, at->frame)->line <
@@ -198,10 +205,15 @@ static bool read_request(finder *finding, size_t pass, uint32_t event)
     place places[DEEPEST_MODULE];
     size_t count = read_places(program, stack, places);
     size_t depth = 0;
-    while (depth < count && depth < finding->depth &&
-           places[depth].caller == finding->open[depth].first.caller &&
-           !starts_again(finding, depth, &places[depth], stack))
-        depth++;
+    for (; depth < vs_min(count, finding->depth) &&
+           places[depth].caller == finding->open[depth].first.caller;
+         depth++) {
+        if (!starts_again(finding, depth, &places[depth], stack))
+            continue;
+        if (!vs_map_put(&finding->starts, start_key(depth, stack), 1))
+            return false;
+        break;
+    }
     if (!close_calls(finding, depth, event))
         return false;
     for (; depth < count; depth++) {
@@ -270,8 +282,20 @@ static bool try_group(const finder *finding, uint32_t number, vs_layers *layers)
     return true;
 }
 
+/* The first layer would run on from another module of its file, such as a stem, that the same list
+ * holds. So the first pass is read once beforehand, for where the later layers start. */
+static bool learn_starts(finder *finding, const vs_layers *layers)
+{
+    bool had_memory = layers->passes.count == 0 || read_pass(finding, layers->passes.items, 0);
+    finding->calls.count = finding->groups.count = 0;
+    vs_map_clear(&finding->group_numbers);
+    return had_memory;
+}
+
 static bool choose_layers(finder *finding, vs_layers *layers)
 {
+    if (!learn_starts(finding, layers))
+        return false;
     for (size_t i = 0; i < layers->passes.count; i++) {
         if (!read_pass(finding, &layers->passes.items[i], i))
             return false;
@@ -291,6 +315,7 @@ bool vs_choose_layers(const vs_program *program, vs_layers *layers)
     finder finding = {.program = program};
     bool had_memory = choose_layers(&finding, layers);
     vs_map_clear(&finding.visits);
+    vs_map_clear(&finding.starts);
     vs_map_clear(&finding.group_numbers);
     free(finding.groups.items);
     free(finding.calls.items);

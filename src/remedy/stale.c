@@ -84,6 +84,8 @@ vs_obstacle vs_check_free_earlier(const vs_edit_target *target)
         return vs_cannot_tell(VS_NO_STACKS);
     if (vs_loop_count(vs_main_loop(program)) == 0)
         return vs_changes_nothing("it completes no step of a loop");
+    if (vs_loop_count(vs_main_loop(program)) == 1 && program->gpu->final_failure == VS_NONE)
+        return vs_cannot_tell("it has one step, and only a second shows what that leaves to free");
     return free_stale(program, NULL) >= LEAST_WORTH_FREEING
                ? vs_applies()
                : vs_changes_nothing("no step leaves 1 MiB of outputs for the next one to free");
