@@ -24,6 +24,24 @@ static vs_status note_premise(edit_round *round, const vs_what_if *what_if, cons
     return status;
 }
 
+/* So that users can tell whether those are the modules that they would change. */
+static vs_status note_layers(edit_round *round, const vs_edit_target *target)
+{
+    const vs_stacks *stacks = &round->source->stacks;
+    const vs_gpu *gpu = target->program->gpu;
+    const vs_layer *layer = target->layers.layers.items;
+    uint32_t stack = gpu->allocations.items[gpu->events.items[layer->first].subject].stack;
+    const vs_frame *frame =
+        vs_stacks_frame(stacks, stack, vs_stacks_depth(stacks, stack) - 1 - layer->outer_depth);
+    size_t count = 0;
+    VS_EACH (pass, &target->layers.passes)
+        count = vs_max(count, pass->layer_count);
+    return vs_trace_add_note(round->copy, round->error,
+                             "The stacks show %zu layers; the first is the `forward` at %s:%u.",
+                             count, vs_folder_and_name(vs_stacks_string(stacks, frame->file)),
+                             (unsigned)frame->line);
+}
+
 static vs_status report_obstacle(edit_round *round, const vs_what_if *what_if, const vs_gpu *gpu,
                                  vs_obstacle obstacle)
 {
@@ -71,7 +89,7 @@ static vs_status apply_all(edit_round *round, vs_edit_target *target)
         if (applied & what_if->edit)
             VS_TRY(note_premise(round, what_if, gpu));
     }
-    return VS_OK;
+    return applied & (VS_EDIT_RECOMPUTE | VS_EDIT_SHARD) ? note_layers(round, target) : VS_OK;
 }
 
 static vs_status edit_gpu(edit_round *round, const vs_gpu *gpu)

@@ -81,6 +81,15 @@ static void hold_inputs(recomputer *r, const vs_layer *layer, const vs_layer *be
         hold_until(r, before->output, layer->released);
 }
 
+/* The trace does not show when forward last reads a tensor. Most are read by the next operator. */
+static uint32_t last_use(const vs_program *program, const vs_layer *layer, uint32_t allocation)
+{
+    uint32_t end = program->gpu->events.items[layer->end].subject;
+    for (int operators = 0; operators < 2 && allocation < end; allocation++)
+        operators += !vs_operator_goes_on(program, allocation);
+    return program->lifetimes[allocation].born;
+}
+
 static void drop_saved(recomputer *r, const vs_layer *layer)
 {
     const vs_event *events = r->program->gpu->events.items;
@@ -89,7 +98,7 @@ static void drop_saved(recomputer *r, const vs_layer *layer)
         if (!vs_layer_saves(r->program, r->pass, layer, i))
             continue;
         if (!take_as_cast_weight(r, i))
-            vs_editor_free(r->editor, layer->end, i);
+            vs_editor_free(r->editor, last_use(r->program, layer, i), i);
         else if (ends_forward)
             vs_editor_free(r->editor, r->pass->forward_end, i);
     }

@@ -8,9 +8,10 @@ source "$SOURCE_DIR/tests/support/cases.sh"
 
 setup='frame main train.py 5 main; frame init model.py 3 __init__; frame model model.py 30 forward
 frame first model.py 10 forward; frame second model.py 11 forward
+frame linear torch/nn/modules/linear.py 134 forward
 frame state torch/optim/adam.py 170 _init_group
 frame update torch/optim/adam.py 700 _multi_tensor_adam
-stack build init main; stack hidden first model main; stack output second model main
+stack build init main; stack hidden linear first model main; stack output second model main
 stack state state main; stack update update main
 repeat 4 as i; alloc w{i} 40MiB stack=build; end'
 forward='repeat 4 as i; alloc h{i} 100MiB stack=hidden; alloc x{i} 10MiB stack=output; end'
@@ -80,6 +81,15 @@ exits "so are two numbers" 2 "cannot be combined" \
 write_case "$first_step; repeat 2; $forward; $zero_grad; $backward; $update; end"
 is "gradients that are cleared after forward live through it" "$(requested)" $((480 + 160 + 440))
 is "unless they are freed earlier" "$(requested free-earlier)" 952
+
+write_case "$first_step"
+exits "one step cannot show that" 2 "it has one step" vramsim replay case.trace --what-if free-earlier
+
+stem='frame stem model.py 2 forward; stack stem stem model main; alloc _ 2MiB stack=stem'
+write_case "$setup; $stem; $forward; $backward"
+contains "a stem of the same file is not part of the first layer" \
+    "$(prose replay case.trace --no-db --what-if recompute)" \
+    "show 4 layers; the first is the \`forward\` at model.py:10."
 
 write_case "$setup; ${forward/4/3}; fail 100MiB stack=hidden"
 is "before a failure, finished layers keep their outputs" "$(requested recompute)" $((160 + 30 + 100))
