@@ -95,8 +95,10 @@ static void put_stacks(encoder *encoding, const vs_stacks *stacks)
 static void put_names(encoder *encoding, const vs_gpu *gpu)
 {
     put(encoding, gpu->name);
-    put(encoding, VS_FACT_COUNT);
-    for (size_t fact = 0; fact < VS_FACT_COUNT; fact++)
+    size_t facts =
+        gpu->facts[VS_FACT_MARGIN] ? VS_FACT_COUNT : VS_FACT_MARGIN; /* as in version 1 */
+    put(encoding, facts);
+    for (size_t fact = 0; fact < facts; fact++)
         put(encoding, gpu->facts[fact]);
     put(encoding, gpu->counters.count);
     VS_EACH (counter, &gpu->counters) {

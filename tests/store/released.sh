@@ -12,10 +12,16 @@ keeps='def keeps($old): if ($old | type) == "object" or ($old | type) == "array"
     else . == $old end;
     (.runs | length) == ($stored[0].runs | length) and (.runs | keeps($stored[0].runs))'
 
+body_hash() {
+    tail -c +10 "$1" | zstd -dc >body && sha256sum <body
+}
+
 for binary in "$released"/trace-*.vst; do
     succeeds "${binary##*/} opens" vramsim convert "$binary" from-binary.trace
     succeeds "and so does its text form" vramsim convert "${binary%.vst}.trace" from-text.trace
     succeeds "with the same content" diff from-binary.trace from-text.trace
+    vramsim convert "$binary" again.vst
+    is "and the same body, so the same hash" "$(body_hash again.vst)" "$(body_hash "$binary")"
 done
 
 for packed in "$released"/database-*.db.zst; do
