@@ -18,6 +18,7 @@ bin_vramsim_SOURCES = \
 	src/cli/history.c \
 	src/cli/info.c \
 	src/cli/job.c \
+	src/cli/leaderboard.c \
 	src/cli/main.c \
 	src/cli/merge.c \
 	src/cli/output.c \

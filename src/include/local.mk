@@ -14,6 +14,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/host.h \
 	src/include/vramsim/job.h \
 	src/include/vramsim/info.h \
+	src/include/vramsim/leaderboard.h \
 	src/include/vramsim/message.h \
 	src/include/vramsim/policy.h \
 	src/include/vramsim/profile.h \

@@ -27,6 +27,7 @@
 #include <vramsim/host.h>
 #include <vramsim/info.h>
 #include <vramsim/job.h>
+#include <vramsim/leaderboard.h>
 #include <vramsim/message.h>
 #include <vramsim/policy.h>
 #include <vramsim/profile.h>

@@ -33,7 +33,7 @@ static const vs_metric_field FIELDS[] = {
     COUNT(driver_us),
 };
 
-_Static_assert(VS_COUNT_OF(FIELDS) * sizeof(uint64_t) == sizeof(vs_metrics),
+_Static_assert(VS_COUNT_OF(FIELDS) * sizeof(uint64_t) == offsetof(vs_metrics, min_capacity),
                "every metric needs a name");
 
 const char *vs_version(void)

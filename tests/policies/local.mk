@@ -1,6 +1,7 @@
 policy_scripts = \
 	tests/policies/async_peaks.sh \
 	tests/policies/example.sh \
+	tests/policies/leaderboard.sh \
 	tests/policies/paged.sh \
 	tests/policies/plugins.sh \
 	tests/policies/rules.sh \

@@ -134,7 +134,10 @@ static vs_status replay_corner(square *sides, vs_pair_side requests, vs_pair_sid
         *corner = (vs_run_outcome){run->metrics, run->oom};
     vs_run_free(run);
     vs_plan_close(&plan);
-    return status;
+    if (status != VS_OK || !vs_is_min_capacity(&sides->analysis->pair->cause_of))
+        return status;
+    return vs_pair_find_min_capacity(sides->analysis, requests, allocator,
+                                     &corner->metrics.min_capacity);
 }
 
 /* One side under its own allocator, like the other corners: simulated, and by today's model. */

@@ -71,6 +71,21 @@ static vs_status examine_pair(void *context, size_t index, vs_error *error)
     return examine(comparing, &comparing->pairs.items[index], NULL, error);
 }
 
+/* If it cannot be found it stays 0, and then the run breaks each rule that names it. */
+static bool find_lone_min_capacity(const comparer *comparing, vs_run *run)
+{
+    vs_error error;
+    vs_pair alone = {{run, run}};
+    vs_pair_analysis analysis = {.comparison = comparing->comparison,
+                                 .pair = &alone,
+                                 .plugin_path = comparing->batch->replay.conditions.plugin_path,
+                                 .error = &error};
+    vs_status status =
+        vs_pair_find_min_capacity(&analysis, VS_NEW, VS_NEW, &run->metrics.min_capacity);
+    vs_pair_close(&analysis);
+    return status != VS_NO_MEMORY;
+}
+
 /* Moves every run into a pair, or among the unpaired; both lists have space for them. */
 static bool take_runs(comparer *comparing, vs_run_list runs[VS_SIDE_COUNT],
                       const vs_pairing *pairing)
@@ -85,6 +100,8 @@ static bool take_runs(comparer *comparing, vs_run_list runs[VS_SIDE_COUNT],
             } else if (partner.index == VS_NO_PARTNER) {
                 vs_unpaired *lone = &comparison->unpaired[comparison->unpaired_count++];
                 *lone = (vs_unpaired){runs[side].items[i], side, partner.superseded};
+                if (side == VS_NEW && !partner.superseded && !partner.is_covered)
+                    ok &= find_lone_min_capacity(comparing, lone->run);
                 vs_decide_unpaired(comparison, lone, partner.is_covered);
             } else if (side == VS_BASE) {
                 vs_pair *pair = &comparing->pairs.items[comparing->pairs.count++];

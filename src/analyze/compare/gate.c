@@ -9,6 +9,7 @@
 static const vs_quantity DERIVED[] = {
     {"fragmentation", VS_UNIT_SHARE},
     {"driver_calls", VS_UNIT_COUNT},
+    {"min_capacity", VS_UNIT_BYTES},
 };
 
 static const char *const WORD_RULES[] = {"oom", "any_oom", "missing"};
@@ -55,6 +56,8 @@ uint64_t vs_quantity_of(const vs_quantity *quantity, const vs_metrics *metrics)
 {
     if (quantity->field)
         return vs_metric_get(metrics, quantity->field);
+    if (vs_is_min_capacity(quantity))
+        return metrics->min_capacity;
     if (quantity->unit == VS_UNIT_COUNT)
         return vs_add_saturating(metrics->device_allocs, metrics->device_frees);
     vs_wide unused = vs_subtract_saturating(metrics->peak_reserved, metrics->peak_requested);

@@ -1,5 +1,6 @@
 /* The steps of a history: labels, or releases or policies to replay traces under. */
 #include "analyze/compare/history.h"
+#include "analyze/compare/verdict.h"
 #include "base/text.h"
 #include "batch/archive.h"
 #include "batch/folders.h"
@@ -209,6 +210,10 @@ vs_status vs_find_history(const vs_batch *batch, const vs_history_options *optio
     vs_quantity quantity;
     *history = NULL;
     VS_TRY(vs_quantity_find(options->metric ? options->metric : "peak_reserved", &quantity, error));
+    if (vs_is_min_capacity(&quantity))
+        return vs_fail(error, VS_BAD_INPUT,
+                       "runs do not keep min_capacity; `fit`, `leaderboard` and the rules of "
+                       "`compare` search for it");
     step_list list = {batch, options, vs_archive_new(batch), .error = error};
     vs_status status = list.archive ? gather(&list) : vs_fail_no_memory(error);
     if (status == VS_OK)

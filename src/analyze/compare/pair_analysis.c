@@ -1,5 +1,7 @@
 #include "analyze/compare/pair_analysis.h"
 
+#include "analyze/compare/verdict.h"
+#include "analyze/fit/score.h"
 #include "base/text.h"
 #include "model/run.h"
 
@@ -39,6 +41,26 @@ vs_status vs_pair_plan(const vs_pair_analysis *analysis, vs_pair_side requests,
         .profile = vs_run_profile(run),
     };
     return vs_plan_open(analysis->traces[requests], &options, plan, analysis->error);
+}
+
+vs_status vs_pair_find_min_capacity(vs_pair_analysis *analysis, vs_pair_side requests,
+                                    vs_pair_side allocator, uint64_t *capacity)
+{
+    bool is_named = false;
+    for (size_t i = 0; i < analysis->comparison->rule_count; i++)
+        is_named |= vs_is_min_capacity(&analysis->comparison->rules[i].quantity);
+    if (!is_named)
+        return VS_OK;
+    const vs_run *run = analysis->pair->runs[allocator];
+    VS_TRY(vs_check_run_is_safe(run, analysis->error));
+    VS_TRY(vs_pair_borrow(analysis, requests));
+    vs_replay_options options = vs_options_like(run, analysis->plugin_path);
+    options.policy = requests == allocator ? run->policy : run->spec.allocator;
+    options.gpu_index = analysis->gpu_indexes[requests];
+    vs_score score;
+    VS_TRY(vs_find_score(analysis->traces[requests], &options, &score, analysis->error));
+    *capacity = score.min_capacity;
+    return VS_OK;
 }
 
 vs_status vs_pair_note(const vs_pair_analysis *analysis, const char *format, ...)

@@ -27,6 +27,10 @@ void vs_pair_close(vs_pair_analysis *analysis);
 vs_status vs_pair_plan(const vs_pair_analysis *analysis, vs_pair_side requests,
                        vs_pair_side allocator, vs_plan *plan);
 
+/* If a rule names min_capacity, finds that of one side's trace under the policy of either. */
+vs_status vs_pair_find_min_capacity(vs_pair_analysis *analysis, vs_pair_side requests,
+                                    vs_pair_side allocator, uint64_t *capacity);
+
 /* Adds a note to the pair, unless it is there already. */
 VS_PRINTF(2, 3) vs_status vs_pair_note(const vs_pair_analysis *analysis, const char *format, ...);
 

@@ -76,6 +76,8 @@ static vs_status verdict_under(const vs_pair_analysis *analysis, uint64_t bound,
     bool is_possible = true;
     for (vs_pair_side side = 0; status == VS_OK && side < VS_SIDE_COUNT; side++) {
         status = replay_under(analysis, side, bound, &trial.runs[side]);
+        if (status == VS_OK)
+            trial.runs[side]->metrics.min_capacity = pair->runs[side]->metrics.min_capacity;
         is_possible &= status == VS_OK && (pair->runs[side]->fidelity != VS_FIDELITY_EXACT ||
                                            trial.runs[side]->fidelity == VS_FIDELITY_EXACT);
     }
@@ -117,6 +119,11 @@ vs_status vs_decide_under_same_conditions(vs_pair_analysis *analysis)
 {
     VS_TRY(match_partner(analysis, VS_BASE));
     VS_TRY(match_partner(analysis, VS_NEW));
+    for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
+        uint64_t *capacity = &analysis->pair->runs[side]->metrics.min_capacity;
+        VS_TRY(vs_pair_tolerate(analysis, vs_pair_find_min_capacity(analysis, side, side, capacity),
+                                "the smallest capacity"));
+    }
     vs_decide_pair(analysis->comparison, analysis->pair);
     return vs_pair_tolerate(analysis, try_ends_of_range(analysis),
                             "whether the verdict depends on the limit");

@@ -26,6 +26,8 @@ vs_run_outcome vs_outcome_under(const vs_run *run, vs_order order)
 bool vs_run_shows(const vs_run *run, const vs_quantity *quantity)
 {
     vs_claims claims = vs_run_claims(run);
+    if (vs_is_min_capacity(quantity))
+        return run->metrics.min_capacity != 0;
     return vs_equal(quantity->name, "peak_requested") ? claims.requests : claims.figures;
 }
 
@@ -156,7 +158,9 @@ static vs_quantity quantity_to_explain(const vs_comparison *comparison, const vs
     bool steady = !next->oom && (trend == VS_TREND_UNCHANGED || trend == VS_TREND_UNKNOWN);
     for (size_t i = 0; steady && i < comparison->rule_count; i++) {
         const vs_quantity *quantity = &comparison->rules[i].quantity;
-        if (telling >> i & 1 && quantity->name &&
+        bool is_known = !vs_is_min_capacity(quantity) ||
+                        (base->metrics.min_capacity && next->metrics.min_capacity);
+        if (telling >> i & 1 && quantity->name && is_known &&
             vs_quantity_of(quantity, &base->metrics) != vs_quantity_of(quantity, &next->metrics))
             return *quantity;
     }

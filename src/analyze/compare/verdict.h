@@ -13,6 +13,11 @@ __extension__ typedef unsigned __int128 vs_wide;
 /* gate.c */
 vs_quantity vs_peak_reserved(void);
 
+static inline bool vs_is_min_capacity(const vs_quantity *quantity)
+{
+    return quantity->name && !quantity->field && quantity->unit == VS_UNIT_BYTES;
+}
+
 /* What a run comes to under one address order. Only its peak and its failure are known to differ.
  */
 typedef struct vs_run_outcome {

@@ -13,7 +13,7 @@ typedef enum vs_unit {
     VS_UNIT_SHARE /* in parts of VS_WHOLE */
 } vs_unit;
 
-/* A field of vs_metrics, or one of "fragmentation" and "driver_calls", which derive from them. */
+/* A field of vs_metrics, or one of "fragmentation", "driver_calls" and "min_capacity". */
 typedef struct vs_quantity {
     const char *name; /* static */
     vs_unit unit;

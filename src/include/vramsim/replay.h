@@ -50,6 +50,10 @@ typedef struct vs_metrics {
     uint64_t sync_all_streams;
     uint64_t syncs;
     uint64_t driver_us;
+
+    /* As `fit` gives it. That takes many replays, so it is 0, and has no vs_metric_field, except in
+     * a comparison with a rule that names it. */
+    uint64_t min_capacity;
 } vs_metrics;
 
 /* Names the fields of vs_metrics, as JSON, SQL and gate rules spell them. */

@@ -9,6 +9,7 @@ libinternal_la_SOURCES += \
 	src/report/answers/explain_verdict.c \
 	src/report/answers/fit.c \
 	src/report/answers/job.c \
+	src/report/answers/leaderboard.c \
 	src/report/answers/message.c \
 	src/report/answers/message.h \
 	src/report/answers/message_finding.c \

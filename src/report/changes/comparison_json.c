@@ -99,6 +99,10 @@ static void put_pair(const vs_comparison_view *view, const vs_pair *pair)
     put_split(document, item, &pair->split);
     for (int side = 0; side < VS_SIDE_COUNT; side++)
         vs_put_run(document, item, SIDE_KEYS[side], pair->runs[side]);
+    json_t *capacities = vs_put(document, item, "min_capacity", json_object());
+    for (int side = 0; side < VS_SIDE_COUNT; side++)
+        vs_put_optional(document, capacities, SIDE_KEYS[side],
+                        pair->runs[side]->metrics.min_capacity);
     json_t *ranks = vs_put(document, item, "rank_counts", json_object());
     for (int side = 0; side < VS_SIDE_COUNT; side++)
         vs_put_optional(document, ranks, SIDE_KEYS[side], pair->rank_counts[side]);

@@ -37,6 +37,7 @@ page_assets = \
 	src/report/page/assets/history.svg \
 	src/report/page/assets/inside.html \
 	src/report/page/assets/keys.svg \
+	src/report/page/assets/leaderboard.html \
 	src/report/page/assets/live-data.html \
 	src/report/page/assets/live-data.js \
 	src/report/page/assets/live-difference.html \
