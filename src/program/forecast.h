@@ -13,6 +13,7 @@ typedef struct vs_forecast {
 
     uint64_t floor;    /* what live tensors need at least */
     unsigned coverage; /* with VS_COVERAGE_REST_IS_KNOWN, unless the program keeps growing */
+    bool leaks;        /* so no capacity holds it for good */
     const char *note;  /* a static sentence on what was added or is known; or NULL */
 } vs_forecast;
 

@@ -7,13 +7,14 @@ source "$SOURCE_DIR/tests/support/cases.sh"
 
 write_case 'alloc a 1000MiB; free a; alloc small 16MiB; alloc b 1000MiB'
 is "advice on a failure gives the capacities before and after" \
-    "$(in_mib '.gpus[0].advice[] | .room, (.before, .after | .status, .min_capacity)' \
+    "$(in_mib '.gpus[0].advice[0] | .room, (.before, .after | .status, .min_capacity)' \
         explain case.trace --capacity 1500MiB)" "1500 oom 2000 ok 1020"
 contains "and the text gives the gain and the syncs" "$(prose explain case.trace --capacity 1500MiB)" \
     "avoids the error, and needs 1,020 MiB instead of 2,000 MiB, with no syncs: export PYTORCH_CUDA"
 is "a full card gets none" "$(query '.gpus[0].advice' explain case.trace --capacity 1010MiB)" '[]'
 is "nor does --no-advice" "$(query '.gpus[0].advice' explain case.trace --no-advice)" '[]'
-is "nor a release with no options" "$(query '.gpus[0].advice' explain case.trace -p torch@1.9)" '[]'
+is "nor a release with no options, which is left with a what-if" \
+    "$(query '[.gpus[0].advice[] | .conf // .what_if]' explain case.trace -p torch@1.9)" '["preallocate"]'
 
 write_case 'alloc a 100MiB'
 contains "where nothing helps it says so" "$(prose explain case.trace)" "No advice"

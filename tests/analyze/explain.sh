@@ -140,7 +140,7 @@ is "the pair grows, as predicted" \
     "$(shows alternating-keep .growth.cache -p torch,expandable_segments:True,max_split_size_mb:128)" fragmenting
 contains "and as recorded, in the conclusion" \
     "$(vramsim explain "$TRACES/alternating-keep.expandable-split128.pickle.zst" | sed 3q | tr '\n' ' ')" \
-    "fragmenting: it keeps growing"
+    "fragmenting: it is still outgrowing"
 
 # 3,900 MiB are live when 300 more are refused.
 full=$TRACES/really-full.cap4096.pickle.zst

@@ -113,6 +113,19 @@ is "cycles are freed in bursts" \
 write_case 'segment 0x7f0000000000 2GiB; live w 2GiB address=0x7f0000000000; alloc x 1MiB site=a.py:1:f'
 lacks "what predates the recording is not laid at backward's door" "$(prose explain case.trace)" backward
 
+exits "fit gives a leak no yes" 0 "Unknown" vramsim fit "$TRACES/alternating-keep.pickle.zst" --capacity 1GiB
+
+# The plan
+
+write_case 'repeat 4 as g; enter graph{g}; alloc a 400MiB site=a.py:1:f; free a; alloc _ 2MiB site=a.py:2:f
+            leave graph{g}; end'
+contains "graphs are told to share a pool, with the line to write" "$(prose explain case.trace)" "pool=first_graph.pool()"
+write_case 'alloc logits-1 400MiB site=m.py:9:head; repeat 6 as s; alloc act 300MiB site=m.py:5:block
+            alloc logits{s} 400MiB site=m.py:9:head; free logits{s-1}; alloc loss 4 site=t.py:4:loop
+            free act; free loss; end'
+is "a stale output is dropped, where no setting helps" \
+    "$(sees '.failure.outlook, (.advice[0] | .what_if, .after.status)' --capacity 900MiB)" "shrink free-earlier ok"
+
 # Real programs, against real runs of them with no limit, or with more steps.
 
 # real NAME FILTER
@@ -123,7 +136,7 @@ near() {
     echo "(. / ($1 * $MIB) - 1 | fabs < 0.01)"
 }
 is "a large picture needs 5,998 MiB" \
-    "$(real big-picture-oom "[.failure.outlook, .advice, (.failure.needs | $(near 5998))]")" '["shrink",[],true]'
+    "$(real big-picture-oom "[.failure.outlook, [.advice[] | select(.what_if == null)], (.failure.needs | $(near 5998))]")" '["shrink",[],true]'
 is "state that is half made rules a setting out" \
     "$(real first-step-oom '[.failure.outlook, .program.phase, .failure.needs]')" '["shrink","optimizer",null]'
 is "a first forward pass shows nothing of the rest" \
@@ -134,7 +147,7 @@ is "a second step needs 4,660 MiB" "$(real one-training-step ".program.next_step
 is "kept losses leak after training, at line 186" \
     "$(real kept-losses '[.program.steps, .growth.tensors, any(.growth.stack[]; .line == 186)]')" '[3,"leaking",true]'
 for name in cudnn-benchmark graph-trees; do
-    is "$name: a library's flushes are not the user's to drop" "$(real $name '[.advice[].what_if | values]')" '[]'
+    is "$name: a library's flushes are not the user's to drop" "$(real $name '[.advice[] | select(.what_if == "no-empty-cache")]')" '[]'
 done
 is "a setting cured llama-varlen" \
     "$(query '.gpus[0].failure.outlook' explain "$TRACES/llama-varlen.cap5500.pickle.zst")" setting

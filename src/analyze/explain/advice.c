@@ -1,58 +1,147 @@
-/* The recommended setting and the what-ifs, as far as they help notably. */
+/* The plan: the recommended setting, then what-ifs from the cheapest to the dearest, as far as they
+ * help in a replay. Those that cost time or GPUs are tried only where no setting will do. */
 #include "analyze/explain/state.h"
 #include "analyze/recommend/recommend.h"
+#include "base/text.h"
+#include "remedy/what_if.h"
 #include "replay/pool.h"
 
 #define NOTABLE_GAIN (20 * VS_MIB) /* one ordinary large segment */
 
 enum {
     NOTABLE_SHARE = 20, /* a gain in memory counts from one part in this many */
-    NOTABLE_SYNCS = 10  /* saved; they must also halve */
+    NOTABLE_SYNCS = 10, /* saved; they must also halve */
+    FEWEST_OWN_FLUSHES = 3,
+    MOST_GPUS = 8,
+    MOST_ADVICE = 4
 };
 
-typedef struct what_if {
-    unsigned edit;
+/* Some what-ifs, under one set of settings. */
+typedef struct change {
+    size_t set;
+    vs_advice advice;
     vs_trial trial;
-} what_if;
+} change;
 
 typedef struct advisor {
     vs_explain_state *state;
     vs_recommender recommender;
-    VS_ARRAY(what_if) what_ifs;
+    bool needs_remedy; /* the need is known, and no setting meets it */
+    VS_ARRAY(change) changes;
 } advisor;
 
-/* cuDNN's trials and the capture of a graph flush the cache themselves, and a graph, FSDP and DDP
- * choose their own streams. */
+/* What to try */
+
+/* cuDNN's trials and the capture of a graph flush the cache themselves, and a trainer does as it
+ * starts and ends. A graph, FSDP and DDP choose their own streams. */
 static bool is_up_to_the_user(const vs_explain_state *state, unsigned edit)
 {
-    if (state->gpu->pools.count > 1)
-        return edit == VS_EDIT_IMMEDIATE_FREES;
-    if (edit == VS_EDIT_NO_EMPTY_CACHE)
-        return !vs_gpu_has_mode(state->gpu, VS_MODE_OPTIONAL);
-    return state->explanation->roles[VS_ROLE_COMMUNICATION].most == 0;
+    const vs_gpu *gpu = state->gpu;
+    bool has_graphs = gpu->pools.count > 1;
+    if (edit == VS_EDIT_MERGE_STREAMS || edit == VS_EDIT_IMMEDIATE_FREES)
+        return state->explanation->roles[VS_ROLE_COMMUNICATION].most == 0 &&
+               (!has_graphs || edit == VS_EDIT_IMMEDIATE_FREES);
+    if (edit != VS_EDIT_NO_EMPTY_CACHE)
+        return true;
+    size_t flushes = 0;
+    VS_EACH (event, &gpu->events)
+        flushes += event->kind == VS_EVENT_EMPTY_CACHE;
+    return flushes >= FEWEST_OWN_FLUSHES && !has_graphs && !vs_gpu_has_mode(gpu, VS_MODE_OPTIONAL);
 }
 
-static bool would_change(const vs_gpu *gpu, unsigned edit)
+static bool is_worth_trying(const advisor *work, unsigned edit)
 {
-    VS_EACH (event, &gpu->events) {
-        if (edit == VS_EDIT_MERGE_STREAMS && vs_event_names_allocation(event) &&
-            gpu->allocations.items[event->subject].stream != gpu->allocations.items[0].stream)
-            return true;
-        if (edit == VS_EDIT_IMMEDIATE_FREES && event->kind == VS_EVENT_FREE_REQUESTED)
-            return true;
-        if (edit == VS_EDIT_NO_EMPTY_CACHE && event->kind == VS_EVENT_EMPTY_CACHE &&
-            !event->subject)
-            return true;
-    }
-    return false;
+    const vs_trial *current = &work->recommender.trials.items[VS_CURRENT];
+    uint64_t floor = work->state->forecast.floor;
+    if (edit == VS_EDIT_PREALLOCATE)
+        return current->claims.fits &&
+               work->state->explanation->failure.outlook != VS_OUTLOOK_SHRINK &&
+               (!current->gets_through || current->metrics.peak_reserved > floor + floor / 2);
+    return (edit < VS_EDIT_PREALLOCATE || work->needs_remedy) &&
+           is_up_to_the_user(work->state, edit);
 }
 
-static vs_status try_what_if(void *context, size_t index, vs_error *error)
+/* Alone, and where a remedy is needed, with the best setting too. */
+static bool add_change(advisor *work, unsigned edits)
+{
+    size_t best = work->recommender.shown[0];
+    return VS_PUSH(&work->changes, (change){VS_CURRENT, {.edit = edits}}) &&
+           (!work->needs_remedy || best == VS_CURRENT ||
+            VS_PUSH(&work->changes, (change){best, {.edit = edits}}));
+}
+
+static vs_status list_changes(advisor *work, vs_error *error)
+{
+    unsigned so_far = 0; /* the remedies that hold less */
+    bool ok = true;
+    const vs_what_if *what_if;
+    for (size_t i = 0; ok && (what_if = vs_what_if_at(i)); i++) {
+        unsigned edit = what_if->edit;
+        vs_obstacle obstacle = {0};
+        if (!is_worth_trying(work, edit))
+            continue;
+        VS_TRY(vs_check_what_if(what_if, &work->state->program, &obstacle, error));
+        if (obstacle.reason)
+            continue;
+        for (unsigned gpus = 2; ok && edit == VS_EDIT_SHARD && gpus <= MOST_GPUS; gpus *= 2)
+            ok = add_change(work, VS_EDIT_SHARD_OVER(gpus));
+        ok = ok && (edit == VS_EDIT_SHARD || add_change(work, edit));
+        if (!work->needs_remedy || edit < VS_EDIT_FREE_EARLIER || edit == VS_EDIT_PREALLOCATE)
+            continue;
+        edit = edit == VS_EDIT_SHARD ? VS_EDIT_SHARD_OVER(MOST_GPUS) : edit;
+        ok = ok && (!so_far || add_change(work, so_far | edit));
+        so_far |= edit;
+    }
+    return ok ? VS_OK : vs_fail_no_memory(error);
+}
+
+/* Trying */
+
+/* Takes over `text`. */
+static void join(vs_buffer *all, const char *separator, char *text)
+{
+    all->failed |= !text;
+    vs_buffer_printf(all, "%s%s", all->count ? separator : "", text ? text : "");
+    free(text);
+}
+
+static bool describe(vs_advice *advice, const vs_trace *edited, const vs_gpu *gpu)
+{
+    vs_buffer premise = {0};
+    vs_buffer cost = {0};
+    vs_buffer code = {0};
+    const vs_what_if *what_if;
+    for (size_t i = 0; (what_if = vs_what_if_at(i)); i++) {
+        if (!(advice->edit & what_if->edit))
+            continue;
+        join(&premise, ", and ", vs_what_if_premise(what_if, edited, gpu));
+        join(&cost, "; ", strdup(what_if->cost));
+        join(&code, "\n", vs_what_if_code(what_if, edited, gpu));
+    }
+    advice->premise = vs_buffer_take(&premise);
+    advice->cost = vs_buffer_take(&cost);
+    advice->code = vs_buffer_take(&code);
+    return advice->premise && advice->cost && advice->code;
+}
+
+/* A what-if whose effect the trace cannot show is passed over. */
+static vs_status try_change(void *context, size_t index, vs_error *error)
 {
     const advisor *work = context;
-    what_if *own = &work->what_ifs.items[index];
-    return vs_try_edit(&work->recommender, own->edit, &own->trial, error);
+    const vs_setup *setup = &work->recommender.setup;
+    change *own = &work->changes.items[index];
+    vs_trace *edited;
+    vs_status status = vs_trace_edit(setup->pass.trace, own->advice.edit, &edited, error);
+    if (status != VS_OK)
+        return status == VS_BAD_INPUT ? VS_OK : status;
+    status = describe(&own->advice, edited, edited->gpus.items[setup->gpu_index])
+                 ? vs_try_edited(&work->recommender, own->set, edited, &own->trial, error)
+                 : vs_fail_no_memory(error);
+    vs_trace_free(edited);
+    return status;
 }
+
+/* Judging */
 
 /* 0 is unknown. */
 static bool is_notably_less(uint64_t size, uint64_t other)
@@ -61,76 +150,112 @@ static bool is_notably_less(uint64_t size, uint64_t other)
            vs_subtract_saturating(other, size) > vs_max(NOTABLE_GAIN, other / NOTABLE_SHARE);
 }
 
-static bool helps(const vs_trial *changed, const vs_trial *current)
+/* A peak that cuDNN's trial workspaces may set is only what was there to take. */
+static bool helps(const advisor *work, const vs_trial *changed)
 {
+    const vs_trial *current = &work->recommender.trials.items[VS_CURRENT];
     if (!changed->gets_through || !current->gets_through)
         return changed->gets_through;
     const vs_metrics *before = &current->metrics;
     const vs_metrics *after = &changed->metrics;
+    const vs_explanation *explanation = work->state->explanation;
+    bool peak_counts = !vs_gpu_has_mode(work->state->gpu, VS_MODE_OPTIONAL) ||
+                       explanation->breakdown[VS_SHARE_LIVE] <= explanation->floor;
     bool saves_syncs = before->syncs >= after->syncs + vs_max(after->syncs, NOTABLE_SYNCS);
     return is_notably_less(changed->min_capacity, current->min_capacity) ||
-           is_notably_less(after->peak_reserved, before->peak_reserved) ||
+           (peak_counts && is_notably_less(after->peak_reserved, before->peak_reserved)) ||
            (saves_syncs && !is_notably_less(before->peak_reserved, after->peak_reserved));
+}
+
+/* Whether a part of the change, or the same on fewer GPUs, is advised already. */
+static bool is_overdone(const vs_explanation *explanation, const change *own)
+{
+    for (size_t i = 0; i < explanation->advice_count; i++) {
+        const vs_advice *earlier = &explanation->advice[i];
+        unsigned flags = earlier->edit & (2 * VS_EDIT_SHARD - 1);
+        if (flags && (own->advice.edit & flags) == flags)
+            return true;
+    }
+    return false;
 }
 
 static vs_outcome outcome_of(const vs_trial *trial)
 {
     return (vs_outcome){vs_verdict_of(trial->claims, trial->gets_through),
-                        trial->metrics.peak_reserved, trial->metrics.syncs, trial->min_capacity};
+                        trial->metrics.peak_reserved, trial->metrics.syncs, trial->min_capacity,
+                        trial->syncs_in_min_capacity};
 }
 
-/* The setting comes first, as it is the easiest to try. */
-static bool publish(const advisor *work)
+/* Takes over the texts of `advice`. */
+static bool add_advice(const advisor *work, size_t set, vs_advice *advice, const vs_trial *trial)
+{
+    vs_explanation *explanation = work->state->explanation;
+    vs_advice *added = &explanation->advice[explanation->advice_count++];
+    *added = *advice;
+    *advice = (vs_advice){0};
+    added->before = outcome_of(&work->recommender.trials.items[VS_CURRENT]);
+    added->after = outcome_of(trial);
+    added->conf = set == VS_CURRENT ? NULL : vs_space_conf(&work->recommender.space, set);
+    return set == VS_CURRENT || added->conf;
+}
+
+static bool publish(advisor *work)
 {
     const vs_recommender *recommender = &work->recommender;
-    const vs_trial *current = &recommender->trials.items[VS_CURRENT];
     size_t best = recommender->shown[0];
     const vs_trial *chosen = &recommender->trials.items[best];
     vs_explanation *explanation = work->state->explanation;
     explanation->terms = recommender->terms;
-    work->state->nothing_fits = current->claims.fails && !chosen->gets_through;
-    explanation->changes_tried = recommender->trials.count - 1 + work->what_ifs.count;
-    vs_advice *next = explanation->advice = vs_zeroed(work->what_ifs.count + 1, sizeof *next);
-    if (!next)
-        return false;
-    if (best != VS_CURRENT && current->claims.fails && helps(chosen, current)) {
-        *next = (vs_advice){vs_space_conf(&recommender->space, best), 0, outcome_of(current),
-                            outcome_of(chosen)};
-        if (!next++->conf)
-            return false;
+    explanation->changes_tried = recommender->trials.count - 1 + work->changes.count;
+    explanation->advice = vs_zeroed(MOST_ADVICE, sizeof(vs_advice));
+    bool ok = explanation->advice != NULL;
+    if (ok && best != VS_CURRENT && recommender->trials.items[VS_CURRENT].claims.fails &&
+        helps(work, chosen))
+        ok = add_advice(work, best, &(vs_advice){0}, chosen);
+    VS_EACH (own, &work->changes) {
+        if (ok && explanation->advice_count < MOST_ADVICE && helps(work, &own->trial) &&
+            !is_overdone(explanation, own))
+            ok = add_advice(work, own->set, &own->advice, &own->trial);
     }
-    VS_EACH (own, &work->what_ifs) {
-        if (helps(&own->trial, current))
-            *next++ = (vs_advice){NULL, own->edit, outcome_of(current), outcome_of(&own->trial)};
-    }
-    explanation->advice_count = (size_t)(next - explanation->advice);
-    return true;
+    return ok;
 }
 
 static vs_status advise(advisor *work, vs_error *error)
 {
-    const vs_explain_state *state = work->state;
+    vs_explain_state *state = work->state;
+    const vs_recommender *recommender = &work->recommender;
     VS_TRY(vs_recommend(&work->recommender, state->trace, &state->forecast, state->replay, NULL,
                         state->workers, error));
-    bool has_baseline = work->recommender.trials.items[VS_CURRENT].claims.fails;
-    for (unsigned edit = 1; has_baseline && vs_edit_name(edit); edit <<= 1) {
-        if (is_up_to_the_user(state, edit) && would_change(state->gpu, edit) &&
-            !VS_PUSH(&work->what_ifs, (what_if){edit}))
-            return vs_fail_no_memory(error);
+    if (recommender->trials.items[VS_CURRENT].claims.fails) {
+        state->nothing_fits = !recommender->trials.items[recommender->shown[0]].gets_through;
+        work->needs_remedy = state->nothing_fits && state->explanation->failure.needs;
+        VS_TRY(list_changes(work, error));
     }
-    VS_TRY(vs_for_each(state->workers, work->what_ifs.count, try_what_if, work, error));
+    VS_TRY(vs_for_each(state->workers, work->changes.count, try_change, work, error));
     return publish(work) ? VS_OK : vs_fail_no_memory(error);
 }
 
+void vs_advice_clear(vs_advice *advice)
+{
+    free(advice->conf);
+    free(advice->premise);
+    free(advice->cost);
+    free(advice->code);
+}
+
+/* No replay can show a cure for a leak, or for a need that is too large and otherwise unknown. */
 vs_status vs_find_advice(vs_explain_state *state)
 {
     const vs_explanation *explanation = state->explanation;
     if (state->options->skips_advice || !state->claims.answers ||
-        explanation->failure.outlook == VS_OUTLOOK_SHRINK)
+        (explanation->failure.outlook == VS_OUTLOOK_SHRINK &&
+         (!explanation->failure.needs || vs_growth_leaks(&explanation->growth))))
         return VS_OK;
     advisor work = {state};
     vs_status status = advise(&work, state->error);
-    free(work.what_ifs.items);
+    VS_EACH (own, &work.changes)
+        vs_advice_clear(&own->advice);
+    free(work.changes.items);
     vs_recommender_close(&work.recommender);
     return status;
 }

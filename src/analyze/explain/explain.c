@@ -115,7 +115,7 @@ void vs_explanation_free(vs_explanation *explanation)
     vs_site_clear(&explanation->growth.origin);
     vs_free_holders(explanation);
     for (size_t i = 0; i < explanation->advice_count; i++)
-        free(explanation->advice[i].conf);
+        vs_advice_clear(&explanation->advice[i]);
     free(explanation->segments);
     free(explanation->blocks);
     free(explanation->advice);

@@ -76,7 +76,7 @@ static vs_cache_trend judge_cache(const vs_growth *growth, const peak_tracker *f
 {
     bool still_grows = outgrew_tensors(late, last) &&
                        growth->last_growing_step + growth->steps / LAST_SHARE >= growth->steps;
-    bool overflows = outgrew_tensors(first, last) &&
+    bool overflows = outgrew_tensors(first, late) &&
                      runs_short_after(last->state->explanation->run, first->events_done);
     if (growth->steps >= VS_STEPS_FOR_A_TREND && (still_grows || overflows))
         return VS_CACHE_FRAGMENTING;
@@ -110,17 +110,23 @@ bool vs_growth_leaks(const vs_growth *growth)
     return growth->tensors == VS_TENSORS_LEAKING && !growth->freed_later;
 }
 
-/* By the tensors alone; what the allocator adds can only bring it forward. */
+/* Where each leaked block also keeps holes, it is the reserved bytes that fill the memory. */
 static void find_filling_step(const vs_run *run, vs_growth *growth)
 {
     const vs_run_spec *spec = &run->spec;
     uint64_t bound = spec->limit && (!spec->capacity || spec->limit < spec->capacity)
                          ? spec->limit
                          : spec->capacity;
-    if (bound && !run->oom && vs_growth_leaks(growth))
-        growth->fills_by_step =
-            growth->steps + 1 +
-            vs_subtract_saturating(bound, growth->last_live) / growth->live_per_step;
+    if (!bound || run->oom || !vs_growth_leaks(growth))
+        return;
+    uint64_t rate = growth->live_per_step;
+    uint64_t used = growth->last_live;
+    uint64_t rise = growth->last_reserved - growth->first_reserved;
+    if (rise / 2 < growth->last_live - growth->first_live && growth->cache != VS_CACHE_STEADY) {
+        rate = vs_max(rate, rise / growth->steps);
+        used = growth->last_reserved;
+    }
+    growth->fills_by_step = growth->steps + 1 + vs_subtract_saturating(bound, used) / rate;
 }
 
 vs_status vs_find_growth(vs_explain_state *state)

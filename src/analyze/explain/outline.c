@@ -79,7 +79,7 @@ void vs_settle_outlook(vs_explain_state *state)
     if (!failure->needs || failure->outlook != VS_OUTLOOK_UNKNOWN || !state->claims.answers)
         return;
     const vs_advice *best = explanation->advice_count ? explanation->advice : NULL;
-    if (best && best->conf && best->before.fits == VS_FITS_NO)
+    if (best && !best->edit && best->before.fits == VS_FITS_NO)
         failure->outlook = VS_OUTLOOK_SETTING;
     else if (state->nothing_fits && explanation->diagnosis == VS_DIAGNOSIS_FRAGMENTED &&
              failure->certain)

@@ -55,5 +55,6 @@ void vs_settle_outlook(vs_explain_state *state);
 
 /* advice.c */
 vs_status vs_find_advice(vs_explain_state *state);
+void vs_advice_clear(vs_advice *advice);
 
 #endif

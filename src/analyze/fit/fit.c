@@ -84,6 +84,7 @@ static vs_status use_recorded_cache(const vs_setup *setup, vs_fit *fit, vs_error
     if (!need->safe_capacity || proven < need->safe_capacity)
         vs_need_set_safe(setup, need, proven);
     vs_fit_answer answer = {fit->answer.capacity};
+    claims.fits &= !setup->forecast.leaks;
     if (answer.capacity >= proven)
         VS_TRY(answer_question(&bare.pass, claims, &answer, error));
     fit->answer = answer.fits == VS_FITS_YES ? answer : fit->answer;
@@ -111,7 +112,8 @@ static vs_status fill_fit(const vs_setup *setup, const vs_fit_options *options, 
                     .floor = setup->forecast.floor,
 
                     .answer.capacity = setup->capacity,
-                    .doubt = claims.reason};
+                    .doubt = vs_setup_doubt(setup, pass.policy)};
+    claims.fits &= !setup->forecast.leaks;
     if (setup->capacity)
         VS_TRY(answer_question(&pass, claims, &fit->answer, error));
     if (setup->capacity && setup->capacity < setup->forecast.floor)

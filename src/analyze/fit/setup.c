@@ -86,6 +86,14 @@ void vs_setup_close(vs_setup *setup)
         vs_trace_free(setup->forecast.trace);
 }
 
+const char *vs_setup_doubt(const vs_setup *setup, const vs_loaded_policy *policy)
+{
+    if (setup->forecast.leaks)
+        return "Every step leaves more tensors behind, so these figures hold only for the steps "
+               "recorded. `vramsim explain` names the line.";
+    return vs_setup_claims(setup, policy).reason;
+}
+
 bool vs_setup_keeps_cache(const vs_setup *setup, uint64_t capacity, uint64_t limit)
 {
     const vs_gpu *gpu = setup->pass.gpu;

@@ -31,6 +31,9 @@ static inline vs_claims vs_setup_claims(const vs_setup *setup, const vs_loaded_p
     return vs_claims_of(setup->forecast.coverage, loaded->name, false);
 }
 
+/* A static sentence on what the recording leaves open for this policy, or NULL. */
+const char *vs_setup_doubt(const vs_setup *setup, const vs_loaded_policy *policy);
+
 /* Whether the policy is `recorded`, and the cache that a mid-run recording starts with would have
  * built up in this capacity and limit too: the recording stayed within them. */
 bool vs_setup_keeps_cache(const vs_setup *setup, uint64_t capacity, uint64_t limit);

@@ -5,6 +5,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
+#include "program/demand.h"
 #include "program/platform.h"
 #include "replay/pool.h"
 
@@ -45,7 +46,9 @@ static vs_status start_trial(const vs_recommender *recommender, vs_pass pass, bo
 {
     const vs_setup *setup = &recommender->setup;
     trial->claims = vs_claims_of(setup->forecast.coverage, pass.policy->name, keeps_cache);
-    VS_TRY(vs_search_open(&trial->search, &pass, setup->forecast.floor, error));
+    uint64_t floor =
+        pass.trace == setup->pass.trace ? setup->forecast.floor : vs_demand_floor(pass.gpu).bytes;
+    VS_TRY(vs_search_open(&trial->search, &pass, floor, error));
     vs_capacity_search bare = {.pass = pass};
     bare.pass.limit = recommender->terms.limit;
     bare.pass.adopt = keeps_cache && setup->plan.pass.adopt;
@@ -70,28 +73,27 @@ static vs_status search_capacity(const vs_recommender *recommender, vs_trial *tr
     VS_TRY(vs_search_continue(search, VS_LOWEST_FIT, VS_BUDGET_EDGE_ONLY, error));
     uint64_t before = trial->min_capacity;
     trial->min_capacity = vs_search_edge(search, VS_LOWEST_FIT);
-    if (trial->min_capacity == before || recommender->keeps_cache ||
-        (has_terms(recommender) && trial->gets_through))
+    if (trial->min_capacity == before || recommender->keeps_cache)
         return VS_OK;
     vs_pass_result result;
     VS_TRY(vs_search_replay(search, trial->min_capacity, &result, error));
-    trial->effort = vs_effort_of(&result);
+    trial->syncs_in_min_capacity = result.metrics.syncs;
+    if (!has_terms(recommender) || !trial->gets_through)
+        trial->effort = vs_effort_of(&result);
     return VS_OK;
 }
 
-vs_status vs_try_edit(const vs_recommender *recommender, unsigned edit, vs_trial *trial,
-                      vs_error *error)
+vs_status vs_try_edited(const vs_recommender *recommender, size_t index, const vs_trace *edited,
+                        vs_trial *trial, vs_error *error)
 {
-    vs_pass pass = pass_for(recommender, recommender->setup.pass.policy);
-    vs_trace *edited;
-    VS_TRY(vs_trace_edit(pass.trace, edit, &edited, error));
+    vs_pass pass = recommender->trials.items[index].search.pass;
     pass.trace = edited;
     pass.gpu = edited->gpus.items[recommender->setup.gpu_index];
-    vs_status status = start_trial(recommender, pass, recommender->keeps_cache, trial, error);
+    vs_status status = start_trial(recommender, pass,
+                                   index == VS_CURRENT && recommender->keeps_cache, trial, error);
     if (status == VS_OK && has_terms(recommender) && trial->gets_through)
-        status = search_capacity(recommender, trial, VS_BUDGET_LOWEST_FIT, error);
+        status = search_capacity(recommender, trial, VS_BUDGET_QUICK, error);
     vs_search_close(&trial->search);
-    vs_trace_free(edited);
     return status;
 }
 
@@ -345,7 +347,7 @@ vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
     VS_TRY(hold_finals(recommender, error));
     size_t chosen = recommender->shown[0];
     const vs_loaded_policy *policy = recommender->trials.items[chosen].search.pass.policy;
-    recommender->terms.doubt = vs_setup_claims(&recommender->setup, policy).reason;
+    recommender->terms.doubt = vs_setup_doubt(&recommender->setup, policy);
     return vs_find_oldest_release(recommender, chosen, &recommender->terms.oldest_release, error);
 }
 

@@ -18,8 +18,9 @@ typedef struct vs_trial {
     bool gets_through; /* under the terms, */
     vs_metrics metrics;
     uint64_t min_capacity; /* 0 if it never finishes, or the recording cannot tell */
-    vs_effort effort;      /* as in vs_candidate */
-    bool is_finalist;      /* searched as far as vs_find_fits would */
+    uint64_t syncs_in_min_capacity;
+    vs_effort effort; /* as in vs_candidate */
+    bool is_finalist; /* searched as far as vs_find_fits would */
 } vs_trial;
 
 typedef struct vs_recommender {
@@ -47,8 +48,8 @@ void vs_recommender_close(vs_recommender *recommender);
 vs_status vs_find_oldest_release(const vs_recommender *recommender, size_t index,
                                  const char **oldest, vs_error *error);
 
-/* Fills in a zeroed trial of the current settings, with one VS_EDIT_ flag. */
-vs_status vs_try_edit(const vs_recommender *recommender, unsigned edit, vs_trial *trial,
-                      vs_error *error);
+/* Fills in a zeroed trial of set `index` on an edit of the setup's trace. */
+vs_status vs_try_edited(const vs_recommender *recommender, size_t index, const vs_trace *edited,
+                        vs_trial *trial, vs_error *error);
 
 #endif

@@ -158,12 +158,13 @@ typedef struct vs_growth {
 
     bool is_judged; /* there are steps enough to show a leak */
     vs_tensor_trend tensors;
-    uint64_t live_per_step;   /* unless steady: the mean rise, */
-    vs_site site;             /* the line with the largest part in it, */
-    uint64_t site_per_step;   /* that part, */
-    bool freed_later;         /* and whether the trace goes on to free most of what it gathered */
-    vs_site origin;           /* that line again, always with its stack */
-    uint64_t fills_by_step;   /* a leak, in the capacity or limit in force; 0 if there is none */
+    uint64_t live_per_step; /* unless steady: the mean rise, */
+    vs_site site;           /* the line with the largest part in it, */
+    uint64_t site_per_step; /* that part, */
+    bool freed_later;       /* and whether the trace goes on to free most of what it gathered */
+    vs_site origin;         /* that line again, always with its stack */
+    uint64_t
+        fills_by_step; /* roughly: a leak, in the capacity or limit in force; 0 if there is none */
     uint64_t steps_per_burst; /* with VS_TENSORS_BURSTS: how often the pile is freed, */
     uint64_t peak_if_freed;   /* and the floor if each step freed its part */
 
@@ -199,12 +200,16 @@ typedef struct vs_outcome {
     uint64_t peak_reserved;
     uint64_t syncs;
     uint64_t min_capacity; /* as vs_find_fits gives it; 0 if unknown */
+    uint64_t syncs_in_min_capacity;
 } vs_outcome;
 
-/* A change that helps in a replay: to the settings, or to the program. */
+/* A change that helps in a replay: to the settings, the program or both. */
 typedef struct vs_advice {
     char *conf;    /* the whole of the new variable; NULL if it stays */
-    unsigned edit; /* one VS_EDIT_ flag, or 0 */
+    unsigned edit; /* a set of what-ifs, or 0; then the next three are NULL */
+    char *premise; /* such as "the optimizer is fused" */
+    char *cost;
+    char *code; /* the lines of PyTorch to write */
     vs_outcome before;
     vs_outcome after;
 } vs_advice;

@@ -50,8 +50,8 @@ static void say_breakdown(vs_document *document, const vs_explanation *explanati
     add_total(document, "Reserved by the allocator", explanation->reserved);
     if (explanation->outside == 0)
         return;
-    add_total(document, "Outside it: context, libraries, other processes", explanation->outside);
-    add_total(document, "In use on the card, as in nvidia-smi",
+    add_total(document, "Outside it when measured: context, other processes", explanation->outside);
+    add_total(document, "Together, roughly as in nvidia-smi",
               vs_add_saturating(explanation->reserved, explanation->outside));
 }
 
@@ -92,7 +92,7 @@ static void say_holders(vs_document *document, const vs_explanation *explanation
         return;
     vs_holder rest = {0};
     size_t rest_count = 0;
-    vs_table(document, ">Holds|>Blocks|>Strands|Allocated by");
+    vs_table(document, ">Holds|>Blocks|>Gaps|Allocated by");
     for (size_t i = 0; i < explanation->holder_count; i++) {
         const vs_holder *holder = &explanation->holders[i];
         if (vs_lists_holder(explanation, i, top)) {
@@ -212,7 +212,9 @@ vs_status vs_explanations_document(const vs_explanations *explanations, size_t t
     for (size_t i = 0; made && i < explanations->count; i++) {
         const vs_explanation *explanation = explanations->items[i];
         view_gpu(made, explanation, top, i + 1 == explanations->count);
-        vs_agree(&agreement, explanation->advice_count ? explanation->advice->conf : NULL);
+        vs_agree(&agreement, explanation->advice_count && !explanation->advice->edit
+                                 ? explanation->advice->conf
+                                 : NULL);
     }
     vs_say_disagreement(made, &agreement, explanations->gpu_count);
     return vs_document_finish(made, document, error);

@@ -2,17 +2,6 @@
 #include "base/text.h"
 #include "report/answers/answers.h"
 
-static const char *subject_of(const vs_advice *advice)
-{
-    if (advice->conf)
-        return *advice->conf ? "This setting" : "Going back to the defaults";
-    if (advice->edit == VS_EDIT_MERGE_STREAMS)
-        return "Allocating everything on one stream";
-    if (advice->edit == VS_EDIT_IMMEDIATE_FREES)
-        return "Ordering the streams with events instead of record_stream";
-    return "Dropping the empty_cache calls";
-}
-
 /* By luck a trace can fit in less than it failed in; that would only confuse. */
 static void say_rescue(vs_document *document, const vs_trial_terms *terms, const vs_advice *advice)
 {
@@ -31,6 +20,18 @@ static void say_rescue(vs_document *document, const vs_trial_terms *terms, const
         vs_say_more(document, " instead of %s", VS_SIZE(before));
 }
 
+/* A tight fit can be dear where a roomy one is free. */
+static void say_capacities(vs_document *document, const vs_outcome *before, const vs_outcome *after)
+{
+    vs_say_more(document, " needs a capacity of %s instead of %s", VS_SIZE(after->min_capacity),
+                VS_SIZE(before->min_capacity));
+    if (after->syncs_in_min_capacity > before->syncs_in_min_capacity)
+        vs_say_more(document, " (at %s syncs instead of %s)",
+                    VS_COUNT(after->syncs_in_min_capacity),
+                    VS_COUNT(before->syncs_in_min_capacity));
+    vs_say_more(document, ". With more memory it");
+}
+
 void vs_say_gain(vs_document *document, const vs_explanation *explanation, const vs_advice *advice)
 {
     const vs_outcome *before = &advice->before;
@@ -40,8 +41,7 @@ void vs_say_gain(vs_document *document, const vs_explanation *explanation, const
         return;
     }
     if (after->min_capacity && before->min_capacity && after->min_capacity != before->min_capacity)
-        vs_say_more(document, " needs a capacity of %s instead of %s, and",
-                    VS_SIZE(after->min_capacity), VS_SIZE(before->min_capacity));
+        say_capacities(document, before, after);
     if (after->peak_reserved == before->peak_reserved)
         vs_say_more(document, " leaves peak reserved at %s", VS_SIZE(after->peak_reserved));
     else
@@ -67,6 +67,19 @@ static void say_cost(vs_document *document, const vs_advice *advice)
         vs_say_more(document, " instead of %s", VS_COUNT(before));
 }
 
+static void say_subject(vs_document *document, const vs_advice *advice)
+{
+    if (!advice->edit) {
+        vs_say_more(document, "%s", *advice->conf ? "This setting" : "Going back to the defaults");
+        return;
+    }
+    vs_edit_word word;
+    vs_say_more(document, "If %s (", advice->premise);
+    for (size_t i = 0; vs_edit_word_at(advice->edit, i, &word); i++)
+        vs_say_more(document, "%s--what-if %s", i ? " " : "", word.text);
+    vs_say_more(document, "), %s", advice->conf ? "with this setting, that" : "that");
+}
+
 static void say_one(vs_document *document, const vs_explanation *explanation,
                     const vs_advice *advice)
 {
@@ -78,12 +91,17 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_terms(document, terms);
         vs_say_more(document, ". ");
     }
-    vs_say_more(document, "%s", subject_of(advice));
-    if (!advice->conf)
-        vs_say_more(document, " (--what-if %s)", vs_edit_name(advice->edit));
+    say_subject(document, advice);
     vs_say_gain(document, explanation, advice);
     say_cost(document, advice);
-    vs_say_more(document, advice->conf ? ":" : ".");
+    if (advice->edit)
+        vs_say_more(document, ". The cost: %s", advice->cost);
+    vs_say_more(document, ":");
+    for (const char *line = advice->edit ? advice->code : ""; *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+        vs_say(document, VS_PART_CODE, "%.*s", length, line);
+        line += length;
+    }
     if (advice->conf)
         vs_say_line_to_paste(document, terms, advice->conf);
 }

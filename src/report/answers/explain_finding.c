@@ -71,7 +71,11 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
     const vs_failure *failure = &explanation->failure;
     const uint64_t *shares = explanation->breakdown;
     uint64_t holes = shares[VS_SHARE_PINNED] + shares[VS_SHARE_PRIVATE_POOLS];
-    if (explanation->diagnosis == VS_DIAGNOSIS_HELD_ELSEWHERE)
+    if (failure->outlook == VS_OUTLOOK_SHRINK && failure->least_need > failure->needed &&
+        failure->least_need > failure->bound_high)
+        vs_say_more(document, " What was still to come takes the tensors to %s%s.",
+                    failure->needs ? "" : "at least ", VS_SIZE(failure->least_need));
+    else if (explanation->diagnosis == VS_DIAGNOSIS_HELD_ELSEWHERE)
         say_keeper(document, failure);
     else if (is_granted_as_given(explanation))
         vs_say_more(document,

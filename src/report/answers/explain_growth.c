@@ -53,6 +53,8 @@ static void say_cache(vs_document *document, const vs_growth *growth, const vs_r
                     VS_COUNT(growth->last_growing_step));
     else if (growth->last_growing_step == growth->steps && growth->steps < VS_STEPS_FOR_A_TREND)
         vs_say_more(document, ": the cache may still be warming up; record more steps to tell.");
+    else if (growth->last_growing_step >= growth->steps)
+        vs_say_more(document, ", and still rises in the last step.");
     else
         vs_say_more(document, ": the cache warmed up, then settled.");
 }
@@ -68,9 +70,11 @@ void vs_say_growth(vs_document *document, const vs_explanation *explanation)
     if (growth->steps == 0)
         return;
     vs_say(document, VS_PART_TEXT,
-           growth->is_after_training ? "Growth: after training, a loop takes %s more steps."
-                                     : "Growth: the trace repeats a step %s times.",
+           growth->is_after_training ? "Growth over %s passes after training."
+                                     : "Growth over %s steps.",
            VS_COUNT(growth->steps));
     say_tensors(document, growth);
-    say_cache(document, growth, explanation->run);
+    /* A batch that is too large fills the memory whatever the cache does. */
+    if (explanation->failure.outlook != VS_OUTLOOK_SHRINK)
+        say_cache(document, growth, explanation->run);
 }

@@ -142,7 +142,15 @@ static void put_advice(vs_document *document, json_t *parent, const vs_explanati
         const vs_advice *advice = &explanation->advice[i];
         json_t *item = vs_put(document, list, NULL, json_object());
         vs_put_text(document, item, "conf", advice->conf);
-        vs_put_text(document, item, "what_if", vs_edit_name(advice->edit));
+        vs_buffer words = {0};
+        vs_edit_word word;
+        for (size_t place = 0; vs_edit_word_at(advice->edit, place, &word); place++)
+            vs_buffer_printf(&words, "%s%s", place ? "," : "", word.text);
+        vs_put_text(document, item, "what_if", words.items);
+        document->failed |= words.failed;
+        vs_buffer_clear(&words);
+        vs_put_text(document, item, "cost", advice->cost);
+        vs_put_text(document, item, "code", advice->code);
         vs_put_optional(document, item, "room",
                         terms->limit && (!terms->capacity || terms->limit < terms->capacity)
                             ? terms->limit

@@ -33,7 +33,7 @@ static void say_main_role(vs_document *document, const vs_explanation *explanati
 
 static const vs_advice *setting_of(const vs_explanation *explanation)
 {
-    return explanation->advice_count && explanation->advice->conf ? explanation->advice : NULL;
+    return explanation->advice_count && !explanation->advice->edit ? explanation->advice : NULL;
 }
 
 /* Adds "Set expandable_segments:True". */
@@ -66,7 +66,8 @@ static void say_pile(vs_document *document, const vs_explanation *explanation)
                     growth->site_per_step == growth->live_per_step ? "from " : "most of all from ");
         say_origin(document, &growth->origin);
         if (growth->fills_by_step)
-            vs_say_more(document, ", and is full by %s %s", turn, VS_COUNT(growth->fills_by_step));
+            vs_say_more(document, ", and is full by about %s %s", turn,
+                        VS_COUNT(growth->fills_by_step));
         vs_say_more(document, ". Unless the program means to keep those tensors, drop them, or "
                               "keep only .item() or .detach().cpu().");
     } else if (growth->tensors == VS_TENSORS_BURSTS) {
@@ -128,8 +129,11 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
     const vs_growth *growth = &explanation->growth;
     const vs_advice *setting = explanation->at == VS_AT_PEAK ? setting_of(explanation) : NULL;
     uint64_t live = explanation->breakdown[VS_SHARE_LIVE];
+    bool cache_prevails = (growth->last_reserved - growth->first_reserved) / 2 >
+                          growth->last_live - growth->first_live;
     bool fragments = growth->cache == VS_CACHE_FRAGMENTING;
-    if (explanation->at == VS_AT_PEAK && has_pile(growth) && !fragments) {
+    if (explanation->at == VS_AT_PEAK && has_pile(growth) && !(fragments && cache_prevails)) {
+        fragments = false;
         vs_say_more(document, "GPU %d ", explanation->gpu);
         say_pile(document, explanation);
         vs_say(document, VS_PART_TEXT, "%s", "");
@@ -144,7 +148,7 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
                     vs_share_text(live, explanation->reserved).text);
     if (fragments)
         vs_say_more(document,
-                    " The cache is fragmenting: it keeps growing, faster than the tensors.");
+                    " The cache is fragmenting: it is still outgrowing the tensors at the end.");
     else if (!say_largest_waste(document, explanation))
         say_main_role(document, explanation);
     if (setting) {
@@ -154,6 +158,9 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
             vs_say_more(document, " to reserve %s.", VS_SIZE(setting->after.peak_reserved));
         else
             vs_say_more(document, " to fit a smaller card.");
+    } else if (explanation->at == VS_AT_PEAK && explanation->advice_count && !has_pile(growth)) {
+        vs_say_more(document, " If %s, it reserves %s.", explanation->advice->premise,
+                    VS_SIZE(explanation->advice->after.peak_reserved));
     }
     if (explanation->run->oom)
         vs_say_more(document, " It runs out of memory at event %s.",
@@ -236,7 +243,12 @@ static void say_shrink(vs_document *document, const vs_explanation *explanation)
                     (unsigned)(failure->growth * 10 + 0.5) % 10);
     else
         say_main_role(document, explanation);
-    vs_say_more(document, " %s.", remedy_for(explanation));
+    if (explanation->advice_count && explanation->advice->edit &&
+        explanation->advice->after.fits == VS_FITS_YES)
+        vs_say_more(document, " It fits if %s%s.", explanation->advice->premise,
+                    explanation->advice->conf ? ", with a setting" : "");
+    else
+        vs_say_more(document, " %s.", remedy_for(explanation));
 }
 
 static void say_cause(vs_document *document, const vs_explanation *explanation)
@@ -256,8 +268,14 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
     };
     const vs_failure *failure = &explanation->failure;
     const vs_advice *setting = setting_of(explanation);
-    vs_say_more(document, "%s %s%s: ", failure->certain ? "" : ", most likely",
-                reasons[explanation->diagnosis], keepers[failure->keeper]);
+    bool has_only_begun = !failure->survived && !failure->needs &&
+                          explanation->program.steps == 0 &&
+                          explanation->program.phase == VS_PHASE_FORWARD;
+    if (has_only_begun && explanation->diagnosis == VS_DIAGNOSIS_FRAGMENTED)
+        vs_say_more(document, ": ");
+    else
+        vs_say_more(document, "%s %s%s: ", failure->certain ? "" : ", most likely",
+                    reasons[explanation->diagnosis], keepers[failure->keeper]);
     say_size(document, explanation);
     if (failure->outlook == VS_OUTLOOK_SETTING) {
         say_setting(document, setting);
@@ -265,8 +283,7 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
                     setting->after.fits == VS_FITS_YES
                         ? "."
                         : ", which gets this step through; later, larger steps may need more.");
-    } else if (!failure->survived && explanation->program.steps == 0 &&
-               explanation->program.phase == VS_PHASE_FORWARD) {
+    } else if (has_only_begun) {
         vs_say_more(document, " No step had finished, so it may need far more. %s.",
                     remedy_for(explanation));
     } else if (!failure->survived && !failure->needs) {

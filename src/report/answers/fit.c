@@ -102,6 +102,8 @@ static void say_finding(vs_document *document, vs_fit *const *fits, size_t count
         say_answer(document, fits[0]);
     else
         say_need(document, fits[0]);
+    if (fits[0]->doubt && fits[0]->need.min_capacity && fits[0]->need.finishes == VS_FITS_YES)
+        vs_say_more(document, " %s", fits[0]->doubt);
     vs_say_card(document, &fits[0]->need, fits[0]->doubt);
     for (size_t i = 1; i < count; i++) {
         const vs_need *need = &fits[i]->need;

@@ -80,7 +80,7 @@ static void say_prediction(sentences *text, const vs_run *run, const vs_run *sim
  * text. */
 static const vs_advice *setting_for(const vs_explanation *explanation)
 {
-    return explanation && explanation->advice_count && explanation->advice->conf
+    return explanation && explanation->advice_count && !explanation->advice->edit
                ? explanation->advice
                : NULL;
 }
