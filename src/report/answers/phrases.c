@@ -2,8 +2,6 @@
 #include "base/text.h"
 #include "report/answers/answers.h"
 
-#define LARGEST_CONTEXT (2048 * VS_MIB) /* with its libraries loaded */
-
 vs_document *vs_document_about(const char *trace, const char *list_key)
 {
     vs_document *document = vs_document_new(list_key);
@@ -78,10 +76,9 @@ void vs_say_card(vs_document *document, const vs_need *need, const char *doubt)
     if (!need->card)
         return;
     uint64_t outside = vs_round_down(need->card - need->safe_capacity, VS_MIB);
-    vs_say_more(document, " %s a card of %s, with %s for the CUDA context%s.",
+    vs_say_more(document, " %s a card of %s, with %s for the CUDA context.",
                 doubt ? "The part recorded takes" : "To be safe it takes", VS_SIZE(need->card),
-                VS_SIZE(outside),
-                outside > LARGEST_CONTEXT ? " and whatever else shared the recorded card" : "");
+                VS_SIZE(outside));
 }
 
 void vs_say_trust(vs_document *document, vs_fidelity fidelity)
