@@ -70,6 +70,14 @@ static void put_figures(vs_document *document, json_t *item, const vs_run *run)
     }
 }
 
+void vs_put_what_ifs(vs_document *document, json_t *item, const vs_run *run)
+{
+    json_t *what_ifs = vs_put(document, item, "what_if", json_array());
+    vs_edit_word word;
+    for (size_t i = 0; vs_edit_word_at(run->spec.edits, i, &word); i++)
+        vs_put_text(document, what_ifs, NULL, word.text);
+}
+
 json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const vs_run *run)
 {
     json_t *item = vs_put(document, parent, key, json_object());
@@ -86,10 +94,7 @@ json_t *vs_put_run(vs_document *document, json_t *parent, const char *key, const
     vs_put_number(document, item, "model_version", (uint64_t)run->spec.model_version);
     vs_put_text(document, item, "created", run->created);
     put_flags(document, item, "coverage", run->coverage, vs_coverage_name);
-    json_t *what_ifs = vs_put(document, item, "what_if", json_array());
-    vs_edit_word word;
-    for (size_t i = 0; vs_edit_word_at(run->spec.edits, i, &word); i++)
-        vs_put_text(document, what_ifs, NULL, word.text);
+    vs_put_what_ifs(document, item, run);
     vs_put_text(document, item, "profile", *run->spec.profile.gpu ? run->spec.profile.gpu : NULL);
     return item;
 }
@@ -197,9 +202,11 @@ static void say_details(vs_document *document, vs_run *const *runs, size_t count
     for (size_t i = 0; i < count; i++) {
         const vs_run *run = runs[i];
         if (run->oom)
-            vs_say(document, VS_PART_BULLET, "%s: Out of memory at event %s of %s, asking for %s.",
-                   run->policy, VS_COUNT(run->oom_event), VS_COUNT(run->events),
-                   VS_SIZE(run->oom_size));
+            vs_say(document, VS_PART_BULLET, "%s: %s at event %s of %s, asking for %s.",
+                   run->policy,
+                   vs_run_claims(run).fails ? "Out of memory"
+                                            : "The replay, though perhaps not the program, fails",
+                   VS_COUNT(run->oom_event), VS_COUNT(run->events), VS_SIZE(run->oom_size));
         for (size_t note = 0; note < run->note_count; note++)
             say_note(document, runs, count, i, run->notes[note]);
         if (run->measurement_count && !vs_is_measured(run))
@@ -218,6 +225,18 @@ static void say_heading(vs_document *document, const vs_run *run, bool with_limi
     vs_say_what_ifs(document, run);
     if (with_limits)
         say_limits(document, run);
+}
+
+void vs_say_where_to_ask(vs_document *document, vs_run *const *runs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (runs[i]->oom || !(runs[i]->coverage & VS_COVERAGE_CUT_SHORT))
+            continue;
+        vs_say(document, VS_PART_BULLET,
+               "A replay stops where the recording does. `vramsim fit` goes on from the steps that "
+               "were completed, and can often tell whether a policy cures the error.");
+        return;
+    }
 }
 
 /* With `rank_count`, each run is the worst of so many ranks. */
@@ -245,6 +264,7 @@ static void view_group(vs_document *document, vs_run *const *runs, size_t count,
             vs_cell(document, "%d", vs_rank_in(runs[i]->trace));
     }
     say_details(document, runs, count);
+    vs_say_where_to_ask(document, runs, count);
 }
 
 /* Under the policy of the first row. */

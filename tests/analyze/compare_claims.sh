@@ -19,9 +19,10 @@ crash=$TRACES/growing-batch.cap4300.pickle.zst
 gate 1 "now runs out of memory, asking for" 'peak_requested>+1%' "$whole" "$crash"
 gate 1 "because of the changed limit" any_oom "$whole" "$crash" -p torch
 gate 1 "Regression: its recording now ends in" any_oom "$whole" "$crash" -p torch --capacity 30GiB
-gate 1 "it still runs out of memory" 'syncs>+0' "$crash" "$crash"
+gate 1 "Unchanged: it still runs out of memory" 'syncs>+0' "$crash" "$crash"
 gate 0 "Improvement: it no longer runs out of memory" 'peak_reserved>+5%' "$crash" "$whole"
 gate 1 "Unknown: a recording ends in" oom "$crash" --new $expandable
+gate 1 "\`vramsim fit\` goes on" oom "$crash" --new $expandable
 is "without a gate, two failures are no improvement" \
     "$(query "$verdict" compare "$crash" "$TRACES/pool-holds-cache.cap4096.pickle.zst")" unchanged
 

@@ -71,6 +71,8 @@ exits "a report of nothing does not" 0 "Nothing to compare" vramsim compare old 
 for rule in oom missing 'syncs>+0'; do
     exits "a missing workload fails $rule" 1 "1 run breaks $rule" vramsim compare old fewer --fail-on "$rule"
 done
+contains "and is named first" "$(vramsim compare old fewer --fail-on oom | head -n 1)" \
+    "Missing: 'fewer' lacks the run of b"
 exits "unless it is left out" 0 "passes" vramsim compare old fewer --name a --fail-on oom
 exits "a new workload is not missing" 0 "passes" vramsim compare fewer old --fail-on missing
 exits "but it can run out of memory" 1 "1 run breaks oom" vramsim compare fewer more --fail-on oom

@@ -1,4 +1,5 @@
-/* Preloaded, it makes every file lock fail as on a file system without them, with errno NO_LOCKS. */
+/* Preloaded, it makes every file lock fail as on a file system without them, with errno NO_LOCKS.
+ */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -6,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 int fcntl64(int descriptor, int command, ...)
 {
     va_list arguments;

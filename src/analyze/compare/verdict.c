@@ -138,7 +138,7 @@ static vs_trend verdict_under(const vs_comparison *comparison, const vs_pair *pa
 {
     vs_run_outcome base = vs_outcome_under(pair->runs[VS_BASE], order);
     vs_run_outcome next = vs_outcome_under(pair->runs[VS_NEW], order);
-    if (broken_rules(comparison, &base, &next))
+    if (!(base.oom && next.oom) && broken_rules(comparison, &base, &next))
         return VS_TREND_REGRESSION;
     vs_trend trend = trend_of_peak(&base, &next);
     /* A rank that is missing may be the worst. */

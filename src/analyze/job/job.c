@@ -94,6 +94,8 @@ static void choose_again(vs_tuning *tuning, uint64_t capacity)
 {
     vs_candidate *all = tuning->candidates;
     size_t count = tuning->candidate_count;
+    if (count < 2)
+        return;
     size_t current = all[0].is_current ? 0 : count - 1;
     vs_standing standings[VS_MOST_SHOWN];
     for (size_t place = 0; place < count; place++) {
@@ -101,8 +103,9 @@ static void choose_again(vs_tuning *tuning, uint64_t capacity)
         unsigned options = 0;
         for (const char *byte = candidate->need.policy; *byte; byte++)
             options += *byte == ',';
-        standings[place] = (vs_standing){candidate->gets_through, candidate->need.min_capacity,
-                                         candidate->need.peak_reserved, options, candidate->effort};
+        standings[place] =
+            (vs_standing){candidate->gets_through, options, candidate->need.min_capacity,
+                          candidate->need.peak_reserved, candidate->effort};
     }
     size_t chosen = (current + vs_choose(standings, count, capacity)) % count;
     vs_candidate choice = all[chosen];

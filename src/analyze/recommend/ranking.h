@@ -6,10 +6,10 @@
 
 /* How one policy, or one set of settings, has done. */
 typedef struct vs_standing {
-    bool fits;     /* in the capacity and limit in force */
+    bool fits; /* in the capacity and limit in force */
+    unsigned options;
     uint64_t need; /* the smallest capacity; 0 rules it out */
     uint64_t peak; /* reserved on an empty card */
-    unsigned options;
     vs_effort effort;
 } vs_standing;
 

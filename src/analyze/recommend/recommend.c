@@ -127,8 +127,8 @@ static vs_standing standing_of(const vs_recommender *recommender, size_t index)
     uint64_t peak = recommender->keeps_cache ? trial->metrics.peak_reserved
                                              : trial->search.unlimited.peak_reserved;
     uint64_t need = recommender->keeps_cache ? peak : trial->min_capacity;
-    return (vs_standing){trial->gets_through, vs_space_allows(&recommender->space, set) ? need : 0,
-                         peak, vs_space_complexity(&recommender->space, set), trial->effort};
+    return (vs_standing){trial->gets_through, vs_space_complexity(&recommender->space, set),
+                         vs_space_allows(&recommender->space, set) ? need : 0, peak, trial->effort};
 }
 
 static vs_status measure(void *context, size_t place, vs_error *error)

@@ -37,9 +37,9 @@ typedef enum vs_rule_kind {
 typedef struct vs_rule {
     char text[VS_RULE_LENGTH]; /* as written, without spaces */
     vs_rule_kind kind;
+    bool inclusive;       /* written with >= */
     vs_quantity quantity; /* of the first three kinds */
     uint64_t bound;       /* in the quantity's unit; for relative growth, a share */
-    bool inclusive;       /* written with >= */
 } vs_rule;
 
 VS_API vs_status vs_rule_parse(const char *text, vs_rule *rule, vs_error *error);

@@ -12,9 +12,6 @@
 /* The plan's device is a GPU. Blocks that overlap under `touch` are a VS_POLICY_FAULT. */
 vs_status vs_compare_with_gpu(const vs_plan *plan, vs_side_by_side *sides, vs_error *error);
 
-/* Whether a GPU runs the driver's own pool in place of this policy. */
-bool vs_is_pool_model(const vs_loaded_policy *loaded);
-
 /* The simulated pass on a card like the one that gave `real`. */
 vs_pass vs_pass_like_gpu(const vs_pass *pass, const vs_pass_result *real);
 

@@ -167,4 +167,6 @@ void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair)
                VS_SIZE(pair->moved_bytes));
     vs_say_divergence(document, pair);
     say_notes(document, pair);
+    if (pair->verdict == VS_TREND_UNKNOWN)
+        vs_say_where_to_ask(document, pair->runs, VS_SIDE_COUNT);
 }

@@ -223,9 +223,33 @@ static void say_limit_dependence(const vs_comparison_view *view)
     }
 }
 
+/* A run that the gate misses matters more than that the others did no worse. */
+static void say_missing(const vs_comparison_view *view)
+{
+    const vs_comparison *comparison = view->comparison;
+    const vs_run *first = NULL;
+    size_t count = 0;
+    for (size_t i = comparison->unpaired_count; i-- > 0;) {
+        const vs_unpaired *lone = &comparison->unpaired[i];
+        if (lone->side == VS_BASE && lone->broken_rules) {
+            first = lone->run;
+            count++;
+        }
+    }
+    if (!first)
+        return;
+    vs_say(view->document, VS_PART_FINDING, "Missing: '%s' lacks the run of %s under %s",
+           comparison->names[VS_NEW], first->workload, first->policy);
+    if (count > 1)
+        vs_say_more(view->document, ", and %s more", VS_COUNT(count - 1));
+    vs_say_more(view->document, ".");
+}
+
 void vs_say_comparison_finding(const vs_comparison_view *view)
 {
     const vs_comparison *comparison = view->comparison;
+    if (comparison->pair_count > 0 && comparison->verdict_counts[VS_TREND_REGRESSION] == 0)
+        say_missing(view);
     if (comparison->pair_count == 0) {
         vs_say(view->document, VS_PART_FINDING,
                "Nothing to compare: no run of '%s' has a partner in '%s'.",

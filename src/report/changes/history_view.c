@@ -265,6 +265,7 @@ static void put_point(const history_view *view, size_t series, size_t step)
     vs_put_text(document, item, "trace", run->trace);
     vs_put_number(document, item, "gpu", (uint64_t)run->spec.gpu);
     vs_put_text(document, item, "policy", run->policy);
+    vs_put_what_ifs(document, item, run);
     vs_put_text(document, item, "status", run->oom ? "oom" : "ok");
     if (point->is_unknown)
         vs_put(document, item, "value", json_null());
