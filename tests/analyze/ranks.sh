@@ -23,7 +23,7 @@ is "ranks sort by number, and a log is passed over" "$(query '[.ranks[].rank]' e
 contains "the difference is named" "$(prose explain run)" "above all activations"
 is "the roles of a rank add up to its tensors" \
     "$(query '.worst | (.roles | add) == .floor' explain run)" true
-compares "replay has one table" "$(vramsim replay run --no-db -p recorded -p torch | wc -l)" -le 9
+is "replay has one table" "$(vramsim replay run --no-db -p recorded -p torch | grep -c ^Policy)" 1
 is "and JSON every run" "$(query '.runs | length' replay run -p recorded)" 11
 is "fit gives what the worst needs" "$(query '.fits[0].min_capacity' fit run -p recorded)" \
     "$(query '.fits[0].min_capacity' fit run/run7-rank10.zst -p recorded)"
