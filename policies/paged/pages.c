@@ -210,14 +210,14 @@ static vs_status map(vs_paged *self, vs_span pages, bool may_unmap)
 static bool claim(vs_paged *self, place *chosen)
 {
     vs_block *next = chosen->first;
-    for (uint64_t end = chosen->span.address; end < vs_span_end(chosen->span);) {
+    for (uint64_t done = 0; done < chosen->span.size;) {
         vs_block *piece = vs_paged_cut_out(self, next, vs_span_common(span_of(next), chosen->span));
         if (!piece)
             return false;
         piece->serial = is_unmapped(piece);
         piece->state = VS_BLOCK_LIVE;
-        chosen->first = end == chosen->span.address ? piece : chosen->first;
-        end += piece->size;
+        chosen->first = done == 0 ? piece : chosen->first;
+        done += piece->size;
         next = piece->above;
     }
     return true;
@@ -225,9 +225,8 @@ static bool claim(vs_paged *self, place *chosen)
 
 static vs_status fill(vs_paged *self, const place *chosen, bool may_unmap)
 {
-    for (vs_block *piece = chosen->first;
-         !vs_block_is_edge(piece) && piece->address < vs_span_end(chosen->span);
-         piece = piece->above) {
+    vs_block *piece = chosen->first;
+    for (uint64_t left = chosen->span.size; left > 0; left -= piece->size, piece = piece->above) {
         if (piece->serial)
             VS_TRY(map(self, span_of(piece), may_unmap));
         piece->serial = false;

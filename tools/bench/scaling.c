@@ -75,20 +75,20 @@ typedef struct shape {
     const char *what;
     void (*write)(const char *path, unsigned count);
     unsigned count;
-    const char *policy; /* NULL only reads the input */
     bool is_refused;
+    const char *policy; /* NULL only reads the input */
 } shape;
 
 #define PLAIN "torch@2.11"
 #define EXPANDABLE "torch@2.11,expandable_segments:True"
 
 static const shape SHAPES[] = {
-    {"blocks, with flushes", write_flushes, 50000, PLAIN},
-    {"the same, expandable", write_flushes, 50000, EXPANDABLE},
-    {"blocks of many sizes", write_sizes, 50000, PLAIN},
-    {"the same, expandable", write_sizes, 50000, EXPANDABLE},
-    {"idle streams", write_streams, 5000, PLAIN},
-    {"idle pools", write_pools, 5000, PLAIN},
+    {"blocks, with flushes", write_flushes, 50000, .policy = PLAIN},
+    {"the same, expandable", write_flushes, 50000, .policy = EXPANDABLE},
+    {"blocks of many sizes", write_sizes, 50000, .policy = PLAIN},
+    {"the same, expandable", write_sizes, 50000, .policy = EXPANDABLE},
+    {"idle streams", write_streams, 5000, .policy = PLAIN},
+    {"idle pools", write_pools, 5000, .policy = PLAIN},
     {"frames with one long name", write_names, 5000},
     {"entries that GPUs share, refused", write_gpus, 6000, .is_refused = true},
     {"repeats", write_repeat, 200000},
