@@ -65,6 +65,7 @@ include policies/local.mk
 include tools/local.mk
 include tools/virtual-driver/local.mk
 include tools/record/local.mk
+include tools/python/local.mk
 include tools/bench/local.mk
 
 include tests/local.mk

@@ -19,7 +19,7 @@ passing_checks() {
     case $1 in
     # These run a copy of the command that they link or install, or none.
     *.test | tests/faults/* | tests/install/* | tests/policies/example.sh) return ;;
-    tests/layers.sh | tests/report/colours.py) return ;;
+    tests/layers.sh | tests/python/* | tests/report/colours.py) return ;;
     *.py) runner=(python3 -B) ;;
     esac
     timeout 300 "${runner[@]}" "$SOURCE_DIR/$1" 2>/dev/null </dev/null |

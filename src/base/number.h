@@ -2,12 +2,7 @@
 #ifndef VS_BASE_NUMBER_H
 #define VS_BASE_NUMBER_H
 
-#include <vramsim/device.h>
-
-/* Short text, returned by value so that a call can stand in an argument list. */
-typedef struct vs_short_text {
-    char text[40];
-} vs_short_text;
+#include <vramsim/size.h>
 
 /* Decimal digits and nothing else. */
 bool vs_parse_integer(const char *text, uint64_t *value);
@@ -18,11 +13,6 @@ const char *vs_scan_real(const char *text, double *value);
 /* A finite number and nothing else. */
 bool vs_parse_real(const char *text, double *value);
 
-/* Bytes, or a number with a unit: 4096, 512MiB, 1.5 GiB, 16GB. KiB, MiB, GiB and TiB are powers of
- * 1024, as are K, M, G and T; KB, MB, GB and TB are powers of 1000. Case is ignored. The result is
- * below VS_SIZE_LIMIT. */
-vs_status vs_parse_size(const char *text, uint64_t *size, vs_error *error);
-
 /* "1,234,567" */
 vs_short_text vs_count_text(uint64_t count);
 
@@ -32,11 +22,7 @@ static inline const char *vs_plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-/* For people: "512 B", "3.5 KiB", "20 MiB", "6,118 MiB". MiB is the largest unit, so that the
- * figures in a column compare at a glance, and with those of nvidia-smi. */
-vs_short_text vs_size_text(uint64_t size);
-
-/* Likewise with a sign: "+20 MiB". */
+/* As vs_size_text, with a sign: "+20 MiB". */
 vs_short_text vs_size_change_text(int64_t change);
 
 /* "+5.2%" from `before` to `after`; "0%" if they are equal, and "new" from 0. */

@@ -22,6 +22,7 @@ pkginclude_HEADERS = \
 	src/include/vramsim/replay.h \
 	src/include/vramsim/scale.h \
 	src/include/vramsim/site.h \
+	src/include/vramsim/size.h \
 	src/include/vramsim/store.h \
 	src/include/vramsim/trace.h \
 	src/include/vramsim/tune.h \

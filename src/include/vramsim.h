@@ -33,6 +33,7 @@
 #include <vramsim/profile.h>
 #include <vramsim/replay.h>
 #include <vramsim/scale.h>
+#include <vramsim/size.h>
 #include <vramsim/store.h>
 #include <vramsim/trace.h>
 #include <vramsim/tune.h>

@@ -32,6 +32,14 @@ static unsigned thread_count(const vs_workers *workers)
     return (unsigned)vs_min(vs_max(threads, 1), MOST_THREADS);
 }
 
+static vs_status run_task(const pool *shared, size_t index, vs_error *error)
+{
+    const bool *cancelled = shared->workers->cancelled;
+    if (cancelled && __atomic_load_n(cancelled, __ATOMIC_RELAXED))
+        return vs_fail(error, VS_CANCELLED, "cancelled");
+    return shared->task(shared->context, index, error);
+}
+
 static void *work(void *argument)
 {
     pool *shared = argument;
@@ -40,7 +48,7 @@ static void *work(void *argument)
         size_t index = shared->next++;
         pthread_mutex_unlock(&shared->lock);
         vs_error error = {0};
-        vs_status status = shared->task(shared->context, index, &error);
+        vs_status status = run_task(shared, index, &error);
 
         pthread_mutex_lock(&shared->lock);
         if (status != VS_OK && index < shared->first_failure) {
@@ -82,5 +90,6 @@ vs_workers vs_workers_share(const vs_workers *workers, size_t count)
 {
     if (count <= 1)
         return *workers;
-    return (vs_workers){(unsigned)vs_max(thread_count(workers) / count, 1)};
+    return (vs_workers){(unsigned)vs_max(thread_count(workers) / count, 1),
+                        .cancelled = workers->cancelled};
 }

@@ -51,6 +51,20 @@ static void the_lowest_failure_is_the_result(void)
     }
 }
 
+static vs_status cancel_at_ten(void *cancelled, size_t index, vs_error *error)
+{
+    *(bool *)cancelled = index == 10;
+    return index <= 10 ? VS_OK : vs_fail(error, VS_BAD_INPUT, "task %zu started", index);
+}
+
+static void no_task_starts_once_cancelled(void)
+{
+    bool cancelled = false;
+    vs_workers share = vs_workers_share(&(vs_workers){2, .cancelled = &cancelled}, 2);
+    vs_error error;
+    EXPECT_EQUAL(vs_for_each(&share, TASKS, cancel_at_ten, &cancelled, &error), VS_CANCELLED);
+}
+
 static const char *const POLICIES[] = {"torch", "torch,expandable_segments:True", "cuda-malloc",
                                        "bfc"};
 
@@ -88,6 +102,7 @@ int main(void)
 {
     RUN(each_task_runs_once_and_progress_only_rises);
     RUN(the_lowest_failure_is_the_result);
+    RUN(no_task_starts_once_cancelled);
     RUN(threads_share_a_trace_and_agree);
     return tap_finish();
 }

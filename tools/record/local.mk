@@ -6,6 +6,7 @@ recordpackagedir = $(recordsitedir)/vramsim_recorder
 recordpackage_DATA = \
 	tools/record/site/vramsim_recorder/__init__.py \
 	tools/record/site/vramsim_recorder/counts.py \
+	tools/record/site/vramsim_recorder/files.py \
 	tools/record/site/vramsim_recorder/history.py \
 	tools/record/site/vramsim_recorder/patches.py \
 	tools/record/site/vramsim_recorder/process.py \

@@ -167,6 +167,7 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
     vs_put_number(document, item, "gpu", (uint64_t)explanation->gpu);
     vs_put_optional(document, item, "recorded_peak", explanation->recorded_peak);
     vs_put_number(document, item, "floor", explanation->floor);
+    vs_put_number(document, item, "floor_event", explanation->floor_event);
     if (!run) {
         vs_put_text(document, item, "verdict", vs_diagnosis_name(VS_DIAGNOSIS_UNKNOWN));
         put_advice(document, item, explanation);

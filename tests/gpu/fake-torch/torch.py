@@ -5,6 +5,7 @@ is just what the real allocator does.
 """
 
 import collections
+import os
 import pickle
 import sys
 import time
@@ -73,7 +74,7 @@ def grow(size):
         log("oom", size, device_free=TOTAL - OUTSIDE - reserved())
         for observer in observers:
             observer(0, size, TOTAL, 0)
-        raise OutOfMemoryError
+        raise OutOfMemoryError("CUDA out of memory.")
     settings["next_address"] -= size
     segments.append(SimpleNamespace(address=settings["next_address"], size=size, in_use=False))
     counts["device_alloc"] += 1
@@ -219,6 +220,8 @@ cuda = SimpleNamespace(
     current_device=lambda: 0,
     current_stream=lambda gpu: SimpleNamespace(cuda_stream=0),
     empty_cache=lambda: _C._cuda_emptyCache(),
+    init=start,
+    is_available=lambda: "NO_GPU" not in os.environ,
     get_allocator_backend=lambda: settings.get("backend", "native"),
     get_device_properties=lambda gpu: SimpleNamespace(name="Fake GPU", total_memory=TOTAL),
     mem_get_info=lambda gpu: (TOTAL - OUTSIDE - reserved(), TOTAL),

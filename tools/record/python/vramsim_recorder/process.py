@@ -8,16 +8,15 @@ from __future__ import annotations
 import atexit
 import contextlib
 import os
-import pickle
 import signal
 import sys
 import threading
 import time
 from typing import Any, NoReturn
 
+from .files import rank_tag, write_snapshot
 from .recorder import NoHistoryError, Recorder
 
-RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
 # Some programs catch out-of-memory errors by the hundred. After a write, the next of them is
@@ -48,8 +47,7 @@ class Output:
         return True
 
     def choose_tag(self) -> str:
-        rank = next((os.environ[name] for name in RANK_VARIABLES if name in os.environ), "")
-        tag = f"-rank{rank}" if rank.isdigit() else ""
+        tag = rank_tag()
         if not self.claim(tag):
             tag += f"-pid{os.getpid()}"
             self.claim(tag)
@@ -58,15 +56,7 @@ class Output:
     def write(self, snapshot: dict[str, Any]) -> None:
         if self.tag is None:
             self.tag = self.choose_tag()
-        path = self.stem + self.tag + self.suffix
-        partial = f"{path}.{os.getpid()}.partial"
-        try:
-            with open(partial, "wb") as file:
-                pickle.dump(snapshot, file, protocol=4)
-            os.replace(partial, path)
-        finally:
-            with contextlib.suppress(OSError):
-                os.remove(partial)
+        write_snapshot(self.stem + self.tag + self.suffix, snapshot)
         with contextlib.suppress(OSError), open(f"{self.claims}/trace{self.tag}", "w") as claim:
             claim.write("written\n")
 

@@ -6,10 +6,11 @@ import collections
 import contextlib
 import inspect
 import sys
+import weakref
 from typing import Any, Callable
 
-from .counts import Counters, Counts, count_requests
-from .history import History, Snapshot, drop_block_stacks, drop_entry_stacks
+from .counts import Counters, Counts, count_requests, find_moment
+from .history import History, Snapshot, drop_block_stacks, drop_entry_stacks, later_than, now_us
 from .patches import Patches
 from .program_history import Options, ProgramHistory
 from .rejections import Rejections
@@ -22,7 +23,7 @@ class NoHistoryError(RuntimeError):
 
 
 class Recorder:
-    """Make it before the program turns on a history of its own, and use it once.
+    """Records once. A history that is on when it is made keeps its options, and is only read.
 
     `stacks` is "python", "all" or "none". `on_oom` is called before the program gets the error.
     """
@@ -41,6 +42,8 @@ class Recorder:
         context = None if stacks == "none" else "alloc"
         self.options = Options("all", context, "all" if stacks == "all" else "python", max_entries)
         self.is_recording = False
+        self.start_counts: list[Counts] = []
+        self.start_us = 0
 
         self.patches = Patches()
         self.counters = Counters(torch._C)
@@ -61,21 +64,25 @@ class Recorder:
         backend = self.torch.cuda.get_allocator_backend()
         if backend != "native":
             raise NoHistoryError(f"PyTorch keeps no memory history under its {backend} allocator")
-        self.program_history.start(self.options)
+        # PyTorch does not tell its options, so ones that we did not see could not be put back.
+        if self.program_history.asked.enabled or not self.torch._C._cuda_isHistoryEnabled():
+            self.program_history.start(self.options)
+        self.start_counts, self.start_us = self.counters.read(), now_us()
         native, before = self.torch._C, self.patches.before
         for prefix in ("_cuda", "_accelerator"):
             before(native, f"{prefix}_emptyCache", self.note_flush)
         before(native, "_cuda_resetAccumulatedMemoryStats", self.counters.note_reset)
         before(native, "_accelerator_resetAccumulatedStats", self.counters.note_reset)
-        native._cuda_attach_out_of_memory_observer(self.note_oom)
-        self.rejections.watch(self.patches, self.note_oom)
+        alive = weakref.ref(self)  # an observer cannot be detached
+        native._cuda_attach_out_of_memory_observer(lambda *details: observe_oom(alive()))
+        self.rejections.watch(self.patches, self.on_oom)
         self.is_recording = True
 
     def stop(self) -> None:
         """Leaves PyTorch as the program has set it. Take the snapshot first."""
         with self.history.lock:
             self.patches.undo()
-            if self.is_recording:
+            if self.program_history.ours:
                 self.program_history.stop()
             self.is_recording = False
 
@@ -91,10 +98,6 @@ class Recorder:
 
     def note_fraction(self, fraction: float, gpu: int) -> None:
         self.fractions[gpu] = fraction
-
-    def note_oom(self, *details: int) -> None:
-        if self.is_recording:  # an observer cannot be detached
-            self.on_oom()
 
     def make_pool(self, make: Any, pool: Any, *arguments: Any, **keywords: Any) -> None:
         make(pool, *arguments, **keywords)
@@ -138,8 +141,13 @@ class Recorder:
         snapshot, counts, _ = self.history.read()
         traces = snapshot["device_traces"]
         for gpu, entries in enumerate(traces):
-            traces[gpu] = self.rejections.merge(entries, gpu, counts[gpu])
+            start = find_moment(entries, len(entries), self.start_counts[gpu], counts[gpu])
+            traces[gpu] = self.rejections.merge(entries[start:], gpu, counts[gpu])
             del traces[gpu][: -self.options.max_entries]
+        if "external_annotations" in snapshot and not self.program_history.ours:
+            snapshot["external_annotations"] = later_than(
+                snapshot["external_annotations"], self.start_us
+            )
         if self.options.context is None:  # the program may have asked for stacks
             drop_entry_stacks(snapshot)
             drop_block_stacks(snapshot)
@@ -153,3 +161,8 @@ class Recorder:
             "gpus": gpus,
         }
         return snapshot if gpus else None
+
+
+def observe_oom(recorder: Recorder | None) -> None:
+    if recorder and recorder.is_recording:
+        recorder.on_oom()
