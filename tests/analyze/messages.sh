@@ -34,7 +34,7 @@ cause() {
     opening=$(vramsim explain - <<<"$3" | sed '/^$/,$d')
     is "$1: the cause" "$(query '.gpus[0].message.cause' explain - <<<"$3")" "$1"
     contains "$1: $2" "$(head -3 <<<"$opening" | tr '\n' ' ')" "$2"
-    succeeds "$1: the opening is short" test "$(wc -l <<<"$opening")" -le 3
+    also succeeds "$1: the opening is short" test "$(wc -l <<<"$opening")" -le 3
 }
 
 cause one-request "Check the shapes" "$(error 41.00 30.00 9.00 0.25)"

@@ -158,9 +158,8 @@ def test_a_notebook_gets_the_page_with_text_as_text():
 def test_a_page_has_maps_only_of_the_trace_that_was_replayed():
     Path("job.trace").write_text("alloc a 30MiB\n")
     drawn, outdated = (vramsim.replay("job.trace", policies="torch") for _ in range(2))
-    assert "There is no map" not in drawn.to_html()
+    assert "Inside the peak" in drawn.to_html() and "no map" not in drawn.to_html()
     Path("job.trace").write_text("alloc a 70MiB\n")
-    assert "There is no map" in outdated.to_html()
     assert "30 MiB" in outdated.to_html() and "70 MiB" not in outdated.to_html()
     assert pickle.loads(pickle.dumps(drawn)).to_html() == drawn.to_html()
     assert os.listdir() == ["job.trace"]

@@ -103,33 +103,32 @@ def replay(
     batch.c.replay.device = batch.string(None if device == "sim" else device)
     batch.c.replay.check, batch.c.replay.touch = bool(check), bool(touch)
 
-    result = batch.run(lambda: replay_batch(batch, label, keeps_traces=False))
+    result = batch.run(lambda: replay_batch(batch, label, draws=False))
     if device == "sim":
         digests = [run.digest for run in result.runs]
-        result._draw = lambda: batch.run(lambda: draw_with_maps(batch, label, digests))
+        result._draw = lambda: batch.run(lambda: draw_runs(batch, label, digests))
     return result
 
 
-def replay_batch(batch: Batch, label: str | None, keeps_traces: bool) -> Result:
-    """With `keeps_traces`, the page has the plots that need the traces in the batch's database."""
+def replay_batch(batch: Batch, label: str | None, draws: bool) -> Result:
+    """With `draws`, the page has plots, from the traces in the batch's database."""
     c = library()
     with contextlib.ExitStack() as made:
         runs = made.enter_context(freeing(batch.new("vs_run_list *"), c.vs_run_list_clear))
         c.call(c.vs_replay_batch, batch.c, batch.string(label), runs)
-        plots = plots_of(batch, runs=runs)
-        if keeps_traces:
+        plots = None
+        if draws:
+            plots = plots_of(batch, runs=runs)
             plots.store = c.make(c.vs_store_open, batch.c.database, c.VS_STORE_READ)
             made.callback(c.vs_store_close, plots.store)
         document = c.make(c.vs_runs_document, runs, c.VS_RUNS_SIDE_BY_SIDE)
-        items = [runs.items[index] for index in range(runs.count)]
-        has_plots = keeps_traces or all(run.sample_count for run in items)
-        return to_result(document, items, plots if has_plots else None)
+        return to_result(document, (runs.items[index] for index in range(runs.count)), plots)
 
 
-def draw_with_maps(batch: Batch, label: str | None, digests: list[str]) -> str:
+def draw_runs(batch: Batch, label: str | None, digests: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder:
         batch.c.database = batch.string(f"{folder}/runs.db")
-        again = replay_batch(batch, label, keeps_traces=True)
+        again = replay_batch(batch, label, draws=True)
     if [run.digest for run in again.runs] != digests:
         raise Error("the traces have changed")
     return again.to_html()
