@@ -19,6 +19,7 @@ typedef struct projector {
     vs_map successors;         /* from one of the step before to its match in the pattern */
     vs_map held;               /* the new trace's allocations that may yet be freed: their event */
     vs_gpu *gpu;               /* of the new trace */
+    bool cleared_gradients;
     vs_error *error;
 } projector;
 
@@ -185,18 +186,47 @@ static vs_status add_free(projector *p, vs_event_kind kind, uint32_t allocation,
     return vs_gpu_add_event(p->gpu, kind, allocation, stream, p->error);
 }
 
-/* With one step only, nothing shows when the next frees what this one left. Its variable is taken
- * to be assigned again. */
-static vs_status add_request(projector *p, uint32_t place)
+static vs_status free_leftover(projector *p, size_t place)
 {
     uint32_t old = p->pattern.items[place].allocation;
-    vs_allocation allocation = p->program->gpu->allocations.items[old];
+    return add_free(p, VS_EVENT_FREE, old, p->program->gpu->allocations.items[old].stream);
+}
+
+static const vs_caller *caller_at(const projector *p, size_t place)
+{
+    return vs_caller_of(p->program, p->pattern.items[place].allocation);
+}
+
+/* With one step only, nothing shows when the next frees what that one left. Its variables are taken
+ * to be assigned again as each line ends, and its gradients to be cleared before backward. */
+static vs_status free_leftovers_before(projector *p, size_t place)
+{
+    if (p->successors.count || place == 0 ||
+        caller_at(p, place)->loop_key == caller_at(p, place - 1)->loop_key)
+        return VS_OK;
+    for (size_t i = place;
+         i-- > 0 && caller_at(p, i)->loop_key == caller_at(p, place - 1)->loop_key;)
+        VS_TRY(free_leftover(p, i));
+    if (p->cleared_gradients || caller_at(p, place)->phase != VS_PHASE_BACKWARD)
+        return VS_OK;
+    p->cleared_gradients = true;
+    for (size_t i = place; i < p->pattern.count; i++) {
+        if (p->program->roles[p->pattern.items[i].allocation] == VS_ROLE_GRADIENTS)
+            VS_TRY(free_leftover(p, i));
+    }
+    return VS_OK;
+}
+
+static vs_status add_request(projector *p, uint32_t place)
+{
+    VS_TRY(free_leftovers_before(p, place));
+    vs_allocation allocation =
+        p->program->gpu->allocations.items[p->pattern.items[place].allocation];
     allocation.size = p->requests[place].new_size;
     allocation.address = 0;
     p->requests[place].made = (uint32_t)p->gpu->allocations.count;
     VS_TRY(hold(p, p->requests[place].made, VS_EVENT_ALLOCATE));
-    VS_TRY(vs_gpu_add_request(p->gpu, VS_EVENT_ALLOCATE, allocation, p->error));
-    return p->successors.count ? VS_OK : add_free(p, VS_EVENT_FREE, old, allocation.stream);
+    return vs_gpu_add_request(p->gpu, VS_EVENT_ALLOCATE, allocation, p->error);
 }
 
 /* The allocation that is to the new step what `allocation` is to the pattern; or VS_NONE. */

@@ -80,6 +80,17 @@ is "and fit sizes for it" "$(in_mib '.fits[0].floor' fit case.trace -p torch)" 8
 
 # Failures
 
+# Step 2 fails in forward, still holding step 1's gradient g and output o. Its peak is in backward:
+# weights and state 300, x 20, a 200, its own o 200, t 300 and g 100.
+write_case "$FRAMES; alloc x 20MiB stack=batch; alloc a 200MiB stack=forward; alloc o 200MiB stack=forward
+            alloc t 300MiB; alloc g 100MiB; free t; free a; free x; $STATE
+            alloc x 20MiB stack=batch; alloc a 200MiB stack=forward; fail 200MiB stack=forward"
+is "what the only step left goes before the next backward" "$(sees .failure.needs --capacity 1000MiB)" 1120
+write_case "$FRAMES; alloc x 20MiB stack=batch; alloc a 200MiB stack=forward; alloc b 200MiB stack=forward
+            free a; alloc c 190MiB stack=forward; fail 30MiB"
+is "a first step that is nearly full gets no setting" "$(counts '.failure.outlook' --capacity 545MiB) $(
+    query '.gpus[0].advice | length' explain case.trace --capacity 545MiB)" "unknown 0"
+
 varied="$FRAMES; $(pass_of forward 20MiB); $STATE; $UPDATE"
 for size in 30MiB 16MiB 24MiB; do varied+="; $(pass_of forward $size); $UPDATE"; done
 write_case "$varied; alloc x 60MiB stack=batch; alloc a 600MiB stack=forward; fail 600MiB stack=forward"

@@ -12,6 +12,7 @@ enum {
     NOTABLE_SHARE = 20, /* a gain in memory counts from one part in this many */
     NOTABLE_SYNCS = 10, /* saved; they must also halve */
     FEWEST_OWN_FLUSHES = 3,
+    SPARE_SHARE = 5, /* less than one part in this many is little to spare */
     MOST_GPUS = 8,
     MOST_ADVICE = 4
 };
@@ -243,11 +244,24 @@ void vs_advice_clear(vs_advice *advice)
     free(advice->code);
 }
 
+/* A first step that fails with little to spare has more to come, and the second needs more again.
+ * A setting would only get it a few requests further. */
+static bool is_full_in_first_step(const vs_explanation *explanation)
+{
+    const vs_failure *failure = &explanation->failure;
+    vs_phase phase = explanation->program.phase;
+    return explanation->diagnosis != VS_DIAGNOSIS_OK && !failure->survived && !failure->needs &&
+           explanation->program.steps == 0 && phase >= VS_PHASE_FORWARD &&
+           phase <= VS_PHASE_OPTIMIZER &&
+           failure->least_need > failure->bound_high - failure->bound_high / SPARE_SHARE;
+}
+
 /* No replay can show a cure for a leak, or for a need that is too large and otherwise unknown. */
 vs_status vs_find_advice(vs_explain_state *state)
 {
     const vs_explanation *explanation = state->explanation;
     if (state->options->skips_advice || !state->claims.answers ||
+        is_full_in_first_step(explanation) ||
         (explanation->failure.outlook == VS_OUTLOOK_SHRINK &&
          (!explanation->failure.needs || vs_growth_leaks(&explanation->growth))))
         return VS_OK;

@@ -217,7 +217,7 @@ static const char *remedy_for(const vs_explanation *explanation)
     if (role == VS_ROLE_ACTIVATIONS && trains)
         return "Use a smaller batch, or activation checkpointing";
     if (role == VS_ROLE_OPTIMIZER)
-        return "Shard the optimizer's state, or use an optimizer that keeps less";
+        return "Give the optimizer fused=True, shard its state, or use one that keeps less";
     if (role == VS_ROLE_PARAMETERS || role == VS_ROLE_GRADIENTS || role == VS_ROLE_COMMUNICATION)
         return "Shard the model, or use a smaller one or fewer bits";
     if (role == VS_ROLE_CACHE)
@@ -270,7 +270,8 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
     const vs_advice *setting = setting_of(explanation);
     bool has_only_begun = !failure->survived && !failure->needs &&
                           explanation->program.steps == 0 &&
-                          explanation->program.phase == VS_PHASE_FORWARD;
+                          explanation->program.phase >= VS_PHASE_FORWARD &&
+                          explanation->program.phase <= VS_PHASE_OPTIMIZER;
     if (has_only_begun && explanation->diagnosis == VS_DIAGNOSIS_FRAGMENTED)
         vs_say_more(document, ": ");
     else
