@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "batch/folders.h"
+#include "model/notes.h"
 #include "model/workload.h"
 #include "store/database.h"
 
@@ -135,6 +136,21 @@ void vs_discard_run(void *run)
     vs_run_free(run);
 }
 
+/* The runs of the batch start at `next`, in the order of its inputs. */
+static vs_status list_unread(const vs_batch *batch, vs_run_list *runs, size_t next, vs_error *error)
+{
+    for (size_t input = 0; input < batch->input_count; input++) {
+        size_t first = next;
+        while (next < runs->count && runs->items[next]->input == input)
+            next++;
+        const char *name = vs_input_name(&batch->inputs[input]);
+        if (next == first && !vs_notes_contain(runs->unread, runs->unread_count, name) &&
+            !vs_notes_append(&runs->unread, &runs->unread_count, strdup(name)))
+            return vs_fail_no_memory(error);
+    }
+    return VS_OK;
+}
+
 vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list *runs,
                           vs_error *error)
 {
@@ -142,6 +158,7 @@ vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list 
     vs_file_batch files;
     vs_status status = vs_batch_list_files(batch, &files, error);
     vs_batch filled = files.batch;
+    size_t first = runs->count;
     if (batch->policy_count == 0) {
         filled.policies = DEFAULT_POLICIES;
         filled.policy_count = VS_COUNT_OF(DEFAULT_POLICIES);
@@ -158,6 +175,8 @@ vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list 
                           replaying.stores ? store_input : NULL};
     if (status == VS_OK)
         status = vs_batch_run(&filled, &task, error);
+    if (status == VS_OK && batch->on_failure)
+        status = list_unread(&filled, runs, first, error);
     vs_store_close(replaying.store);
     vs_file_batch_clear(&files);
     return status;

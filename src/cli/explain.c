@@ -42,6 +42,36 @@ static void gate_on_leaks(vs_cli *cli, const vs_explanations *explanations)
         cli->exit_status = VS_EXIT_CHECK_FAILED;
 }
 
+static bool bears_on_answer(const vs_flag *flag)
+{
+    return flag != &vs_flag_output && flag != &vs_flag_format && flag != &vs_flag_db &&
+           flag != &vs_flag_no_db;
+}
+
+/* The command at the end repeats the flags. */
+static vs_status print_briefly(vs_cli *cli, vs_job *job)
+{
+    char **words = vs_zeroed(cli->given.count, sizeof *words);
+    size_t count = 0;
+    bool ok = words != NULL;
+    VS_EACH (given, &cli->given) {
+        if (!ok || !bears_on_answer(given->flag))
+            continue;
+        words[count] = given->flag->value ? vs_format("--%s=%s", given->flag->name, given->value)
+                                          : vs_format("--%s", given->flag->name);
+        ok = words[count++] != NULL;
+    }
+    vs_document *document = NULL;
+    vs_status status =
+        ok ? vs_brief_job_document(job, (const char *const *)words, count, &document, &cli->error)
+           : vs_fail_no_memory(&cli->error);
+    while (count > 0)
+        free(words[--count]);
+    free(words);
+    vs_job_free(job);
+    return vs_cli_print(cli, document, status);
+}
+
 static vs_status run(vs_cli *cli)
 {
     vs_explain_options options = {.with_stacks = vs_cli_has(cli, &stacks_flag),
@@ -62,7 +92,8 @@ static vs_status run(vs_cli *cli)
     if (vs_cli_is_job(cli)) {
         vs_job *job;
         VS_TRY(vs_explain_job(&cli->batch, &options, &job, &cli->error));
-        return vs_cli_print_job(cli, job, top);
+        bool wants_lines = options.with_stacks || vs_cli_has(cli, &top_flag);
+        return wants_lines ? vs_cli_print_job(cli, job, top) : print_briefly(cli, job);
     }
     vs_explanations *explanations;
     vs_document *document;

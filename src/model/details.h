@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/live_memory.h"
 #include "model/measured.h"
+#include "model/ranks.h"
 
 /* The most runs on one plot: no more colours can be told apart. */
 #define VS_MOST_DETAILED_RUNS 8
@@ -37,6 +38,7 @@ typedef struct vs_run_group {
     VS_ARRAY(const vs_run *) runs; /* at least one; changes are counted from the first */
     vs_run_detail details[VS_MOST_DETAILED_RUNS];
     size_t detail_count; /* with none, the group is only a row of the overview */
+    vs_job_outline job;  /* if the first run is the worst of a job; otherwise zero */
     const vs_pair *pair;
     const vs_history *history; /* its series of this workload and GPU are drawn */
     vs_series own_series;

@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/arith.h"
 #include "base/array.h"
 #include "base/intern.h"
 #include "base/text.h"
@@ -97,19 +98,36 @@ static uint32_t add_run(job_finder *finder, vs_run *const *runs, size_t index)
     return number;
 }
 
-vs_job_place *vs_find_jobs(vs_run *const *runs, size_t count)
+static bool is_rank_beside(const char *path, const vs_run *run)
 {
+    return vs_rank_in(path) >= 0 &&
+           vs_equal(vs_without_rank(path).text, vs_without_rank(run->trace).text);
+}
+
+static bool lacks_rank_zero(const vs_run_list *runs, const vs_run *run)
+{
+    for (size_t i = 0; i < runs->unread_count; i++) {
+        if (vs_rank_in(runs->unread[i]) == 0 && is_rank_beside(runs->unread[i], run))
+            return true;
+    }
+    return false;
+}
+
+vs_job_place *vs_find_jobs(const vs_run_list *runs)
+{
+    size_t count = runs->count;
     job_finder finder = {vs_zeroed(count, sizeof(job))};
     vs_job_place *places = vs_zeroed(count, sizeof *places);
     bool ok = finder.jobs && places;
     for (size_t i = 0; ok && i < count; i++) {
-        places[i].worst = add_run(&finder, runs, i);
+        places[i].worst = add_run(&finder, runs->items, i);
         ok = places[i].worst != VS_NONE;
     }
     for (size_t i = 0; ok && i < count; i++) {
         const job *own = &finder.jobs[places[i].worst];
-        places[i] =
-            own->has_rank_zero && own->place.rank_count > 1 ? own->place : (vs_job_place){0, i};
+        bool is_job = own->place.rank_count > 1 &&
+                      (own->has_rank_zero || lacks_rank_zero(runs, runs->items[i]));
+        places[i] = is_job ? own->place : (vs_job_place){0, i};
     }
     free(finder.jobs);
     vs_interner_clear(&finder.keys);
@@ -118,4 +136,74 @@ vs_job_place *vs_find_jobs(vs_run *const *runs, size_t count)
         return places;
     free(places);
     return NULL;
+}
+
+/* Of the files of one rank, the one with the highest peak comes first. */
+static int compare_ranks(const void *a, const void *b)
+{
+    const vs_rank_file *first = a;
+    const vs_rank_file *second = b;
+    return first->rank != second->rank ? (first->rank > second->rank) - (first->rank < second->rank)
+                                       : vs_compare(second->peak_reserved, first->peak_reserved);
+}
+
+vs_rank_tally vs_tally_ranks(vs_rank_file *files, size_t count, bool are_named)
+{
+    vs_sort(files, count, sizeof *files, compare_ranks);
+    bool shows_gaps = are_named || (count > 0 && (size_t)files[count - 1].rank < 2 * count);
+    vs_rank_tally tally = {count, 0, -1};
+    for (size_t i = 0; i < count; i++) {
+        int expected = i ? files[i - 1].rank + 1 : 0;
+        int gap = shows_gaps && files[i].rank > expected ? files[i].rank - expected : 0;
+        if (tally.first_absent < 0 && (gap || !files[i].is_read))
+            tally.first_absent = files[i].rank - gap;
+        tally.total += (size_t)gap;
+        tally.read += files[i].is_read;
+    }
+    return tally;
+}
+
+/* Keeps one file of each rank, since each GPU in it has a run. Gives how many are left. */
+static size_t keep_highest(vs_rank_file *files, size_t count)
+{
+    vs_sort(files, count, sizeof *files, compare_ranks);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || files[kept - 1].rank != files[i].rank)
+            files[kept++] = files[i];
+    }
+    return kept;
+}
+
+static int compare_peaks(const void *a, const void *b)
+{
+    return vs_compare(((const vs_rank_file *)a)->peak_reserved,
+                      ((const vs_rank_file *)b)->peak_reserved);
+}
+
+bool vs_outline_job(const vs_run_list *runs, const vs_job_place *places, size_t worst,
+                    vs_job_outline *outline)
+{
+    vs_rank_file *files = vs_zeroed(runs->count + runs->unread_count, sizeof *files);
+    if (!files)
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        const vs_run *run = runs->items[i];
+        if (places[i].worst == worst)
+            files[count++] =
+                (vs_rank_file){vs_rank_in(run->trace), true, run->metrics.peak_reserved};
+    }
+    count = keep_highest(files, count);
+    vs_sort(files, count, sizeof *files, compare_peaks);
+    outline->low = files[0].peak_reserved;
+    outline->median = files[(count - 1) / 2].peak_reserved;
+    outline->high = files[count - 1].peak_reserved;
+    for (size_t i = 0; i < runs->unread_count; i++) {
+        if (is_rank_beside(runs->unread[i], runs->items[worst]))
+            files[count++] = (vs_rank_file){vs_rank_in(runs->unread[i])};
+    }
+    outline->tally = vs_tally_ranks(files, count, true);
+    free(files);
+    return true;
 }

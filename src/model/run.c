@@ -133,6 +133,7 @@ void vs_run_list_clear(vs_run_list *runs)
     VS_EACH (run, runs)
         vs_run_free(*run);
     free(runs->items);
+    vs_notes_free(runs->unread, runs->unread_count);
     *runs = (vs_run_list){0};
 }
 

@@ -1,7 +1,8 @@
 /* free-earlier. In `outputs = model(batch)` the last step's outputs live until the new ones are
  * assigned, and so through the whole forward pass. So do gradients, if zero_grad follows it. */
 #include "base/arith.h"
-#include "remedy/edits.h"
+#include "program/sites.h"
+#include "remedy/what_if.h"
 
 #define LEAST_WORTH_FREEING VS_MIB
 
@@ -48,6 +49,15 @@ static bool is_made_again(const vs_program *program, uint32_t start, uint32_t al
     return false;
 }
 
+/* Whether the event, from the turn before `turn`, allocates what only that one frees. */
+static bool is_left_to_turn(const vs_program *program, const vs_loop *loop, size_t turn,
+                            const vs_event *event)
+{
+    return event->kind == VS_EVENT_ALLOCATE && may_be_stale(program, event->subject) &&
+           ends_in_turn(program, loop, turn, event->subject) &&
+           (turn > 0 || is_made_again(program, loop->bounds.items[0], event->subject));
+}
+
 /* Returns the most bytes that one turn leaves to the next. `editor` may be NULL. */
 static uint64_t free_in_loop(const vs_program *program, const vs_loop *loop, vs_editor *editor)
 {
@@ -57,9 +67,7 @@ static uint64_t free_in_loop(const vs_program *program, const vs_loop *loop, vs_
         uint64_t bytes = 0;
         for (uint32_t i = turn ? loop->bounds.items[turn - 1] : 0; i < start; i++) {
             const vs_event *event = &program->gpu->events.items[i];
-            if (event->kind != VS_EVENT_ALLOCATE || !may_be_stale(program, event->subject) ||
-                !ends_in_turn(program, loop, turn, event->subject) ||
-                (turn == 0 && !is_made_again(program, start, event->subject)))
+            if (!is_left_to_turn(program, loop, turn, event))
                 continue;
             bytes = vs_add_saturating(bytes, program->gpu->allocations.items[event->subject].size);
             if (editor)
@@ -94,4 +102,67 @@ vs_obstacle vs_check_free_earlier(const vs_edit_target *target)
 void vs_free_earlier(vs_edit_target *target)
 {
     (void)free_stale(target->program, &target->editor);
+}
+
+/* Which outputs to drop */
+
+typedef struct stale_line {
+    const vs_frame *frame;
+    uint32_t stack; /* one of those through it */
+    uint64_t bytes;
+} stale_line;
+
+typedef VS_ARRAY(stale_line) stale_lines;
+
+/* Adds to the line of `own`, and keeps the line with the most in `largest`. */
+static bool add_output(stale_lines *lines, stale_line own, stale_line *largest)
+{
+    size_t i = 0;
+    while (i < lines->count && lines->items[i].frame != own.frame)
+        i++;
+    if (i < lines->count)
+        lines->items[i].bytes = vs_add_saturating(lines->items[i].bytes, own.bytes);
+    else if (!VS_PUSH(lines, own))
+        return false;
+    if (lines->items[i].bytes > largest->bytes)
+        *largest = lines->items[i];
+    return true;
+}
+
+static bool weigh_lines(const vs_stacks *stacks, const vs_program *program, const vs_loop *loop,
+                        stale_line *largest)
+{
+    stale_lines lines = {0};
+    bool ok = true;
+    for (size_t turn = 0; !loop->is_decoding && turn < loop->bounds.count; turn++) {
+        lines.count = 0;
+        for (uint32_t i = turn ? loop->bounds.items[turn - 1] : 0;
+             ok && i < loop->bounds.items[turn]; i++) {
+            const vs_event *event = &program->gpu->events.items[i];
+            if (!is_left_to_turn(program, loop, turn, event) ||
+                program->roles[event->subject] == VS_ROLE_GRADIENTS)
+                continue;
+            const vs_allocation *output = &program->gpu->allocations.items[event->subject];
+            uint32_t level = vs_site_level(stacks, output->stack);
+            ok = level == VS_NONE ||
+                 add_output(&lines,
+                            (stale_line){vs_stacks_frame(stacks, output->stack, level),
+                                         output->stack, output->size},
+                            largest);
+        }
+    }
+    free(lines.items);
+    return ok;
+}
+
+bool vs_find_stale_line(const vs_stacks *stacks, const vs_program *program, vs_site *site,
+                        uint64_t *bytes)
+{
+    stale_line largest = {0};
+    if (!weigh_lines(stacks, program, &program->steps, &largest) ||
+        (vs_loop_count(&program->passes) > 0 &&
+         !weigh_lines(stacks, program, &program->passes, &largest)))
+        return false;
+    *bytes = largest.bytes >= LEAST_WORTH_FREEING ? largest.bytes : 0;
+    return !*bytes || vs_site_of_stack(stacks, largest.stack, false, site);
 }

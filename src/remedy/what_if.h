@@ -2,6 +2,8 @@
 #ifndef VS_REMEDY_WHAT_IF_H
 #define VS_REMEDY_WHAT_IF_H
 
+#include <vramsim/site.h>
+
 #include "remedy/edits.h"
 
 typedef struct vs_what_if {
@@ -29,5 +31,10 @@ vs_status vs_check_what_if(const vs_what_if *what_if, const vs_program *program,
  * `gpu`. The caller frees the text; NULL if the host is out of memory. */
 char *vs_what_if_premise(const vs_what_if *what_if, const vs_trace *edited, const vs_gpu *gpu);
 char *vs_what_if_code(const vs_what_if *what_if, const vs_trace *edited, const vs_gpu *gpu);
+
+/* For free-earlier: fills in a zeroed site with the line whose outputs a step leaves most of to the
+ * next, unless `*bytes` comes out as 0. False if the host is out of memory. */
+bool vs_find_stale_line(const vs_stacks *stacks, const vs_program *program, vs_site *site,
+                        uint64_t *bytes);
 
 #endif

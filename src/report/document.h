@@ -48,6 +48,11 @@ struct vs_document {
     json_t *page;   /* with plots: the values for the template of an HTML page, */
     json_t *plot;   /* and of an SVG file */
     json_t *figure; /* without those: the values of a plot above the prose and tables in HTML */
+
+    /* In an answer about a job. */
+    vs_short_text subject; /* what to call the GPU, such as "rank 2" */
+    bool lacks_rank;       /* one could not be read, so what fits the rest may not fit the job */
+
     bool failed;
 };
 

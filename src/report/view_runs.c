@@ -319,7 +319,7 @@ static void view_tables(vs_document *document, const vs_run_list *runs, const vs
 
 static void view_side_by_side(vs_document *document, const vs_run_list *runs)
 {
-    vs_job_place *places = vs_find_jobs(runs->items, runs->count);
+    vs_job_place *places = vs_find_jobs(runs);
     vs_run **rows = vs_zeroed(runs->count, sizeof(vs_run *));
     bool *is_shown = vs_zeroed(runs->count, sizeof *is_shown);
     document->failed |= !places || !rows || !is_shown;

@@ -134,6 +134,8 @@ contains "graphs are told to share a pool, with the line to write" "$(prose expl
 write_case 'alloc logits-1 400MiB site=m.py:9:head; repeat 6 as s; alloc act 300MiB site=m.py:5:block
             alloc logits{s} 400MiB site=m.py:9:head; free logits{s-1}; alloc loss 4 site=t.py:4:loop
             free act; free loss; end'
+contains "the plan names the stale output" "$(prose explain case.trace)" "to drop are the 400 MiB from m.py:9 (head)"
+is "and so does its JSON" "$(query ".gpus[0].advice[0].drop | [.site.line, .bytes / $MIB]" explain case.trace)" '[9,400]'
 is "a stale output is dropped, where no setting helps" \
     "$(sees '.failure.outlook, (.advice[0] | .what_if, .after.status)' --capacity 900MiB)" "shrink free-earlier ok"
 

@@ -21,6 +21,12 @@ done
 is "ranks sort by number, and a log is passed over" "$(query '[.ranks[].rank]' explain run/*.zst)" \
     "$(jq -nc '[range(11)]')"
 contains "the difference is named" "$(prose explain run)" "above all activations"
+screen=$(vramsim explain run --limit 900MiB)
+compares "the text fits one screen" "$(wc -l <<<"$screen")" -le 30
+lacks "and speaks of the rank, not its GPU" "$screen" "GPU 0"
+contains "it ends in the command for the rest" "$screen" "vramsim explain run/run7-rank10.zst --limit=900MiB"
+is "JSON stays whole" "$(query .gpus explain run)" "$(query .gpus explain run/run7-rank10.zst)"
+contains "--top gives the lines" "$(prose explain run --top 2 --no-advice)" "Allocated by"
 is "the roles of a rank add up to its tensors" \
     "$(query '.worst | (.roles | add) == .floor' explain run)" true
 is "replay has one table" "$(vramsim replay run --no-db -p recorded -p torch | grep -c ^Policy)" 1
@@ -42,13 +48,38 @@ is "each policy has its own worst rank" \
     "$(query "$needs" fit two -p torch -p torch,expandable_segments:True | xargs)" "0 180 160"
 compares "tune promises no less than any rank needs" \
     "$(query '.candidates[0].min_capacity' tune two)" -ge $((150 * MIB))
+cp -r two "it's \$two"
+contains "a path stays one word of the command" \
+    "$(eval "$(vramsim explain "it's \$two" | tail -1)")" "GPU 0 has 180 MiB reserved"
 
 head -c 999 plain/gpu0_step50.zst >plain/gpu3_step50.zst
 exits "a damaged rank is named" 2 "gpu3_step50.zst" vramsim explain plain
 is "and nothing is said to fit" \
     "$(query '.fits[0].fits | tostring' fit plain -p recorded --capacity 8GiB 2>/dev/null)" null
+for damaged in 0 2; do
+    cp -r two "cut$damaged"
+    cp two/rank0.trace "cut$damaged/rank2.trace"
+    echo 'alloc' >"cut$damaged/rank$damaged.trace"
+    for command in explain fit tune 'report -p recorded --format html'; do
+        # shellcheck disable=SC2086
+        text=$(prose $command "cut$damaged" 2>/dev/null)
+        contains "$command counts a damaged rank $damaged" "$text" "Of 3 ranks, 2 could be read"
+        contains "and names it" "$text" "Rank $damaged has no readable trace, so what it needs is unknown"
+    done
+done
+contains "the page gives the spread" "${text//$'\xc2\xa0'/ }" "reserve from 150 MiB to 180 MiB"
+text=$(prose fit cut2 2>/dev/null)
+contains "fit says what holds for the others" "$text" "The worst readable rank fits in 180 MiB"
+lacks "whose recordings are whole" "$text" "part recorded"
+contains "also of a capacity" "$(prose fit cut2 --capacity 1GiB 2>/dev/null)" \
+    "Unknown for the whole job, but the worst readable rank fits in 1,024 MiB"
+lacks "tune doubts no run that finished" "$(prose tune cut2 2>/dev/null)" "through is unknown"
+is "but promises nothing for the job" "$(query '.candidates[0].fits | tostring' tune cut2 2>/dev/null)" null
+exits "compare sums up the rest" 2 "stays at 180 MiB. That is without" vramsim compare cut2 cut2
+contains "and names the rank" "$(prose compare cut2 --new cuda-malloc 2>/dev/null)" "Left out cut2/rank2.trace"
+is "which fails a gate" "$(query .gate.broken_rules compare cut2 cut2 --fail-on oom 2>/dev/null)" '["oom"]'
 rm run/run7-rank3.zst
-contains "so is a missing one" "$(prose explain run)" "Rank 3 has no readable trace"
+contains "a missing rank is named" "$(prose explain run)" "Rank 3 has no readable trace"
 write logs/train.log 'step 1'
 exits "a folder needs a trace" 2 "holds no trace" vramsim fit logs
 

@@ -47,6 +47,7 @@ def snapshot_of(path):
         ("explain", [KEEP], {"at": "end", "top": 1, "stacks": True}, "--at end --top 1 --stacks"),
         ("explain", [KEEP], {"at": 7, "no_advice": True}, "--at 7 --no-advice"),
         ("explain", GRU, {}, ""),
+        ("explain", GRU, {"no_advice": True, "limit": 2**31}, "--no-advice --limit 2147483648"),
         ("fit", GRU, {}, ""),
         ("tune", GRU, {}, ""),
         ("fit", [KEEP], {"policies": "torch", "limit": 5000 * MIB}, "-p torch --limit 5000MiB"),

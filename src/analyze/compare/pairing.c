@@ -174,14 +174,14 @@ static void supersede(matcher *matching)
 
 /* Jobs: the worst rank stands for all, and pairs with the worst of the other side. */
 
-static void keep_worst_ranks(matcher *matching, vs_pair_side side)
+static void keep_worst_ranks(matcher *matching, const vs_run_list *all, vs_pair_side side)
 {
-    VS_ARRAY(vs_run *) runs = {0};
+    vs_run_list runs = {.unread = all->unread, .unread_count = all->unread_count};
     VS_EACH (item, &matching->entries) {
         if (item->traits[SIDE] == side)
             matching->failed |= !VS_PUSH(&runs, (vs_run *)item->run);
     }
-    vs_job_place *places = matching->failed ? NULL : vs_find_jobs(runs.items, runs.count);
+    vs_job_place *places = matching->failed ? NULL : vs_find_jobs(&runs);
     matching->failed |= !places;
     size_t index = 0;
     VS_EACH (item, &matching->entries) {
@@ -328,8 +328,8 @@ bool vs_pair_up(vs_pairing *pairing)
     if (!pairing->base_is_current)
         supersede(&matching);
     if (!pairing->base_is_current)
-        keep_worst_ranks(&matching, VS_BASE);
-    keep_worst_ranks(&matching, VS_NEW);
+        keep_worst_ranks(&matching, pairing->runs[VS_BASE], VS_BASE);
+    keep_worst_ranks(&matching, pairing->runs[VS_NEW], VS_NEW);
     drop_settled(&matching);
     overlook_ranks(&matching, pairing);
     pair_in_rounds(&matching);

@@ -16,6 +16,42 @@ typedef struct gatherer {
     vs_error *error;
 } gatherer;
 
+/* A rank that fails is left out, and the others go on. */
+
+typedef struct failure_log {
+    const vs_batch *batch;
+    vs_comparison *comparison;
+    bool failed;
+} failure_log;
+
+/* A file is read once for each policy, but named only once. */
+static void log_failure(void *context, const vs_error *error)
+{
+    failure_log *log = context;
+    vs_comparison *comparison = log->comparison;
+    char *note = vs_format("Left out %s.", error->message);
+    if (note && vs_notes_contain(comparison->notes, comparison->note_count, note)) {
+        free(note);
+        return;
+    }
+    log->failed |= !vs_notes_append(&comparison->notes, &comparison->note_count, note);
+    comparison->unread++;
+    log->batch->on_failure(log->batch->context, error);
+}
+
+static vs_status replay_files(const vs_batch *batch, vs_comparison *comparison, vs_run_list *runs,
+                              vs_error *error)
+{
+    failure_log log = {batch, comparison};
+    vs_batch logged = *batch;
+    bool has_ranks = batch->input_count > 1 || vs_input_is_folder(batch->inputs);
+    logged.database = NULL;
+    logged.on_failure = has_ranks && batch->on_failure ? log_failure : NULL;
+    logged.context = &log;
+    VS_TRY(vs_replay_batch(&logged, NULL, runs, error));
+    return log.failed ? vs_fail_no_memory(error) : VS_OK;
+}
+
 /* Appends a run for each selected GPU of a side's trace. */
 static vs_status replay_side(const gatherer *gathering, vs_pair_side side,
                              const vs_replay_options *options)
@@ -30,9 +66,7 @@ static vs_status replay_side(const gatherer *gathering, vs_pair_side side,
     one.replay = *options;
     if (trace)
         one.edits = 0;
-    one.database = NULL;
-    one.on_failure = NULL;
-    vs_status status = vs_replay_batch(&one, NULL, runs, gathering->error);
+    vs_status status = replay_files(&one, gathering->comparison, runs, gathering->error);
     VS_EACH (run, runs)
         (*run)->input = side;
     return status;
@@ -204,11 +238,9 @@ vs_status vs_sides_replay_policies(const vs_batch *batch, vs_comparison *compari
 {
     vs_batch one = *batch;
     one.policy_count = 1;
-    one.database = NULL;
-    one.on_failure = NULL;
     for (vs_pair_side side = 0; side < VS_SIDE_COUNT; side++) {
         one.policies = (const char *const *)&comparison->names[side];
-        VS_TRY(vs_replay_batch(&one, NULL, &sides->runs[side], error));
+        VS_TRY(replay_files(&one, comparison, &sides->runs[side], error));
     }
     return VS_OK;
 }

@@ -265,6 +265,8 @@ bool vs_sum_up(vs_comparison *comparison)
     }
     for (size_t i = 0; i < comparison->unpaired_count; i++)
         comparison->broken_rules |= comparison->unpaired[i].broken_rules;
+    if (comparison->unread)
+        comparison->broken_rules = all_rules(comparison);
     vs_sort(comparison->worst_first, comparison->pair_count, sizeof(const vs_pair *),
             compare_worst_first);
     comparison->gate_failed =

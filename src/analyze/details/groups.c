@@ -29,13 +29,16 @@ static bool add_run(vs_details *details, vs_interner *seen, const vs_run *run, b
  * `seen` numbers them. */
 static bool add_runs(vs_details *details, vs_interner *seen, const vs_run_list *runs)
 {
-    vs_job_place *places = vs_find_jobs(runs->items, runs->count);
+    vs_job_place *places = vs_find_jobs(runs);
     bool *is_added = vs_zeroed(runs->count, sizeof *is_added);
     bool ok = places && is_added;
     for (size_t i = 0; ok && i < runs->count; i++) {
         size_t worst = places[i].worst;
-        ok =
-            is_added[worst] || add_run(details, seen, runs->items[worst], places[i].rank_count > 0);
+        size_t known = details->groups.count;
+        bool is_job = places[i].rank_count > 0;
+        ok = is_added[worst] || add_run(details, seen, runs->items[worst], is_job);
+        if (ok && is_job && details->groups.count > known)
+            ok = vs_outline_job(runs, places, worst, &VS_LAST(&details->groups).job);
         is_added[worst] = true;
     }
     free(places);

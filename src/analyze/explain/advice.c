@@ -3,6 +3,7 @@
 #include "analyze/explain/state.h"
 #include "analyze/recommend/recommend.h"
 #include "base/text.h"
+#include "program/sites.h"
 #include "remedy/what_if.h"
 #include "replay/pool.h"
 
@@ -197,6 +198,10 @@ static bool add_advice(const advisor *work, size_t set, vs_advice *advice, const
     added->before = outcome_of(&work->recommender.trials.items[VS_CURRENT]);
     added->after = outcome_of(trial);
     added->conf = set == VS_CURRENT ? NULL : vs_space_conf(&work->recommender.space, set);
+    if (added->edit & VS_EDIT_FREE_EARLIER &&
+        !vs_find_stale_line(&work->state->trace->stacks, &work->state->program, &added->stale_site,
+                            &added->stale_bytes))
+        return false;
     return set == VS_CURRENT || added->conf;
 }
 
@@ -242,6 +247,7 @@ void vs_advice_clear(vs_advice *advice)
     free(advice->premise);
     free(advice->cost);
     free(advice->code);
+    vs_site_clear(&advice->stale_site);
 }
 
 /* A first step that fails with little to spare has more to come, and the second needs more again.

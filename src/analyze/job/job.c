@@ -56,15 +56,8 @@ vs_status vs_fit_job(const vs_batch *batch, const vs_fit_options *options, vs_jo
 {
     VS_TRY(finish(vs_survey_job(batch, options, job, error), job));
     vs_fits *fits = (*job)->fits;
-    vs_fit_verdict at_best = (*job)->unread ? VS_FITS_UNKNOWN : VS_FITS_YES;
-    VS_EACH (item, fits) {
-        vs_fit *fit = *item;
-        fit->gpu = (*job)->worst->gpu;
-        fit->answer.fits = vs_worse_verdict(fit->answer.fits, at_best);
-        fit->answer.fits_every_order = vs_worse_verdict(fit->answer.fits_every_order, at_best);
-        if ((*job)->unread && !fit->doubt)
-            fit->doubt = "A rank could not be read, and may need more.";
-    }
+    VS_EACH (fit, fits)
+        (*fit)->gpu = (*job)->worst->gpu;
     return finish(vs_replace_text(&fits->trace, (*job)->worst->trace)
                       ? vs_mark_best_fit(fits->items, fits->count, error)
                       : vs_fail_no_memory(error),
@@ -176,11 +169,7 @@ static vs_status tune_job(const vs_batch *batch, const vs_tune_options *options,
     vs_input input;
     vs_batch one = batch_of_worst(batch, *job, &input);
     VS_TRY(vs_tune(&one, options, &(*job)->tunings, error));
-    VS_TRY(try_on_every_rank(batch, *job, error));
-    vs_tuning *tuning = (*job)->tunings->items[0];
-    for (size_t i = 0; (*job)->unread && i < tuning->candidate_count; i++)
-        tuning->candidates[i].fits = vs_worse_verdict(tuning->candidates[i].fits, VS_FITS_UNKNOWN);
-    return VS_OK;
+    return try_on_every_rank(batch, *job, error);
 }
 
 vs_status vs_tune_job(const vs_batch *batch, const vs_tune_options *options, vs_job **job,

@@ -17,7 +17,7 @@ typedef struct survey {
     const vs_fit_options *fit;
     vs_job *job;
     VS_ARRAY(vs_rank) ranks;
-    size_t last_input;
+    vs_rank_file *files; /* by input */
 } survey;
 
 /* One GPU of one rank */
@@ -105,7 +105,7 @@ static vs_status run_item(void *context, const vs_batch_item *item, void **resul
 
 /* The most that any rank needs */
 
-vs_fit_verdict vs_worse_verdict(vs_fit_verdict a, vs_fit_verdict b)
+static vs_fit_verdict worse_verdict(vs_fit_verdict a, vs_fit_verdict b)
 {
     return a == VS_FITS_NO || b == VS_FITS_NO ? VS_FITS_NO : a == VS_FITS_YES ? b : a;
 }
@@ -113,7 +113,7 @@ vs_fit_verdict vs_worse_verdict(vs_fit_verdict a, vs_fit_verdict b)
 static bool needs_more(const vs_need *need, const vs_need *other)
 {
     if (need->finishes != other->finishes)
-        return vs_worse_verdict(need->finishes, other->finishes) == need->finishes;
+        return worse_verdict(need->finishes, other->finishes) == need->finishes;
     return other->min_capacity && (!need->min_capacity || need->min_capacity > other->min_capacity);
 }
 
@@ -139,9 +139,9 @@ static void merge_fit(vs_fit **kept, vs_fit **other)
     most->need.safe_capacity = larger_size(most->need.safe_capacity, less->need.safe_capacity);
     most->need.card = larger_size(most->need.card, less->need.card);
     most->need.peak_reserved = larger_size(most->need.peak_reserved, less->need.peak_reserved);
-    most->answer.fits = vs_worse_verdict(most->answer.fits, less->answer.fits);
+    most->answer.fits = worse_verdict(most->answer.fits, less->answer.fits);
     most->answer.fits_every_order =
-        vs_worse_verdict(most->answer.fits_every_order, less->answer.fits_every_order);
+        worse_verdict(most->answer.fits_every_order, less->answer.fits_every_order);
 }
 
 /* The ranks of a job share their release and settings, and so the policies that apply. */
@@ -197,16 +197,16 @@ static vs_status collect(void *context, const vs_batch_item *item, void *result,
     survey *surveying = context;
     finding *found = result;
     vs_status status = found->fits ? merge_fits(surveying->job, &found->fits, error) : VS_OK;
-    bool is_new = surveying->ranks.count == 0 || surveying->last_input != item->input;
+    bool is_new = !surveying->files[item->input].is_read;
     if (status == VS_OK && is_new && !VS_PUSH(&surveying->ranks, (vs_rank){0}))
         status = vs_fail_no_memory(error);
     if (status == VS_OK &&
         (is_new || compare_severity(&found->rank, &VS_LAST(&surveying->ranks)) > 0)) {
         vs_rank lesser = VS_LAST(&surveying->ranks);
-        found->rank.rank = rank_of(surveying->batch, item->input);
+        found->rank.rank = surveying->files[item->input].rank;
         VS_LAST(&surveying->ranks) = found->rank;
         found->rank = lesser;
-        surveying->last_input = item->input;
+        surveying->files[item->input].is_read = true;
     }
     free_finding(found);
     return status;
@@ -260,6 +260,14 @@ static vs_status run_survey(survey *surveying, vs_error *error)
         if (each.inputs[i].trace || vs_equal(vs_input_name(&each.inputs[i]), "-"))
             return vs_fail(error, VS_BAD_INPUT, "the ranks of a job must be files");
     }
+    surveying->files = vs_zeroed(each.input_count, sizeof(vs_rank_file));
+    if (!surveying->files)
+        return vs_fail_no_memory(error);
+    bool are_named = true;
+    for (size_t i = 0; i < each.input_count; i++) {
+        surveying->files[i].rank = rank_of(&each, i);
+        are_named &= vs_rank_in(vs_input_name(&each.inputs[i])) >= 0;
+    }
     each.policy_count = 0;
     each.on_failure = each.on_failure ? count_failure : NULL;
     each.context = surveying;
@@ -267,6 +275,8 @@ static vs_status run_survey(survey *surveying, vs_error *error)
         vs_batch_run(&each, &(vs_batch_task){run_item, collect, free_finding, surveying}, error);
     surveying->job->ranks = surveying->ranks.items;
     surveying->job->rank_count = surveying->ranks.count;
+    surveying->job->tally = vs_tally_ranks(surveying->files, each.input_count, are_named);
+    free(surveying->files);
     VS_TRY(status);
     return order_ranks(surveying->job, error);
 }

@@ -9,7 +9,4 @@
 vs_status vs_survey_job(const vs_batch *batch, const vs_fit_options *fit, vs_job **job,
                         vs_error *error);
 
-/* The worse of two verdicts. */
-vs_fit_verdict vs_worse_verdict(vs_fit_verdict a, vs_fit_verdict b);
-
 #endif

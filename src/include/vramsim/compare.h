@@ -133,6 +133,7 @@ typedef struct vs_comparison {
     size_t rule_count;
     char **notes; /* about the whole, a sentence each */
     size_t note_count;
+    size_t unread; /* failures among the files of a job; each has a note, and breaks every rule */
     vs_archive *archive;
 
     size_t verdict_counts[VS_TREND_COUNT];

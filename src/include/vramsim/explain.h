@@ -210,6 +210,12 @@ typedef struct vs_advice {
     char *premise; /* such as "the optimizer is fused" */
     char *cost;
     char *code; /* the lines of PyTorch to write */
+
+    /* With free-earlier: the line whose outputs a step leaves most of to the next, and their size;
+     * 0 if no line leaves much. */
+    vs_site stale_site;
+    uint64_t stale_bytes;
+
     vs_outcome before;
     vs_outcome after;
 } vs_advice;

@@ -20,13 +20,23 @@ typedef struct vs_rank {
     uint64_t requests;
 } vs_rank;
 
+typedef struct vs_rank_tally {
+    size_t total; /* with those that are damaged, or that a gap in the numbers shows */
+    size_t read;
+    int first_absent; /* the lowest of the others, if there are any */
+} vs_rank_tally;
+
 typedef struct vs_job {
     vs_rank *ranks; /* ascending */
     size_t rank_count;
     const vs_rank
         *worst; /* one that fails; else it needs the most capacity, or reserves the most */
     const vs_rank *median; /* in the same order */
-    size_t unread;         /* failures passed to the batch's on_failure; then nothing "fits" */
+    vs_rank_tally tally;
+
+    /* Failures passed to the batch's on_failure. With any, the verdicts below hold only for the
+     * ranks that were read, and whether the job fits is unknown. */
+    size_t unread;
 
     /* One of these is set. */
     vs_explanations *explanations; /* of the worst rank */
@@ -50,5 +60,11 @@ VS_API void vs_job_free(vs_job *job);
 /* The summary, and then the answer. `top` is as in vs_explanations_document. */
 VS_API vs_status vs_job_document(const vs_job *job, size_t top, vs_document **document,
                                  vs_error *error);
+
+/* For a job from vs_explain_job: the same JSON, but one screen of text. That ends in the command
+ * that explains the worst rank in full, with `arguments` after its path. */
+VS_API vs_status vs_brief_job_document(const vs_job *job, const char *const *arguments,
+                                       size_t argument_count, vs_document **document,
+                                       vs_error *error);
 
 #endif

@@ -160,6 +160,8 @@ typedef struct vs_run_list {
     vs_run **items;
     size_t count;
     size_t capacity;
+    char **unread; /* from vs_replay_batch: the files that failed, and gave no run */
+    size_t unread_count;
 } vs_run_list;
 
 /* Frees the runs and empties the list. */

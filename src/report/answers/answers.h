@@ -2,6 +2,7 @@
 #ifndef VS_REPORT_ANSWERS_ANSWERS_H
 #define VS_REPORT_ANSWERS_ANSWERS_H
 
+#include "model/ranks.h"
 #include "report/views.h"
 
 /* explain.c */
@@ -12,12 +13,20 @@ bool vs_lists_holder(const vs_explanation *explanation, size_t index, size_t top
 /* Whether small blocks keep a notable share of the reserved bytes in this segment. */
 bool vs_is_pinned_by_little(const vs_explanation *explanation, const vs_map_segment *segment);
 
+/* These three add what vs_explanations_document and its like hold to a document. */
+void vs_view_explanations(vs_document *document, const vs_explanations *explanations, size_t top);
+void vs_view_fits(vs_document *document, const vs_fits *fits);
+void vs_view_tunings(vs_document *document, const vs_tunings *tunings);
+
 /* Its parts, a file each. */
 void vs_put_explanation(vs_document *document, const vs_explanation *explanation);
 void vs_say_verdict(vs_document *document, const vs_explanation *explanation);
 void vs_say_explain_finding(vs_document *document, const vs_explanation *explanation);
 void vs_say_growth(vs_document *document, const vs_explanation *explanation);
 void vs_say_advice(vs_document *document, const vs_explanation *explanation);
+
+/* Only the first entry of the plan. */
+void vs_say_first_advice(vs_document *document, const vs_explanation *explanation);
 
 /* Adds "the limit of 4,096 MiB", or its range, to the last sentence. */
 void vs_say_bound(vs_document *document, const vs_failure *failure);
@@ -42,7 +51,17 @@ void vs_put_held_parts(vs_document *document, json_t *item, const vs_call_tree *
 /* scale_plot.c: the plot of the HTML page. */
 void vs_put_scaling_plot(vs_document *document, const vs_scaling *scaling);
 
+/* job.c: a paragraph on the job whose worst run this is. */
+void vs_say_job_outline(vs_document *document, const vs_run *worst, const vs_job_outline *outline);
+
 /* phrases.c */
+
+/* Makes the document call its GPU "rank 2". */
+void vs_speak_of_rank(vs_document *document, int rank);
+
+/* "GPU 0", or the document's subject; the second for the start of a sentence. */
+vs_short_text vs_gpu_text(const vs_document *document, int gpu);
+vs_short_text vs_capital_gpu_text(const vs_document *document, int gpu);
 
 /* A new document about one trace; NULL if the host is out of memory. */
 vs_document *vs_document_about(const char *trace, const char *list_key);
@@ -83,7 +102,7 @@ void vs_say_trust(vs_document *document, vs_fidelity fidelity);
 void vs_put_trust(vs_document *document, json_t *item, vs_fidelity fidelity, char *const *notes,
                   size_t note_count);
 
-/* True, false or null. */
+/* True, false or null; never true if the document lacks a rank. */
 void vs_put_verdict(vs_document *document, json_t *item, const char *key, vs_fit_verdict verdict);
 
 /* Its policy, sizes and trust, and what the recording leaves open, as "doubt". */

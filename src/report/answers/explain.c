@@ -202,20 +202,26 @@ static void view_gpu(vs_document *document, const vs_explanation *explanation, s
     say_notes(document, explanation, is_last);
 }
 
-vs_status vs_explanations_document(const vs_explanations *explanations, size_t top,
-                                   vs_document **document, vs_error *error)
+void vs_view_explanations(vs_document *document, const vs_explanations *explanations, size_t top)
 {
-    vs_document *made = vs_document_about(explanations->trace, "gpus");
     vs_agreement agreement = {0};
-    if (made && explanations->log)
-        vs_view_log(made, explanations->log);
-    for (size_t i = 0; made && i < explanations->count; i++) {
+    if (explanations->log)
+        vs_view_log(document, explanations->log);
+    for (size_t i = 0; i < explanations->count; i++) {
         const vs_explanation *explanation = explanations->items[i];
-        view_gpu(made, explanation, top, i + 1 == explanations->count);
+        view_gpu(document, explanation, top, i + 1 == explanations->count);
         vs_agree(&agreement, explanation->advice_count && !explanation->advice->edit
                                  ? explanation->advice->conf
                                  : NULL);
     }
-    vs_say_disagreement(made, &agreement, explanations->gpu_count);
+    vs_say_disagreement(document, &agreement, explanations->gpu_count);
+}
+
+vs_status vs_explanations_document(const vs_explanations *explanations, size_t top,
+                                   vs_document **document, vs_error *error)
+{
+    vs_document *made = vs_document_about(explanations->trace, "gpus");
+    if (made)
+        vs_view_explanations(made, explanations, top);
     return vs_document_finish(made, document, error);
 }

@@ -94,6 +94,11 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
     say_subject(document, advice);
     vs_say_gain(document, explanation, advice);
     say_cost(document, advice);
+    if (advice->stale_bytes) {
+        vs_say_more(document, ". The largest outputs to drop are the %s from ",
+                    VS_SIZE(advice->stale_bytes));
+        vs_say_site(document, &advice->stale_site);
+    }
     if (advice->edit)
         vs_say_more(document, ". The cost: %s", advice->cost);
     vs_say_more(document, ":");
@@ -106,10 +111,10 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_line_to_paste(document, terms, advice->conf);
 }
 
-void vs_say_advice(vs_document *document, const vs_explanation *explanation)
+static void say_plan(vs_document *document, const vs_explanation *explanation, size_t count)
 {
     const vs_trial_terms *terms = &explanation->terms;
-    for (size_t i = 0; i < explanation->advice_count; i++)
+    for (size_t i = 0; i < count; i++)
         say_one(document, explanation, &explanation->advice[i]);
     size_t tried = explanation->changes_tried;
     if (explanation->advice_count == 0 && tried > 0)
@@ -121,4 +126,14 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation)
     if (terms->doubt && !vs_has_said(document, terms->doubt) &&
         (explanation->advice_count > 0 || !explanation->doubt))
         vs_say(document, VS_PART_BULLET, "%s", terms->doubt);
+}
+
+void vs_say_advice(vs_document *document, const vs_explanation *explanation)
+{
+    say_plan(document, explanation, explanation->advice_count);
+}
+
+void vs_say_first_advice(vs_document *document, const vs_explanation *explanation)
+{
+    say_plan(document, explanation, explanation->advice_count > 0);
 }

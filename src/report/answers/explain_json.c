@@ -151,6 +151,12 @@ static void put_advice(vs_document *document, json_t *parent, const vs_explanati
         vs_buffer_clear(&words);
         vs_put_text(document, item, "cost", advice->cost);
         vs_put_text(document, item, "code", advice->code);
+        json_t *stale =
+            vs_put(document, item, "drop", advice->stale_bytes ? json_object() : json_null());
+        if (advice->stale_bytes) {
+            vs_put_site(document, stale, "site", &advice->stale_site);
+            vs_put_number(document, stale, "bytes", advice->stale_bytes);
+        }
         vs_put_optional(document, item, "room",
                         terms->limit && (!terms->capacity || terms->limit < terms->capacity)
                             ? terms->limit

@@ -134,18 +134,19 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
     bool fragments = growth->cache == VS_CACHE_FRAGMENTING;
     if (explanation->at == VS_AT_PEAK && has_pile(growth) && !(fragments && cache_prevails)) {
         fragments = false;
-        vs_say_more(document, "GPU %d ", explanation->gpu);
+        vs_say_more(document, "%s ", vs_capital_gpu_text(document, explanation->gpu).text);
         say_pile(document, explanation);
         vs_say(document, VS_PART_TEXT, "%s", "");
         setting = NULL;
     }
     say_moment(document, explanation);
     if (explanation->reserved == 0)
-        vs_say_more(document, ", the allocator holds nothing on GPU %d.", explanation->gpu);
+        vs_say_more(document, ", the allocator holds nothing on %s.",
+                    vs_gpu_text(document, explanation->gpu).text);
     else
-        vs_say_more(document, ", GPU %d has %s reserved, of which live tensors hold %s (%s).",
-                    explanation->gpu, VS_SIZE(explanation->reserved), VS_SIZE(live),
-                    vs_share_text(live, explanation->reserved).text);
+        vs_say_more(document, ", %s has %s reserved, of which live tensors hold %s (%s).",
+                    vs_gpu_text(document, explanation->gpu).text, VS_SIZE(explanation->reserved),
+                    VS_SIZE(live), vs_share_text(live, explanation->reserved).text);
     if (fragments)
         vs_say_more(document,
                     " The cache is fragmenting: it is still outgrowing the tensors at the end.");
@@ -183,7 +184,7 @@ static void say_when(vs_document *document, const vs_explanation *explanation)
     const vs_outline *program = &explanation->program;
     const vs_failure *failure = &explanation->failure;
     bool happened = explanation->run->fidelity == VS_FIDELITY_EXACT || failure->was_recorded;
-    vs_say_more(document, "GPU %d %s", explanation->gpu,
+    vs_say_more(document, "%s %s", vs_capital_gpu_text(document, explanation->gpu).text,
                 failure->survived ? "refused a request"
                 : happened        ? "ran out of memory"
                                   : "would run out of memory");
@@ -307,13 +308,12 @@ void vs_say_verdict(vs_document *document, const vs_explanation *explanation)
     } else if (explanation->diagnosis == VS_DIAGNOSIS_UNKNOWN) {
         vs_say_more(
             document,
-            "The replay of GPU %d runs out of memory, but whether the program would is unknown.",
-            explanation->gpu);
+            "The replay of %s runs out of memory, but whether the program would is unknown.",
+            vs_gpu_text(document, explanation->gpu).text);
     } else if (explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED && failure->bound_is_given) {
-        vs_say_more(
-            document,
-            "GPU %d ran out of memory in the recording, but the request would be granted in ",
-            explanation->gpu);
+        vs_say_more(document,
+                    "%s ran out of memory in the recording, but the request would be granted in ",
+                    vs_capital_gpu_text(document, explanation->gpu).text);
         vs_say_bound(document, failure);
         vs_say_more(document, ".");
     } else {

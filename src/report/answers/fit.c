@@ -32,7 +32,7 @@ static void put_fit(vs_document *document, const vs_fit *fit)
     vs_put_verdict(document, item, "fits", answer->fits);
     vs_put_verdict(document, item, "fits_every_order", answer->fits_every_order);
     vs_put(document, item, "headroom",
-           has_headroom(fit) ? json_integer(headroom(fit)) : json_null());
+           has_headroom(fit) && !document->lacks_rank ? json_integer(headroom(fit)) : json_null());
     vs_put_effort(document, vs_put(document, item, "at_capacity", json_object()),
                   answer->fits == VS_FITS_YES ? &answer->effort : NULL);
 }
@@ -48,17 +48,18 @@ static void say_need(vs_document *document, const vs_fit *fit)
 {
     const vs_need *need = &fit->need;
     if (need->finishes == VS_FITS_NO) {
-        vs_say(document, VS_PART_FINDING, "GPU %d does not finish in any capacity with %s",
-               fit->gpu, name_of(fit));
+        vs_say(document, VS_PART_FINDING, "%s does not finish in any capacity with %s",
+               vs_capital_gpu_text(document, fit->gpu).text, name_of(fit));
         if (fit->limit)
             vs_say_more(document, " under a limit of %s", VS_SIZE(fit->limit));
     } else if (need->finishes == VS_FITS_UNKNOWN) {
-        vs_say(document, VS_PART_FINDING, "What GPU %d needs with %s is unknown", fit->gpu,
-               name_of(fit));
+        vs_say(document, VS_PART_FINDING, "What %s needs with %s is unknown",
+               vs_gpu_text(document, fit->gpu).text, name_of(fit));
         if (need->min_capacity)
             vs_say_more(document, ", but at least %s", VS_SIZE(need->min_capacity));
     } else {
-        vs_say(document, VS_PART_FINDING, "GPU %d fits in %s with %s", fit->gpu,
+        vs_say(document, VS_PART_FINDING, "%s fits in %s with %s",
+               vs_capital_gpu_text(document, fit->gpu).text,
                VS_SIZE(need->min_capacity ? need->min_capacity : need->safe_capacity),
                name_of(fit));
         if (!need->min_capacity)
@@ -77,9 +78,12 @@ static void say_answer(vs_document *document, const vs_fit *fit)
                                            [VS_FITS_YES] = "Yes:"};
     const vs_fit_answer *answer = &fit->answer;
     const vs_need *need = &fit->need;
-    vs_say(document, VS_PART_FINDING, "%s GPU %d %s in %s with %s", openings[answer->fits],
-           fit->gpu, answer->fits == VS_FITS_NO ? "does not fit" : "fits",
-           VS_SIZE(answer->capacity), name_of(fit));
+    bool is_open = document->lacks_rank && answer->fits == VS_FITS_YES;
+    vs_say(document, VS_PART_FINDING, "%s %s %s in %s with %s",
+           is_open ? "Unknown for the whole job, but" : openings[answer->fits],
+           vs_gpu_text(document, fit->gpu).text,
+           answer->fits == VS_FITS_NO ? "does not fit" : "fits", VS_SIZE(answer->capacity),
+           name_of(fit));
     if (need->finishes == VS_FITS_NO && fit->limit)
         vs_say_more(document, " under this limit");
     else if (has_headroom(fit) && answer->fits == VS_FITS_YES)
@@ -179,13 +183,19 @@ static void view_gpu(vs_document *document, vs_fit *const *fits, size_t count)
     say_notes(document, fits, count);
 }
 
+void vs_view_fits(vs_document *document, const vs_fits *fits)
+{
+    for (size_t first = 0, end = 0; first < fits->count; first = end) {
+        while (end < fits->count && fits->items[end]->gpu == fits->items[first]->gpu)
+            end++;
+        view_gpu(document, fits->items + first, end - first);
+    }
+}
+
 vs_status vs_fits_document(const vs_fits *fits, vs_document **document, vs_error *error)
 {
     vs_document *made = vs_document_about(fits->trace, "fits");
-    for (size_t first = 0, end = 0; made && first < fits->count; first = end) {
-        while (end < fits->count && fits->items[end]->gpu == fits->items[first]->gpu)
-            end++;
-        view_gpu(made, fits->items + first, end - first);
-    }
+    if (made)
+        vs_view_fits(made, fits);
     return vs_document_finish(made, document, error);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/arith.h"
-#include "report/views.h"
+#include "report/answers/answers.h"
 
 enum {
     MOST_NAMED = 6,    /* ranks in one sentence */
@@ -38,6 +38,15 @@ static void say_failures(vs_document *document, const vs_job *job)
     vs_say_more(document, "%s", count ? "." : "");
 }
 
+static void say_range(vs_document *document, uint64_t low, uint64_t median, uint64_t high)
+{
+    if (low == high)
+        vs_say_more(document, "%s each.", VS_SIZE(low));
+    else
+        vs_say_more(document, "from %s to %s; the median is %s.", VS_SIZE(low), VS_SIZE(high),
+                    VS_SIZE(median));
+}
+
 /* Gives whether the worst rank stands out from the median. */
 static bool say_spread(vs_document *document, const vs_job *job)
 {
@@ -53,11 +62,7 @@ static bool say_spread(vs_document *document, const vs_job *job)
     uint64_t median = by_need ? job->median->min_capacity : job->median->peak_reserved;
     uint64_t worst = by_need ? job->worst->min_capacity : job->worst->peak_reserved;
     vs_say_more(document, " The ranks %s ", by_need ? "need" : "reserve");
-    if (low == high)
-        vs_say_more(document, "%s each.", VS_SIZE(low));
-    else
-        vs_say_more(document, "from %s to %s; the median is %s.", VS_SIZE(low), VS_SIZE(high),
-                    VS_SIZE(median));
+    say_range(document, low, median, high);
     return worst > median + median / ALIKE_WITHIN;
 }
 
@@ -88,61 +93,140 @@ static void say_difference(vs_document *document, const vs_rank *worst, const vs
     vs_say_more(document, ".");
 }
 
-/* A process that was killed leaves no file. */
-static void say_gaps(vs_document *document, const vs_job *job)
+static void say_decider(vs_document *document, const vs_rank_tally *tally, int rank,
+                        const char *trace, bool fails)
 {
-    size_t gaps = (size_t)job->ranks[0].rank;
-    int first = gaps ? 0 : -1;
-    for (size_t i = 1; i < job->rank_count; i++) {
-        int missing = job->ranks[i].rank - job->ranks[i - 1].rank - 1;
-        gaps += missing > 0 ? (size_t)missing : 0;
-        first = first < 0 && missing > 0 ? job->ranks[i - 1].rank + 1 : first;
-    }
-    if (gaps == 1)
-        vs_say(document, VS_PART_TEXT, "Rank %d has no readable trace, and is left out.", first);
-    else if (gaps > 1)
-        vs_say(document, VS_PART_TEXT,
-               "Rank %d and %s more have no readable trace, and are left out.", first,
-               VS_COUNT(gaps - 1));
+    vs_say_more(document, "Of %s rank%s, ", VS_COUNT(tally->total), vs_plural(tally->total));
+    if (tally->read < tally->total)
+        vs_say_more(document, "%s could be read; of those, ", VS_COUNT(tally->read));
+    vs_say_more(document, "rank %d decides (%s)%s.", rank, trace,
+                fails ? ": it runs out of memory" : "");
+}
+
+static void say_absent(vs_document *document, const vs_rank_tally *tally)
+{
+    size_t absent = tally->total - tally->read;
+    if (absent == 1)
+        vs_say_more(document, " Rank %d has no readable trace, so what it needs is unknown.",
+                    tally->first_absent);
+    else if (absent > 1)
+        vs_say_more(document,
+                    " Rank %d and %s more have no readable trace, so what they need is unknown.",
+                    tally->first_absent, VS_COUNT(absent - 1));
+}
+
+void vs_say_job_outline(vs_document *document, const vs_run *worst, const vs_job_outline *outline)
+{
+    vs_say(document, VS_PART_TEXT, "%s", "");
+    say_decider(document, &outline->tally, vs_rank_in(worst->trace), worst->trace, worst->oom);
+    vs_say_more(document, " Under %s the ranks reserve ", worst->policy);
+    say_range(document, outline->low, outline->median, outline->high);
+    say_absent(document, &outline->tally);
 }
 
 static void say_summary(vs_document *document, const vs_job *job)
 {
-    vs_say(document, VS_PART_FINDING, "Of %s rank%s, rank %d decides (%s)%s.",
-           VS_COUNT(job->rank_count), vs_plural(job->rank_count), job->worst->rank,
-           job->worst->trace, job->worst->oom ? ": it runs out of memory" : "");
+    vs_say(document, VS_PART_FINDING, "%s", "");
+    say_decider(document, &job->tally, job->worst->rank, job->worst->trace, job->worst->oom);
     say_failures(document, job);
-    if (say_spread(document, job))
+    bool stands_out = say_spread(document, job);
+    say_absent(document, &job->tally);
+    if (stands_out)
         say_difference(document, job->worst, job->median);
-    say_gaps(document, job);
-    if (!job->explanations)
-        vs_say(document, VS_PART_TEXT, "Each capacity below is the most that any rank needs.");
 }
 
-/* Moves the parts from `first` on to the front. */
-static void move_to_front(vs_document *document, size_t first)
+/* A document that opens with the summary; NULL if the host is out of memory. */
+static vs_document *start_document(const vs_job *job)
 {
-    vs_part *parts = document->parts.items;
-    for (size_t i = first; i < document->parts.count; i++) {
-        vs_part moved = parts[i];
-        memmove(parts + i - first + 1, parts + i - first, first * sizeof *parts);
-        parts[i - first] = moved;
+    vs_document *document = job->explanations ? vs_document_about(job->explanations->trace, "gpus")
+                            : job->fits       ? vs_document_about(job->fits->trace, "fits")
+                                        : vs_document_about(job->tunings->trace, "candidates");
+    if (!document)
+        return NULL;
+    put_rank(document, document->json, "worst", job->worst);
+    json_t *ranks = vs_put(document, document->json, "ranks", json_array());
+    for (size_t i = 0; i < job->rank_count; i++)
+        put_rank(document, ranks, NULL, &job->ranks[i]);
+    say_summary(document, job);
+    if (job->explanations) {
+        vs_speak_of_rank(document, job->worst->rank);
+        return document;
     }
+    bool is_whole = !job->unread && job->tally.read == job->tally.total;
+    document->subject =
+        is_whole ? (vs_short_text){"the worst rank"} : (vs_short_text){"the worst readable rank"};
+    document->lacks_rank = job->unread > 0;
+    vs_say(document, VS_PART_TEXT, "Each capacity below is the most that any %srank needs.",
+           is_whole ? "" : "readable ");
+    return document;
 }
 
 vs_status vs_job_document(const vs_job *job, size_t top, vs_document **document, vs_error *error)
 {
-    vs_document *made;
-    *document = NULL;
-    VS_TRY(job->explanations ? vs_explanations_document(job->explanations, top, &made, error)
-           : job->fits       ? vs_fits_document(job->fits, &made, error)
-                             : vs_tunings_document(job->tunings, &made, error));
-    put_rank(made, made->json, "worst", job->worst);
-    json_t *ranks = vs_put(made, made->json, "ranks", json_array());
-    for (size_t i = 0; i < job->rank_count; i++)
-        put_rank(made, ranks, NULL, &job->ranks[i]);
-    size_t first = made->parts.count;
-    say_summary(made, job);
-    move_to_front(made, first);
+    vs_document *made = start_document(job);
+    if (made && job->explanations)
+        vs_view_explanations(made, job->explanations, top);
+    else if (made && job->fits)
+        vs_view_fits(made, job->fits);
+    else if (made)
+        vs_view_tunings(made, job->tunings);
+    return vs_document_finish(made, document, error);
+}
+
+/* One screen */
+
+static void view_briefly(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_run *run = explanation->run;
+    vs_put_explanation(document, explanation);
+    if (!run) {
+        vs_say_explain_finding(document, explanation);
+        return;
+    }
+    vs_say_verdict(document, explanation);
+    if (explanation->doubt && explanation->failure.outlook == VS_OUTLOOK_UNKNOWN)
+        vs_say_more(document, " %s", explanation->doubt);
+    vs_say_first_advice(document, explanation);
+    if (run->fidelity == VS_FIDELITY_EXACT)
+        return;
+    vs_say_trust(document, run->fidelity);
+    vs_say_more(document, "%s", run->spec.allocator);
+    vs_say_what_ifs(document, run);
+    vs_say_more(document, ".");
+}
+
+/* Adds a word for a shell. Plain folders stay outside the quotes, since one may become "~". */
+static void say_word(vs_document *document, const char *word)
+{
+    size_t plain = strspn(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,:@%/");
+    if (plain > 0 && !word[plain]) {
+        vs_say_more(document, " %s", word);
+        return;
+    }
+    while (plain > 0 && word[plain - 1] != '/')
+        plain--;
+    vs_say_more(document, " %.*s'", (int)plain, word);
+    for (const char *rest = word + plain; *rest; rest += *rest == '\'') {
+        size_t length = strcspn(rest, "'");
+        vs_say_more(document, "%.*s%s", (int)length, rest, rest[length] ? "'\\''" : "");
+        rest += length;
+    }
+    vs_say_more(document, "'");
+}
+
+vs_status vs_brief_job_document(const vs_job *job, const char *const *arguments,
+                                size_t argument_count, vs_document **document, vs_error *error)
+{
+    vs_document *made = start_document(job);
+    if (!made)
+        return vs_document_finish(made, document, error);
+    VS_EACH (explanation, job->explanations)
+        view_briefly(made, *explanation);
+    vs_say(made, VS_PART_TEXT, "For rank %d in full:", job->worst->rank);
+    vs_say(made, VS_PART_CODE, "vramsim explain");
+    say_word(made, job->worst->trace);
+    for (size_t i = 0; i < argument_count; i++)
+        say_word(made, arguments[i]);
     return vs_document_finish(made, document, error);
 }

@@ -1,3 +1,6 @@
+#include <ctype.h>
+#include <stdio.h>
+
 #include "base/arith.h"
 #include "base/text.h"
 #include "report/answers/answers.h"
@@ -8,6 +11,26 @@ vs_document *vs_document_about(const char *trace, const char *list_key)
     if (document)
         vs_put_text(document, document->json, "trace", trace);
     return document;
+}
+
+void vs_speak_of_rank(vs_document *document, int rank)
+{
+    (void)snprintf(document->subject.text, sizeof document->subject.text, "rank %d", rank);
+}
+
+vs_short_text vs_gpu_text(const vs_document *document, int gpu)
+{
+    vs_short_text name = document->subject;
+    if (!*name.text)
+        (void)snprintf(name.text, sizeof name.text, "GPU %d", gpu);
+    return name;
+}
+
+vs_short_text vs_capital_gpu_text(const vs_document *document, int gpu)
+{
+    vs_short_text name = vs_gpu_text(document, gpu);
+    *name.text = (char)toupper((unsigned char)*name.text);
+    return name;
 }
 
 vs_short_text vs_share_text(uint64_t part, uint64_t whole)
@@ -116,8 +139,8 @@ void vs_put_effort(vs_document *document, json_t *item, const vs_effort *effort)
 
 void vs_put_verdict(vs_document *document, json_t *item, const char *key, vs_fit_verdict verdict)
 {
-    vs_put(document, item, key,
-           verdict == VS_FITS_UNKNOWN ? json_null() : json_boolean(verdict == VS_FITS_YES));
+    bool is_open = verdict == VS_FITS_UNKNOWN || (verdict == VS_FITS_YES && document->lacks_rank);
+    vs_put(document, item, key, is_open ? json_null() : json_boolean(verdict == VS_FITS_YES));
 }
 
 void vs_put_need(vs_document *document, json_t *item, const vs_need *need, const char *doubt)
@@ -127,7 +150,9 @@ void vs_put_need(vs_document *document, json_t *item, const vs_need *need, const
     vs_put_optional(document, item, "safe_capacity", need->safe_capacity);
     vs_put_optional(document, item, "card", need->card);
     vs_put_optional(document, item, "peak_reserved", need->peak_reserved);
-    vs_put_text(document, item, "doubt", doubt);
+    vs_put_text(document, item, "doubt",
+                doubt || !document->lacks_rank ? doubt
+                                               : "A rank could not be read, and may need more.");
     vs_put_trust(document, item, need->fidelity, need->notes, need->note_count);
 }
 

@@ -65,12 +65,13 @@ static void say_finding(vs_document *document, const vs_tuning *tuning)
     bool has_terms = tuning->terms.capacity || tuning->terms.limit;
     vs_say(document, VS_PART_FINDING, "%s", "");
     if (first->fits == VS_FITS_NO) {
-        vs_say_more(document, "No setting fits GPU %d in %s", tuning->gpu,
+        vs_say_more(document, "No setting fits %s in %s", vs_gpu_text(document, tuning->gpu).text,
                     has_terms ? "" : "any capacity");
         vs_say_terms(document, &tuning->terms);
         vs_say_more(document, ". ");
     } else if (first->fits == VS_FITS_UNKNOWN) {
-        vs_say_more(document, "Whether any setting gets GPU %d through is unknown. ", tuning->gpu);
+        vs_say_more(document, "Whether any setting gets %s through is unknown. ",
+                    vs_gpu_text(document, tuning->gpu).text);
     }
     if (first->is_current) {
         bool is_bound = has_terms && first->fits == VS_FITS_YES;
@@ -84,9 +85,8 @@ static void say_finding(vs_document *document, const vs_tuning *tuning)
     }
     if (need->min_capacity)
         vs_say_more(document,
-                    !tuning->terms.doubt ? " GPU %d fits in %s"
-                                         : " the part recorded on GPU %d needs %s",
-                    tuning->gpu, VS_SIZE(need->min_capacity));
+                    !tuning->terms.doubt ? " %s fits in %s" : " the part recorded on %s needs %s",
+                    vs_gpu_text(document, tuning->gpu).text, VS_SIZE(need->min_capacity));
     if (!first->is_current)
         say_gain(document, first, &tuning->candidates[tuning->candidate_count - 1]);
     vs_say_more(document, ".");
@@ -160,15 +160,21 @@ static void view_gpu(vs_document *document, const vs_tuning *tuning)
     vs_say_remarks(document, &remarks, tuning->candidate_count);
 }
 
+void vs_view_tunings(vs_document *document, const vs_tunings *tunings)
+{
+    vs_agreement agreement = {0};
+    for (size_t i = 0; i < tunings->count; i++) {
+        const vs_candidate *first = tunings->items[i]->candidates;
+        view_gpu(document, tunings->items[i]);
+        vs_agree(&agreement, first->is_current ? NULL : first->conf);
+    }
+    vs_say_disagreement(document, &agreement, tunings->gpu_count);
+}
+
 vs_status vs_tunings_document(const vs_tunings *tunings, vs_document **document, vs_error *error)
 {
     vs_document *made = vs_document_about(tunings->trace, "candidates");
-    vs_agreement agreement = {0};
-    for (size_t i = 0; made && i < tunings->count; i++) {
-        const vs_candidate *first = tunings->items[i]->candidates;
-        view_gpu(made, tunings->items[i]);
-        vs_agree(&agreement, first->is_current ? NULL : first->conf);
-    }
-    vs_say_disagreement(made, &agreement, tunings->gpu_count);
+    if (made)
+        vs_view_tunings(made, tunings);
     return vs_document_finish(made, document, error);
 }

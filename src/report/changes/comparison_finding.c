@@ -176,6 +176,10 @@ static void say_gate(const vs_comparison_view *view)
         vs_say_more(document, " it found nothing to compare");
         separator = "; ";
     }
+    if (comparison->unread) {
+        vs_say_more(document, "%sit could not check every rank", separator);
+        separator = "; ";
+    }
     for (size_t i = 0; i < comparison->rule_count; i++) {
         size_t count = count_breaches(comparison, i);
         if (count == 0)
@@ -260,6 +264,8 @@ void vs_say_comparison_finding(const vs_comparison_view *view)
     } else {
         say_many(view);
     }
+    if (comparison->unread)
+        vs_say_more(view->document, " That is without the ranks left out, which may need more.");
     if (comparison->rule_count > 0)
         say_gate(view);
     say_dependence(view);

@@ -46,6 +46,8 @@ void vs_add_comparison_tests(const vs_comparison_view *view)
         add_pair(&words, view->document, comparison->worst_first[i]);
     for (size_t i = 0; i < comparison->unpaired_count; i++)
         add_unpaired(&words, view->document, &comparison->unpaired[i]);
+    if (comparison->unread && comparison->gate_failed)
+        vs_add_test(view->document, false, NULL, "every rank can be read");
     if (comparison->pair_count == 0)
         vs_add_test(view->document, !comparison->gate_failed,
                     comparison->gate_failed ? NULL : "there are no rules",

@@ -47,7 +47,7 @@ static void say_failure(sentences *text, const vs_run *run)
     };
     const vs_explanation *explanation = explanation_of(text, run);
     const char *reason = explanation ? reasons[explanation->diagnosis] : "";
-    vs_say(&text->words, VS_PART_FINDING, "%s runs out of memory%s%s", vs_workload_of(run),
+    vs_say(&text->words, VS_PART_FINDING, "%s runs out of memory%s%s", vs_name_of_run(run),
            *reason && explanation->diagnosis != VS_DIAGNOSIS_UNKNOWN &&
                    !explanation->failure.certain
                ? ", most likely"
@@ -66,7 +66,7 @@ static void say_request(sentences *text, const vs_run *run)
 static void say_prediction(sentences *text, const vs_run *run, const vs_run *simulated)
 {
     vs_say(&text->words, VS_PART_FINDING, "On the GPU %s reserves %s at its peak",
-           vs_workload_of(run), VS_SIZE(peak(run)));
+           vs_name_of_run(run), VS_SIZE(peak(run)));
     if (peak(run) == peak(simulated))
         vs_say_more(&text->words, ", exactly as simulated.");
     else
@@ -94,9 +94,9 @@ static void say_opening(sentences *text, const vs_run *base)
     if (explanation)
         vs_say_verdict(words, explanation);
     else if (base->oom)
-        vs_say(words, VS_PART_FINDING, "%s runs out of memory.", vs_workload_of(base));
+        vs_say(words, VS_PART_FINDING, "%s runs out of memory.", vs_name_of_run(base));
     else
-        vs_say(words, VS_PART_FINDING, "%s reserves %s at its peak.", vs_workload_of(base),
+        vs_say(words, VS_PART_FINDING, "%s reserves %s at its peak.", vs_name_of_run(base),
                VS_SIZE(peak(base)));
     if (setting) {
         vs_say(words, VS_PART_TEXT, "%s",
@@ -153,7 +153,7 @@ static void say_change(sentences *text, const vs_run *before, const vs_run *afte
         say_request(text, after);
         return;
     }
-    vs_say(words, VS_PART_FINDING, "%s ", vs_workload_of(after));
+    vs_say(words, VS_PART_FINDING, "%s ", vs_name_of_run(after));
     if (!vs_run_claims(after).figures || (!before->oom && !vs_run_claims(before).figures))
         vs_say_more(words, "cannot be compared. %s",
                     vs_run_claims(vs_run_claims(after).figures ? before : after).reason);
@@ -175,7 +175,7 @@ static void say_change(sentences *text, const vs_run *before, const vs_run *afte
 
 static void say_pair(sentences *text, const vs_pair *pair)
 {
-    vs_say(&text->words, VS_PART_FINDING, "%s: ", vs_workload_of(pair->runs[VS_NEW]));
+    vs_say(&text->words, VS_PART_FINDING, "%s: ", vs_name_of_run(pair->runs[VS_NEW]));
     vs_say_pair_change(&text->words, pair);
     vs_say_more(&text->words, ".");
 }
@@ -201,7 +201,7 @@ static void say_spread(sentences *text, const vs_run *ends[VS_SIDE_COUNT])
         ends[1] = peak(*run) > peak(ends[1]) ? *run : ends[1];
     }
     vs_say(&text->words, VS_PART_FINDING,
-           "Over several traces, %s peaks at between %s and %s reserved.", vs_workload_of(ends[0]),
+           "Over several traces, %s peaks at between %s and %s reserved.", vs_name_of_run(ends[0]),
            VS_SIZE(peak(ends[0])), VS_SIZE(peak(ends[1])));
     vs_say(&text->words, VS_PART_TEXT,
            "The traces may hold different requests; vramsim compare "
@@ -238,11 +238,29 @@ static bool say_state(sentences *text, const vs_run *grounds[VS_SIDE_COUNT])
     return false;
 }
 
+/* It leads the details. */
+static void put_job(const vs_section_context *context, json_t *item)
+{
+    const vs_run *worst = context->group->runs.items[0];
+    vs_document words = {0};
+    vs_say_job_outline(&words, worst, &context->group->job);
+    if (*vs_label_of(worst))
+        vs_say_more(&words, " That is under the label %s.", vs_label_of(worst));
+    context->document->failed |= words.failed;
+    if (!words.failed)
+        vs_put_prose(context->document, item, "job", words.texts.items[0]);
+    vs_document_clear(&words);
+}
+
 void vs_put_finding(const vs_section_context *context, json_t *item)
 {
     sentences text = {context};
     const vs_run *grounds[VS_SIDE_COUNT];
     bool predicts = false;
+    if (context->group->job.tally.total) {
+        vs_speak_of_rank(&text.words, vs_rank_in(context->group->runs.items[0]->trace));
+        put_job(context, item);
+    }
     if (!vs_find_change(context->group, grounds)) {
         predicts = say_state(&text, grounds);
     } else if (context->group->pair) {

@@ -27,7 +27,7 @@ bool vs_group_has_series(const vs_run_group *group, const vs_history_series *ser
 {
     const vs_run *run = group->runs.items[0];
     return series->first->spec.gpu == run->spec.gpu &&
-           vs_equal(vs_workload_of(series->first), vs_workload_of(run));
+           vs_equal(vs_name_of_run(series->first), vs_name_of_run(run));
 }
 
 static vs_axis choose_axis(const chart *drawing)

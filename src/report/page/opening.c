@@ -54,7 +54,7 @@ static void say_overall(vs_document *words, const vs_details *all)
     if (failing)
         vs_say(words, VS_PART_FINDING, "%s of %s %s run%s out of memory.", VS_COUNT(failing),
                VS_COUNT(all->groups.count), vs_groups_noun(all), failing == 1 ? "s" : "");
-    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_workload_of(worst));
+    vs_say(words, failing ? VS_PART_TEXT : VS_PART_FINDING, "%s", vs_name_of_run(worst));
     if (has_several_gpus(all))
         vs_say_more(words, " on GPU %d", worst->spec.gpu);
     vs_say_more(words, " loses the most to its allocator: %s of the %s that it reserves.",

@@ -25,9 +25,9 @@ static void append_facts(vs_buffer *out, const vs_run_group *group)
         same_label &= vs_equal(vs_label_of(*run), vs_label_of(first));
         same_limits &= vs_same_limits(*run, first);
     }
-    vs_buffer_puts(out, vs_workload_of(first));
-    if (group->pair && !vs_equal(vs_workload_of(first), vs_workload_of(group->pair->runs[VS_NEW])))
-        vs_buffer_printf(out, " → %s", vs_workload_of(group->pair->runs[VS_NEW]));
+    vs_buffer_puts(out, vs_name_of_run(first));
+    if (group->pair && !vs_equal(vs_name_of_run(first), vs_name_of_run(group->pair->runs[VS_NEW])))
+        vs_buffer_printf(out, " → %s", vs_name_of_run(group->pair->runs[VS_NEW]));
     if (same_label && *vs_label_of(first))
         vs_buffer_printf(out, " · %s", vs_label_of(first));
     vs_buffer_printf(out, " · GPU %d", first->spec.gpu);

@@ -19,7 +19,7 @@ static inline const char *vs_label_of(const vs_run *run)
     return run->label ? run->label : "";
 }
 
-static inline const char *vs_workload_of(const vs_run *run)
+static inline const char *vs_name_of_run(const vs_run *run)
 {
     return run->workload ? run->workload : vs_base_name(run->trace);
 }

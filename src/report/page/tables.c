@@ -106,7 +106,7 @@ static void put_group_row(vs_document *document, json_t *row, const vs_run_group
                           uint64_t highest)
 {
     const vs_run *subject = vs_subject_of(group);
-    vs_put_text(document, row, "name", vs_workload_of(subject));
+    vs_put_text(document, row, "name", vs_name_of_run(subject));
     vs_put_format(document, row, "aside", "GPU %d · %s%s%s", subject->spec.gpu,
                   vs_label_of(subject), *vs_label_of(subject) ? " · " : "", subject->policy);
     put_gauge(document, row, subject, highest);
@@ -122,7 +122,7 @@ static void put_unpaired(vs_document *document, json_t *parent, const vs_compari
         json_t *item = vs_put_object(document, list, NULL);
         vs_put_rules(document, item, "broken_rules", comparison, lone->broken_rules);
         vs_put_format(document, item, "text", "%s, GPU %d, %s: %s the %s side",
-                      vs_workload_of(lone->run), lone->run->spec.gpu, lone->run->policy,
+                      vs_name_of_run(lone->run), lone->run->spec.gpu, lone->run->policy,
                       lone->superseded ? "superseded by a later run on" : "only on",
                       lone->side == VS_BASE ? "base" : "new");
     }

@@ -145,6 +145,17 @@ def answer_for_job(batch: Batch, find: Any, options: Any, top: int = 0) -> Resul
     )
 
 
+def as_flags(keywords: dict[str, Any]) -> list[str]:
+    """The command line's words for these keywords."""
+    flags = []
+    for keyword, given in keywords.items():
+        flag = "--policy" if keyword == "policies" else "--" + keyword.replace("_", "-")
+        for value in given if isinstance(given, (list, tuple)) else [given]:
+            if value is not None and value is not False:
+                flags.append(flag if value is True else f"{flag}={value}")
+    return flags
+
+
 def read_moment(at: str | int, batch: Batch) -> dict[str, Any]:
     c = library()
     if isinstance(at, int):
@@ -158,7 +169,7 @@ def read_moment(at: str | int, batch: Batch) -> dict[str, Any]:
 def explain(
     *sources: Sources,
     at: str | int | None = None,
-    top: int = 5,
+    top: int | None = None,
     stacks: bool = False,
     no_advice: bool = False,
     **options: Unpack[Options],
@@ -167,14 +178,22 @@ def explain(
     c, batch = library(), Batch(sources, options)
     own = {"with_stacks": bool(stacks), "skips_advice": bool(no_advice)}
     moment = {} if at is None else read_moment(at, batch)
+    lines = 5 if top is None else whole_number("top", top)
+
+    def show_briefly(job: Any) -> Result:
+        flags = as_flags({"at": at, "no_advice": bool(no_advice), **options})
+        words = batch.new("char *[]", [batch.string(flag) for flag in flags])
+        return to_result(c.make(c.vs_brief_job_document, job, words, len(flags)))
 
     def show(found: Any) -> Result:
-        document = c.make(c.vs_explanations_document, found, whole_number("top", top))
+        document = c.make(c.vs_explanations_document, found, lines)
         return to_result(document, (found.items[index].run for index in range(found.count)))
 
     asked = batch.new("vs_explain_options *", {**own, **moment})
+    if c.vs_is_job(batch.c) and top is None and not stacks:
+        return answer(batch, c.vs_explain_job, asked, c.vs_job_free, show_briefly)
     if c.vs_is_job(batch.c):
-        return answer_for_job(batch, c.vs_explain_job, asked, whole_number("top", top))
+        return answer_for_job(batch, c.vs_explain_job, asked, lines)
     return answer(batch, c.vs_explain, asked, c.vs_explanations_free, show)
 
 
