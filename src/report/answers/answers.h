@@ -25,7 +25,7 @@ void vs_say_explain_finding(vs_document *document, const vs_explanation *explana
 void vs_say_growth(vs_document *document, const vs_explanation *explanation);
 void vs_say_advice(vs_document *document, const vs_explanation *explanation);
 
-/* Only the first entry of the plan. */
+/* Only the first entry of the plan, and tersely if that combines what-ifs. */
 void vs_say_first_advice(vs_document *document, const vs_explanation *explanation);
 
 /* Adds "the limit of 4,096 MiB", or its range, to the last sentence. */

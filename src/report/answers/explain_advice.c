@@ -67,21 +67,22 @@ static void say_cost(vs_document *document, const vs_advice *advice)
         vs_say_more(document, " instead of %s", VS_COUNT(before));
 }
 
-static void say_subject(vs_document *document, const vs_advice *advice)
+static void say_subject(vs_document *document, const vs_advice *advice, bool is_terse)
 {
     if (!advice->edit) {
         vs_say_more(document, "%s", *advice->conf ? "This setting" : "Going back to the defaults");
         return;
     }
     vs_edit_word word;
-    vs_say_more(document, "If %s (", advice->premise);
+    vs_say_more(document, "If %s (", is_terse ? "the program changes as below" : advice->premise);
     for (size_t i = 0; vs_edit_word_at(advice->edit, i, &word); i++)
         vs_say_more(document, "%s--what-if %s", i ? " " : "", word.text);
     vs_say_more(document, "), %s", advice->conf ? "with this setting, that" : "that");
 }
 
+/* A terse entry leaves its premises and costs to the full answer. */
 static void say_one(vs_document *document, const vs_explanation *explanation,
-                    const vs_advice *advice)
+                    const vs_advice *advice, bool is_terse)
 {
     const vs_trial_terms *terms = &explanation->terms;
     vs_say(document, VS_PART_TEXT, "%s", "");
@@ -91,7 +92,7 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_terms(document, terms);
         vs_say_more(document, ". ");
     }
-    say_subject(document, advice);
+    say_subject(document, advice, is_terse);
     vs_say_gain(document, explanation, advice);
     say_cost(document, advice);
     if (advice->stale_bytes) {
@@ -99,7 +100,7 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
                     VS_SIZE(advice->stale_bytes));
         vs_say_site(document, &advice->stale_site);
     }
-    if (advice->edit)
+    if (advice->edit && !is_terse)
         vs_say_more(document, ". The cost: %s", advice->cost);
     vs_say_more(document, ":");
     for (const char *line = advice->edit ? advice->code : ""; *line; line += *line == '\n') {
@@ -111,11 +112,15 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_line_to_paste(document, terms, advice->conf);
 }
 
-static void say_plan(vs_document *document, const vs_explanation *explanation, size_t count)
+static void say_plan(vs_document *document, const vs_explanation *explanation, bool is_brief)
 {
     const vs_trial_terms *terms = &explanation->terms;
-    for (size_t i = 0; i < count; i++)
-        say_one(document, explanation, &explanation->advice[i]);
+    for (size_t i = 0; i < explanation->advice_count && !(is_brief && i > 0); i++) {
+        const vs_advice *advice = &explanation->advice[i];
+        vs_edit_word second;
+        say_one(document, explanation, advice,
+                is_brief && vs_edit_word_at(advice->edit, 1, &second));
+    }
     size_t tried = explanation->changes_tried;
     if (explanation->advice_count == 0 && tried > 0)
         vs_say(document, VS_PART_TEXT, "No advice: of %s change%s considered, none is shown to %s.",
@@ -130,10 +135,10 @@ static void say_plan(vs_document *document, const vs_explanation *explanation, s
 
 void vs_say_advice(vs_document *document, const vs_explanation *explanation)
 {
-    say_plan(document, explanation, explanation->advice_count);
+    say_plan(document, explanation, false);
 }
 
 void vs_say_first_advice(vs_document *document, const vs_explanation *explanation)
 {
-    say_plan(document, explanation, explanation->advice_count > 0);
+    say_plan(document, explanation, true);
 }
