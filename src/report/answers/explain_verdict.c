@@ -238,6 +238,11 @@ static void say_shrink(vs_document *document, const vs_explanation *explanation)
     bool is_sure = failure->certain || failure->least_need > failure->bound_high;
     vs_say_more(document, ", and %sno allocator setting can help: ", is_sure ? "" : "most likely ");
     say_size(document, explanation);
+    if (failure->bound_high && failure->size > failure->bound_high &&
+        failure->growth < NOTABLE_GROWTH) {
+        vs_say_more(document, " One request alone is too large: make that tensor smaller.");
+        return;
+    }
     if (failure->growth >= NOTABLE_GROWTH)
         vs_say_more(document, " This batch is %u.%u times as large as the last.",
                     (unsigned)(failure->growth * 10 + 0.5) / 10,
