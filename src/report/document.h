@@ -47,7 +47,7 @@ struct vs_document {
     VS_ARRAY(vs_tap_test) tests;
     json_t *page;   /* with plots: the values for the template of an HTML page, */
     json_t *plot;   /* and of an SVG file */
-    json_t *figure; /* without those: the values of a plot above the prose and tables in HTML */
+    json_t *figure; /* without those: the values of plots beside the prose and tables in HTML */
 
     /* In an answer about a job. */
     vs_short_text subject; /* what to call the GPU, such as "rank 2" */

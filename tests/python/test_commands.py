@@ -83,6 +83,31 @@ def test_a_list_of_segments_is_one_source():
     assert vramsim.explain(segments).gpus[0].reserved == reserved
 
 
+@pytest.mark.parametrize("function", [vramsim.explain, vramsim.fit, vramsim.tune])
+def test_ranks_in_memory_get_the_answer_of_their_files(function):
+    names = ["snapshot-0", "snapshot-1"]
+    for name, path in zip(names, GRU):
+        Path(name).write_bytes(Path(path).read_bytes())
+    expected = function(names).to_dict()
+    for name in names:
+        os.remove(name)
+    result = function([snapshot_of(path) for path in GRU])
+    assert result.to_dict() == expected
+    assert "vramsim explain" not in repr(result)
+
+
+def test_a_request_larger_than_the_card_is_itself_at_fault():
+    Path("job.trace").write_text("alloc a 64MiB\nalloc b 256GiB\n")
+    assert "request alone" in repr(vramsim.explain("job.trace", capacity="4GiB"))
+    assert "request alone" not in repr(
+        vramsim.explain("job.trace", capacity=f"{(256 << 10) + 2}MiB")
+    )
+
+
+def test_a_whole_float_is_a_size():
+    assert vramsim.replay(KEEP, policies="torch", capacity=24e9).runs[0].capacity == 24 * 10**9
+
+
 def test_labels_are_stored_and_compared():
     for label, path in zip(("old", "new"), DECODERS):
         vramsim.replay(path, policies="recorded", label=label, name="decoder")
@@ -96,6 +121,7 @@ def test_labels_are_stored_and_compared():
         ({"weights": [1.0]}, {}, "snapshot"),
         (KEEP + "\0", {}, "null character"),
         ([], {}, "give a trace"),
+        (None, {}, "not NoneType"),
         (KEEP, {"capacity": "plenty"}, "plenty"),
         (KEEP, {"capacity": -1}, "-1"),
         (KEEP, {"capacity": 0}, "above 0"),
@@ -164,6 +190,17 @@ def test_a_page_has_maps_only_of_the_trace_that_was_replayed():
     assert "30 MiB" in outdated.to_html() and "70 MiB" not in outdated.to_html()
     assert pickle.loads(pickle.dumps(drawn)).to_html() == drawn.to_html()
     assert os.listdir() == ["job.trace"]
+
+
+@pytest.mark.parametrize("read", [str, snapshot_of])
+@pytest.mark.parametrize("paths", [GRU[1:], GRU])
+def test_an_explanation_keeps_its_words_and_gains_the_plots(paths, read):
+    result = vramsim.explain([read(path) for path in paths], at="end")
+    plain, drawn = pickle.loads(pickle.dumps(result)).to_html(), result.to_html()
+    assert "Inside the peak" not in plain and "Inside the peak" in drawn
+    words = plain.partition("<main>")[2].partition("</main>")[0].strip()
+    assert words and words in drawn
+    assert drawn.count("<article") == 1
 
 
 def test_tables():

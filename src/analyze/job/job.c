@@ -10,11 +10,16 @@ bool vs_is_job(const vs_batch *batch)
     return batch->input_count > 1 || (batch->input_count == 1 && vs_input_is_folder(batch->inputs));
 }
 
+static vs_input input_of(const vs_rank *rank)
+{
+    return rank->given ? (vs_input){.trace = rank->given} : (vs_input){rank->trace};
+}
+
 /* The batch of the worst rank alone. It points to `input`. */
 static vs_batch batch_of_worst(const vs_batch *batch, const vs_job *job, vs_input *input)
 {
     vs_batch one = *batch;
-    *input = (vs_input){job->worst->trace};
+    *input = input_of(job->worst);
     one.inputs = input;
     one.input_count = 1;
     one.has_gpu = true;
@@ -133,7 +138,7 @@ static vs_status try_on_every_rank(const vs_batch *batch, vs_job *job, vs_error 
         return vs_fail_no_memory(error);
     const char *policies[VS_MOST_SHOWN];
     for (size_t i = 0; i < job->rank_count; i++)
-        inputs[i].path = job->ranks[i].trace;
+        inputs[i] = input_of(&job->ranks[i]);
     for (size_t i = 0; i < tuning->candidate_count; i++)
         policies[i] = tuning->candidates[i].need.policy;
     vs_batch all = {inputs,

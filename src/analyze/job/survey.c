@@ -77,6 +77,7 @@ static vs_status look_at(const survey *surveying, const vs_batch_item *item, fin
     options.policy = surveying->batch->policy_count ? surveying->batch->policies[0] : NULL;
     VS_TRY(vs_replay(item->trace, &options, &run, error));
     found->rank = (vs_rank){.trace = strdup(item->name),
+                            .given = surveying->batch->inputs[item->input].trace,
                             .gpu = gpu->number,
                             .oom = run->oom || run->coverage & VS_COVERAGE_CUT_SHORT,
                             .peak_reserved = run->metrics.peak_reserved};
@@ -257,7 +258,7 @@ static vs_status run_survey(survey *surveying, vs_error *error)
 {
     vs_batch each = *surveying->batch;
     for (size_t i = 0; i < each.input_count; i++) {
-        if (each.inputs[i].trace || vs_equal(vs_input_name(&each.inputs[i]), "-"))
+        if (!each.inputs[i].trace && vs_equal(vs_input_name(&each.inputs[i]), "-"))
             return vs_fail(error, VS_BAD_INPUT, "the ranks of a job must be files");
     }
     surveying->files = vs_zeroed(each.input_count, sizeof(vs_rank_file));

@@ -46,4 +46,9 @@ VS_API void vs_details_free(vs_details *details);
 VS_API vs_status vs_document_draw(vs_document *document, const vs_details *details,
                                   vs_error *error);
 
+/* For another answer about the same runs, such as an explanation: its page keeps its prose and
+ * tables, and the plots follow them. The details are those of VS_PLOT_ALL. */
+VS_API vs_status vs_document_append_plots(vs_document *document, const vs_details *details,
+                                          vs_error *error);
+
 #endif

@@ -11,6 +11,7 @@ typedef struct vs_rank {
     int rank; /* the number after "rank" in its path, or in which the paths differ; else its place
                */
     char *trace;
+    const vs_trace *given; /* the caller's; NULL for a file */
     int gpu;
     bool oom;               /* the replay runs out of memory, or the recording did */
     uint64_t peak_reserved; /* under the batch's first policy and its conditions */
@@ -47,8 +48,8 @@ typedef struct vs_job {
 /* Whether the batch has a folder, or several inputs. */
 VS_API bool vs_is_job(const vs_batch *batch);
 
-/* Like vs_explain, vs_find_fits and vs_tune. The inputs are files and folders; what a folder holds
- * besides traces is passed over. Only a trace for each thread is in memory at a time. */
+/* Like vs_explain, vs_find_fits and vs_tune. What a folder holds besides traces is passed over. Of
+ * the files, only one for each thread is in memory at a time. */
 VS_API vs_status vs_explain_job(const vs_batch *batch, const vs_explain_options *options,
                                 vs_job **job, vs_error *error);
 VS_API vs_status vs_fit_job(const vs_batch *batch, const vs_fit_options *options, vs_job **job,
@@ -61,8 +62,8 @@ VS_API void vs_job_free(vs_job *job);
 VS_API vs_status vs_job_document(const vs_job *job, size_t top, vs_document **document,
                                  vs_error *error);
 
-/* For a job from vs_explain_job: the same JSON, but one screen of text. That ends in the command
- * that explains the worst rank in full, with `arguments` after its path. */
+/* For a job from vs_explain_job: the same JSON, but one screen of text. If the worst rank is a
+ * file, that ends in the command that explains it in full, with `arguments` after its path. */
 VS_API vs_status vs_brief_job_document(const vs_job *job, const char *const *arguments,
                                        size_t argument_count, vs_document **document,
                                        vs_error *error);

@@ -223,6 +223,8 @@ vs_status vs_brief_job_document(const vs_job *job, const char *const *arguments,
         return vs_document_finish(made, document, error);
     VS_EACH (explanation, job->explanations)
         view_briefly(made, *explanation);
+    if (job->worst->given)
+        return vs_document_finish(made, document, error);
     vs_say(made, VS_PART_TEXT, "For rank %d in full:", job->worst->rank);
     vs_say(made, VS_PART_CODE, "vramsim explain");
     say_word(made, job->worst->trace);

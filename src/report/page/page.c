@@ -245,3 +245,14 @@ vs_status vs_document_draw(vs_document *document, const vs_details *details, vs_
     vs_document_clear(&values);
     return status;
 }
+
+vs_status vs_document_append_plots(vs_document *document, const vs_details *details,
+                                   vs_error *error)
+{
+    VS_TRY(vs_document_draw(document, details, error));
+    json_object_del(document->page, "opening");
+    json_decref(document->figure);
+    document->figure = document->page;
+    document->page = NULL;
+    return VS_OK;
+}

@@ -20,9 +20,9 @@ class Options(TypedDict, total=False):
     """The keywords of every function but `info`."""
 
     policies: Words
-    capacity: int | str | None
-    limit: int | str | None
-    total_memory: int | str | None
+    capacity: float | str | None
+    limit: float | str | None
+    total_memory: float | str | None
     what_if: Words
     profile: PathLike | None
     gpu: int | None
@@ -43,10 +43,10 @@ def flatten(sources: Iterable[Any]) -> list[Source]:
     return flat
 
 
-def as_trace(source: Source) -> Trace:
+def as_trace(source: Source, name: str = "snapshot") -> Trace:
     if isinstance(source, Recording):
         return source.trace
-    return source if isinstance(source, Trace) else Trace(source)
+    return source if isinstance(source, Trace) else Trace(source, name)
 
 
 def whole_number(name: str, value: int, most: int = 2**31 - 1) -> int:
@@ -78,8 +78,7 @@ class Batch:
         self.c = self.new("vs_batch *")
         self.set_inputs(flatten(sources))
         self.set_conditions(options)
-        policies = [self.string(policy) for policy in as_list(options.get("policies", ()))]
-        self.c.policies, self.c.policy_count = self.new("char *[]", policies), len(policies)
+        self.set_policies(options.get("policies", ()))
         self.c.edits = edit_flags(options.get("what_if", ()))
         gpu = options.get("gpu")
         self.c.has_gpu, self.c.gpu = gpu is not None, whole_number("gpu", gpu or 0)
@@ -106,7 +105,19 @@ class Batch:
             elif isinstance(source, os.PathLike):
                 self.c.inputs[index].path = self.string(source)
             else:
-                self.c.inputs[index].trace = self.keep(as_trace(source))._handle
+                name = f"snapshot-{index}" if len(sources) > 1 else "snapshot"
+                self.c.inputs[index].trace = self.keep(as_trace(source, name))._handle
+
+    def keep_only(self, rank: Any) -> None:
+        """Leaves the input and the GPU of one vs_rank."""
+        path = None if rank.given else library().ffi.string(rank.trace)
+        source = {"trace": rank.given} if rank.given else {"path": self.new("char[]", path)}
+        self.c.inputs, self.c.input_count = self.new("vs_input *", source), 1
+        self.c.has_gpu, self.c.gpu = True, rank.gpu
+
+    def set_policies(self, names: Words) -> None:
+        policies = [self.string(policy) for policy in as_list(names)]
+        self.c.policies, self.c.policy_count = self.new("char *[]", policies), len(policies)
 
     def set_conditions(self, options: Options) -> None:
         c = library()

@@ -19,6 +19,8 @@ T = TypeVar("T")
 class Error(Exception):
     """Bad input, or something that this machine lacks. The message names the cause."""
 
+    __module__ = "vramsim"  # as tracebacks name it
+
 
 class Library:
     """Its attributes are the library's functions and constants."""
@@ -67,11 +69,13 @@ def encode(text: PathLike) -> bytes:
     return encoded
 
 
-def parse_size(size: int | str | None) -> int:
+def parse_size(size: float | str | None) -> int:
     """Bytes, or text such as "24GiB". None is 0."""
     c = library()
     if size is None:
         return 0
+    if isinstance(size, float) and size.is_integer():  # such as 24e9
+        size = int(size)
     parsed = int(c.make(c.vs_parse_size, encode(str(size))))
     if parsed == 0:
         raise Error("a size must be above 0; leave it out for no bound")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Callable
 
@@ -54,16 +55,21 @@ def timeline_of(runs: Iterable[Any]) -> list[Row]:
     return rows
 
 
+def result_of(document: Any, runs: Iterable[Any]) -> Result:
+    c = library()
+    formats = (c.VS_FORMAT_JSON, c.VS_FORMAT_TABLE, c.VS_FORMAT_HTML)
+    json_text, text, page = (render(document, output_format) for output_format in formats)
+    return Result(json_text, text, page, timeline_of(runs))
+
+
 def to_result(document: Any, runs: Iterable[Any] = (), plots: Any = None) -> Result:
     """Takes over the document. `plots` are the vs_detail_options of its page."""
     c = library()
     with freeing(document, c.vs_document_free):
-        json_text, text = render(document, c.VS_FORMAT_JSON), render(document, c.VS_FORMAT_TABLE)
-        details = c.make(c.vs_find_details, plots) if plots else c.ffi.NULL
-        with freeing(details, c.vs_details_free):
-            if details:
+        if plots:
+            with freeing(c.make(c.vs_find_details, plots), c.vs_details_free) as details:
                 c.call(c.vs_document_draw, document, details)
-            return Result(json_text, text, render(document, c.VS_FORMAT_HTML), timeline_of(runs))
+        return result_of(document, runs)
 
 
 def plots_of(batch: Batch, **subject: Any) -> Any:
@@ -97,52 +103,64 @@ def replay(
     **options: Unpack[Options],
 ) -> Result:
     """What each policy does with each trace. With `label` or `db`, the runs are stored."""
-    batch = Batch(sources, options)
+    c, batch = library(), Batch(sources, options)
     batch.c.workload = batch.string(name)
     batch.c.database = batch.string(default_database() if db is None and label is not None else db)
     batch.c.replay.device = batch.string(None if device == "sim" else device)
     batch.c.replay.check, batch.c.replay.touch = bool(check), bool(touch)
 
-    result = batch.run(lambda: replay_batch(batch, label, draws=False))
-    if device == "sim":
-        digests = [run.digest for run in result.runs]
-        result._draw = lambda: batch.run(lambda: draw_runs(batch, label, digests))
+    def work() -> Result:
+        with replaying(batch, label) as runs:
+            made = [runs.items[index] for index in range(runs.count)]
+            document = c.make(c.vs_runs_document, runs, c.VS_RUNS_SIDE_BY_SIDE)
+            if device != "sim":
+                return to_result(document, made)
+            return to_lazy_result(document, made, batch, c.vs_document_draw, label)
+
+    return batch.run(work)
+
+
+@contextlib.contextmanager
+def replaying(batch: Batch, label: str | None) -> Iterator[Any]:
+    c = library()
+    with freeing(batch.new("vs_run_list *"), c.vs_run_list_clear) as runs:
+        c.call(c.vs_replay_batch, batch.c, batch.string(label), runs)
+        yield runs
+
+
+def to_lazy_result(
+    document: Any, runs: list[Any], batch: Batch, add_plots: Any, label: str | None = None
+) -> Result:
+    """Takes over the document. Its plots take more replays, so they wait until it is shown."""
+    c = library()
+    document = c.ffi.gc(document, c.vs_document_free)
+    digests = {run.digest for run in runs}
+    drawing = threading.Lock()  # an interrupted drawing may still be at work
+
+    def draw() -> str:
+        with drawing, contextlib.ExitStack() as made:
+            # The details are found from stored traces.
+            folder = made.enter_context(tempfile.TemporaryDirectory())
+            batch.c.database = batch.string(f"{folder}/runs.db")
+            again = made.enter_context(replaying(batch, label))
+            if not digests <= {again.items[index].digest for index in range(again.count)}:
+                raise Error("the traces have changed")
+            plots = plots_of(batch, runs=again)
+            plots.store = c.make(c.vs_store_open, batch.c.database, c.VS_STORE_READ)
+            made.callback(c.vs_store_close, plots.store)
+            details = c.make(c.vs_find_details, plots)
+            made.callback(c.vs_details_free, details)
+            c.call(add_plots, document, details)
+            return render(document, c.VS_FORMAT_HTML)
+
+    result = result_of(document, runs)
+    result._draw = lambda: batch.run(draw)
     return result
 
 
-def replay_batch(batch: Batch, label: str | None, draws: bool) -> Result:
-    """With `draws`, the page has plots, from the traces in the batch's database."""
+def answer_for_job(batch: Batch, find: Any, options: Any) -> Result:
     c = library()
-    with contextlib.ExitStack() as made:
-        runs = made.enter_context(freeing(batch.new("vs_run_list *"), c.vs_run_list_clear))
-        c.call(c.vs_replay_batch, batch.c, batch.string(label), runs)
-        plots = None
-        if draws:
-            plots = plots_of(batch, runs=runs)
-            plots.store = c.make(c.vs_store_open, batch.c.database, c.VS_STORE_READ)
-            made.callback(c.vs_store_close, plots.store)
-        document = c.make(c.vs_runs_document, runs, c.VS_RUNS_SIDE_BY_SIDE)
-        return to_result(document, (runs.items[index] for index in range(runs.count)), plots)
-
-
-def draw_runs(batch: Batch, label: str | None, digests: list[str]) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        batch.c.database = batch.string(f"{folder}/runs.db")
-        again = replay_batch(batch, label, draws=True)
-    if [run.digest for run in again.runs] != digests:
-        raise Error("the traces have changed")
-    return again.to_html()
-
-
-def answer_for_job(batch: Batch, find: Any, options: Any, top: int = 0) -> Result:
-    c = library()
-    return answer(
-        batch,
-        find,
-        options,
-        c.vs_job_free,
-        lambda job: to_result(c.make(c.vs_job_document, job, top)),
-    )
+    return answer(batch, find, options, c.vs_job_free, showing(c.vs_job_document, 0))
 
 
 def as_flags(keywords: dict[str, Any]) -> list[str]:
@@ -180,25 +198,36 @@ def explain(
     moment = {} if at is None else read_moment(at, batch)
     lines = 5 if top is None else whole_number("top", top)
 
-    def show_briefly(job: Any) -> Result:
-        flags = as_flags({"at": at, "no_advice": bool(no_advice), **options})
-        words = batch.new("char *[]", [batch.string(flag) for flag in flags])
-        return to_result(c.make(c.vs_brief_job_document, job, words, len(flags)))
+    def show_job(job: Any) -> Result:
+        if top is None and not stacks:
+            flags = as_flags({"at": at, "no_advice": bool(no_advice), **options})
+            words = batch.new("char *[]", [batch.string(flag) for flag in flags])
+            document = c.make(c.vs_brief_job_document, job, words, len(flags))
+        else:
+            document = c.make(c.vs_job_document, job, lines)
+        batch.keep_only(job.worst)
+        return to_explanation(document, job.explanations, batch)
 
     def show(found: Any) -> Result:
-        document = c.make(c.vs_explanations_document, found, lines)
-        return to_result(document, (found.items[index].run for index in range(found.count)))
+        return to_explanation(c.make(c.vs_explanations_document, found, lines), found, batch)
 
     asked = batch.new("vs_explain_options *", {**own, **moment})
-    if c.vs_is_job(batch.c) and top is None and not stacks:
-        return answer(batch, c.vs_explain_job, asked, c.vs_job_free, show_briefly)
     if c.vs_is_job(batch.c):
-        return answer_for_job(batch, c.vs_explain_job, asked, lines)
+        return answer(batch, c.vs_explain_job, asked, c.vs_job_free, show_job)
     return answer(batch, c.vs_explain, asked, c.vs_explanations_free, show)
 
 
-def showing(make_document: Any) -> Callable[[Any], Result]:
-    return lambda found: to_result(library().make(make_document, found))
+def to_explanation(document: Any, found: Any, batch: Batch) -> Result:
+    runs = [found.items[index].run for index in range(found.count) if found.items[index].run]
+    if not runs:  # as for a log
+        return to_result(document)
+    if not batch.c.policy_count:
+        batch.set_policies("recorded")
+    return to_lazy_result(document, runs, batch, library().vs_document_append_plots)
+
+
+def showing(make_document: Any, *arguments: Any) -> Callable[[Any], Result]:
+    return lambda found: to_result(library().make(make_document, found, *arguments))
 
 
 def fit(*sources: Sources, exhaustive: bool = False, **options: Unpack[Options]) -> Result:

@@ -6,7 +6,7 @@ import os
 import pickle
 from typing import Any, Union
 
-from ._library import PathLike, encode, interruptibly, library
+from ._library import Error, PathLike, encode, interruptibly, library
 
 Snapshot = dict[str, Any]
 
@@ -26,9 +26,11 @@ class Trace:
         if isinstance(source, bytes):
             self.name = name
             call = (c.vs_trace_parse, source, len(source), encode(name))
-        else:
+        elif isinstance(source, (str, os.PathLike)):
             self.name = os.fspath(source)
             call = (c.vs_trace_open, encode(source))
+        else:
+            raise Error(f"a trace is a path, a snapshot or bytes, not {type(source).__name__}")
         self._handle = interruptibly(lambda: c.ffi.gc(c.make(*call), c.vs_trace_free))
 
     def to_bytes(self) -> bytes:
