@@ -99,7 +99,7 @@ static uint64_t find_size(const example_set *set, const vs_step_request *request
     else if (set->largest && varied(request))
         change = change_by_history(set, request);
     return (uint64_t)fmin(fmax(round((double)request->sizes[0] * change), 1),
-                          (double)(VS_SIZE_LIMIT / 2));
+                          (double)VS_SIZE_LIMIT / 2);
 }
 
 /* Layers repeat, so few histories are distinct. `sized` maps each to its first request. */
