@@ -22,7 +22,7 @@ is "ranks sort by number, and a log is passed over" "$(query '[.ranks[].rank]' e
     "$(jq -nc '[range(11)]')"
 contains "the difference is named" "$(prose explain run)" "above all activations"
 screen=$(vramsim explain run --limit 900MiB)
-compares "the text fits one screen" "$(wc -l <<<"$screen")" -le 30
+is "the text fits one screen" "$(awk 'END { print (NR > 1 && NR <= 30) }' <<<"$screen")" 1
 lacks "and speaks of the rank, not its GPU" "$screen" "GPU 0"
 contains "it ends in the command for the rest" "$screen" "vramsim explain run/run7-rank10.zst --limit=900MiB"
 is "JSON stays whole" "$(query .gpus explain run)" "$(query .gpus explain run/run7-rank10.zst)"
