@@ -151,8 +151,11 @@ def test_results_and_errors_cross_processes():
     assert results[0].gpus[0].verdict == "ok"
 
 
-def test_an_interrupt_cancels_the_rest():
+def test_an_interrupt_cancels_the_rest(request):
     """The first input is a pipe, so the library is at work until this test lets it go on."""
+    # A shell starts its background jobs with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     os.mkfifo("first.trace")
     os.mkfifo("second.trace")
     writers = []
