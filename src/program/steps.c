@@ -186,6 +186,8 @@ static uint32_t find_first_start(const vs_program *program, uint32_t last_reques
 
 bool vs_find_steps(vs_program *program)
 {
+    if (program->phases.count == 0)
+        return true;
     size_t count = mark_optimizers(program);
     bool shows_optimizer = count > 1;
     join_turns(program);
