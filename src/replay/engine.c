@@ -205,5 +205,9 @@ vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backen
     vs_checker_clear(&engine.checker);
     vs_driver_close(&engine.driver);
     free(engine.slots);
+    if (!(pass->keep & VS_KEEP_PLACEMENTS)) {
+        free(result->placements.items);
+        memset(&result->placements, 0, sizeof result->placements);
+    }
     return status;
 }
