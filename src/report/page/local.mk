@@ -68,6 +68,7 @@ page_assets = \
 	src/report/page/assets/timeline.js \
 	src/report/page/assets/timeline.svg \
 	src/report/page/assets/tips.js \
+	src/report/page/assets/x-axis.svg \
 	src/report/page/assets/y-axis.svg \
 	src/report/page/assets/zoom.js
 
