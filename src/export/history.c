@@ -218,7 +218,7 @@ static void write_request(history *h, const vs_pass *pass, const vs_event *event
 
 static void write_event(history *h, const vs_pass *pass, const vs_event *event)
 {
-    if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
+    if (vs_event_requests(event))
         write_request(h, pass, event);
     if (event->kind == VS_EVENT_FREE || event->kind == VS_EVENT_FREE_REQUESTED)
         request_free(h, event->subject);

@@ -18,11 +18,6 @@ bool vs_run_has_note(const vs_run *run, const char *note);
     "Garbage collection goes by the ages of cached blocks, which a recording begun mid-run does " \
     "not show."
 
-static inline bool vs_run_starts_afresh(const vs_run *run)
-{
-    return run->coverage & VS_COVERAGE_MID_RUN && !run->spec.recorded_start;
-}
-
 static inline bool vs_profile_is_known(const vs_profile *profile)
 {
     return profile->granularity != 0;

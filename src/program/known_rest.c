@@ -32,8 +32,7 @@ static const vs_allocation *next_request(const vs_gpu *gpu, cursor *at, uint32_t
     while (at->event < end) {
         const vs_event *event = &gpu->events.items[at->event];
         advance_to(gpu, at, at->event + 1);
-        if (vs_event_is_needed(event) &&
-            (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED))
+        if (vs_event_is_needed(event) && vs_event_requests(event))
             return &gpu->allocations.items[event->subject];
     }
     return NULL;

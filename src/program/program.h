@@ -89,11 +89,6 @@ static inline const vs_loop *vs_main_loop(const vs_program *program)
     return program->steps.bounds.count ? &program->steps : &program->passes;
 }
 
-static inline bool vs_event_requests(const vs_event *event)
-{
-    return event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED;
-}
-
 static inline const vs_caller *vs_caller_of(const vs_program *program, uint32_t allocation)
 {
     return &program->callers[program->gpu->allocations.items[allocation].stack];

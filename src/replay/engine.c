@@ -111,7 +111,7 @@ static vs_status note_oom(vs_engine *engine, uint64_t size_at_start)
     if (engine->event == VS_NONE)
         return VS_OK;
     const vs_event *event = &engine->pass->gpu->events.items[engine->event];
-    if (event->kind != VS_EVENT_ALLOCATE && event->kind != VS_EVENT_FAILED)
+    if (!vs_event_requests(event))
         return vs_fail(engine->error, VS_POLICY_FAULT,
                        "the policy reported a full device outside a request");
     result->oom_event = engine->event;

@@ -210,7 +210,7 @@ static void get_events(decoder *decoding, vs_gpu *gpu)
     REPEAT (decoding, i, VS_EVENT_LIMIT) {
         uint64_t code = get_at_most(decoding, VS_MODE_COUNT * VS_BINARY_MODE_STEP - 1);
         vs_event event = {.kind = code % VS_BINARY_MODE_STEP};
-        if (event.kind == VS_EVENT_ALLOCATE || event.kind == VS_EVENT_FAILED) {
+        if (vs_event_requests(&event)) {
             vs_allocation allocation = get_allocation(decoding, &address);
             BUILD(decoding, vs_gpu_add_request(gpu, event.kind, allocation, decoding->error));
             if (decoding->status == VS_OK)

@@ -152,7 +152,7 @@ static void put_events(encoder *encoding, const vs_gpu *gpu)
     uint64_t born = gpu->initial_blocks.count;
     put(encoding, gpu->events.count);
     VS_EACH (event, &gpu->events) {
-        if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED) {
+        if (vs_event_requests(event)) {
             put(encoding, event->kind + (uint64_t)event->mode * VS_BINARY_MODE_STEP);
             put_allocation(encoding, &gpu->allocations.items[born++], &address);
         } else {

@@ -34,10 +34,8 @@ static bool copy_text(const vs_trace *trace, vs_trace *copy)
 static bool copy_history(const vs_gpu *source, uint32_t end, vs_gpu *gpu)
 {
     size_t allocations = source->initial_blocks.count;
-    for (uint32_t i = 0; i < end; i++) {
-        uint8_t kind = source->events.items[i].kind;
-        allocations += kind == VS_EVENT_ALLOCATE || kind == VS_EVENT_FAILED;
-    }
+    for (uint32_t i = 0; i < end; i++)
+        allocations += vs_event_requests(&source->events.items[i]);
     size_t seen = 0;
     while (seen < source->observations.count && source->observations.items[seen].event < end)
         seen++;

@@ -116,7 +116,7 @@ static vs_status write_event(writer *writing, vs_event event)
         return vs_gpu_add_event(gpu, event.kind, event.subject, event.stream, writing->error);
     vs_allocation allocation = writing->editor->allocations.items[event.subject].allocation;
     uint32_t *number = &writing->numbers[event.subject];
-    if (event.kind == VS_EVENT_ALLOCATE || event.kind == VS_EVENT_FAILED) {
+    if (vs_event_requests(&event)) {
         if (allocation.size == 0)
             return VS_OK;
         *number = event.kind == VS_EVENT_ALLOCATE ? (uint32_t)gpu->allocations.count : VS_NONE;

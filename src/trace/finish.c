@@ -159,7 +159,7 @@ static vs_status track_event(tracker *tracking, vs_event *event)
     if (!names_what_exists(tracking, event))
         return vs_fail(tracking->error, VS_BAD_INPUT, "it names something that does not exist");
     tracking->gpu->mark_count += event->kind == VS_EVENT_MARK;
-    if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
+    if (vs_event_requests(event))
         return track_request(tracking, event);
     return vs_event_names_allocation(event) ? track_free(tracking, event) : VS_OK;
 }

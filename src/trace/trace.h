@@ -190,6 +190,11 @@ static inline bool vs_event_names_allocation(const vs_event *event)
     return event->kind <= VS_EVENT_FAILED;
 }
 
+static inline bool vs_event_requests(const vs_event *event)
+{
+    return event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED;
+}
+
 /* False for the events of a block that the program can run without. */
 static inline bool vs_event_is_needed(const vs_event *event)
 {

@@ -8,7 +8,7 @@ static vs_stream working_stream(const vs_explain_state *state)
     uint64_t end = state->explanation->event + state->explanation->has_event;
     while (end-- > 0) {
         const vs_event *event = &gpu->events.items[end];
-        if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
+        if (vs_event_requests(event))
             return gpu->allocations.items[event->subject].stream;
     }
     return 0;

@@ -52,7 +52,7 @@ static void mark_last_request(vs_gpu *gpu)
     uint64_t size = 0;
     for (size_t i = gpu->events.count; i-- > 0;) {
         vs_event *event = &gpu->events.items[i];
-        if (event->kind != VS_EVENT_ALLOCATE && event->kind != VS_EVENT_FAILED)
+        if (!vs_event_requests(event))
             continue;
         uint64_t earlier = gpu->allocations.items[event->subject].size;
         if (size != 0 && (event->kind != VS_EVENT_FAILED || !is_about_half(size, earlier)))

@@ -55,7 +55,7 @@ static void find_lifetimes(planner *plan, bool with_optional)
         const vs_event *event = &gpu->events.items[now - 1];
         if (event->mode == VS_MODE_GAP || (!with_optional && is_optional(gpu, event)))
             continue;
-        if (event->kind == VS_EVENT_ALLOCATE || event->kind == VS_EVENT_FAILED)
+        if (vs_event_requests(event))
             begin_block(plan, event, now);
         else if (event->kind == VS_EVENT_FREE || event->kind == VS_EVENT_FREE_COMPLETED)
             plan->blocks[event->subject].end = now;
