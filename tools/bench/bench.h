@@ -26,7 +26,6 @@ void bench_policies(const bench *setup);
 void bench_binary(const bench *setup);
 void bench_pickle(const bench *setup);
 void bench_json(const bench *setup);
-void bench_tune(const bench *setup);
 void bench_threads(const bench *setup);
 void bench_scaling(const bench *setup);
 void bench_huge(const bench *setup);

@@ -18,66 +18,7 @@ static void add_costs(const bench *setup, costs *spent)
     vs_cell(setup->results, "%.0f MiB", median(&spent->peak_bytes) / VS_MIB);
 }
 
-/* Every such target also asks for at most a quarter of Python's memory. */
-static void add_race(const bench *setup, const char *what, costs *ours, costs *python,
-                     unsigned wanted)
-{
-    double speed = median(&python->seconds) / median(&ours->seconds);
-    double share = median(&ours->peak_bytes) / median(&python->peak_bytes);
-    char target[32];
-    (void)snprintf(target, sizeof target, "%ux, 25%%", wanted);
-    vs_cell(setup->results, "%s", what);
-    add_costs(setup, ours);
-    add_costs(setup, python);
-    vs_cell(setup->results, "%.1fx", speed);
-    vs_cell(setup->results, "%s", vs_percent_text(share).text);
-    cell_target(setup, target, speed >= wanted && share <= 0.25);
-}
-
-static void start_race(const bench *setup)
-{
-    const recording *largest = &VS_LAST(&setup->recordings);
-    unpack_recording(largest, PICKLE);
-    vs_say(setup->results, VS_PART_TEXT, "%s, %s entries.", largest->name,
-           VS_COUNT(largest->entries));
-    vs_table(setup->results, "Work|>vramsim|>Memory|>Python's load|>Memory|>Speed|>Share|Target");
-}
-
-void bench_pickle(const bench *setup)
-{
-    costs python = {0};
-    costs info = {0};
-    costs replay = {0};
-    costs explain = {0};
-    start_race(setup);
-    for (unsigned round = 0; round < setup->rounds; round++) {
-        run_python_load("pickle", PICKLE, &python);
-        run_command(WORDS(setup->vramsim, "info", PICKLE), -1, &info);
-        remove_database(DATABASE);
-        run_command(WORDS(setup->vramsim, "replay", PICKLE, FOUR_POLICIES, "--db", DATABASE), -1,
-                    &replay);
-        run_command(WORDS(setup->vramsim, "explain", PICKLE), -1, &explain);
-    }
-    add_race(setup, "read", &info, &python, 5);
-    add_race(setup, "read, replay 4 policies, store", &replay, &python, 3);
-    add_race(setup, "explain, with advice", &explain, &python, 3);
-}
-
-/* JSON spells out every stack. A million entries take gigabytes, so there is one round. */
-void bench_json(const bench *setup)
-{
-    static const char to_json[] = "import json, pickle, sys\n"
-                                  "snapshot = pickle.load(open(sys.argv[1], 'rb'))\n"
-                                  "open(sys.argv[2], 'w').write(json.dumps(snapshot))\n";
-    costs python = {0};
-    costs info = {0};
-    start_race(setup);
-    run_command(WORDS("python3", "-c", to_json, PICKLE, JSON), -1, NULL);
-    run_python_load("json", JSON, &python);
-    run_command(WORDS(setup->vramsim, "info", JSON), -1, &info);
-    (void)remove(JSON);
-    add_race(setup, "read", &info, &python, 3);
-}
+/* Threads */
 
 static const recording *nearest_in_size(const bench *setup, double entries)
 {
@@ -88,28 +29,6 @@ static const recording *nearest_in_size(const bench *setup, double entries)
     }
     return nearest;
 }
-
-void bench_tune(const bench *setup)
-{
-    const recording *source = nearest_in_size(setup, 100000);
-    costs python = {0};
-    costs tune = {0};
-    unpack_recording(source, PICKLE);
-    for (unsigned round = 0; round < setup->rounds; round++) {
-        run_python_load("pickle", PICKLE, &python);
-        run_command(WORDS(setup->vramsim, "tune", PICKLE), -1, &tune);
-    }
-    double loads = median(&tune.seconds) / median(&python.seconds);
-    vs_table(setup->results, "Trace|>Entries|>tune|>Memory|>pickle.load|>Memory|>Loads|Target");
-    vs_cell(setup->results, "%s", source->name);
-    vs_cell_count(setup->results, source->entries);
-    add_costs(setup, &tune);
-    add_costs(setup, &python);
-    vs_cell(setup->results, "%.1f", loads);
-    cell_target(setup, "20", loads <= 20);
-}
-
-/* Threads */
 
 enum {
     MANY = 32
@@ -126,11 +45,12 @@ static void add_words(command *line, const char *const *words)
         line->words[line->count++] = *words++;
 }
 
-static void race_threads(const bench *setup, const char *what, command one)
+/* Starts a row, and returns how many times as fast two threads are by the clock. */
+static double race_threads(const bench *setup, const char *what, command one)
 {
     command two = one;
-    add_words(&one, WORDS("--db", DATABASE, "-j", "1"));
-    add_words(&two, WORDS("--db", DATABASE, "-j", "2"));
+    add_words(&one, WORDS("-j", "1"));
+    add_words(&two, WORDS("-j", "2"));
     costs on_one = {0};
     costs on_two = {0};
     for (unsigned round = 0; round < setup->rounds; round++) {
@@ -140,11 +60,23 @@ static void race_threads(const bench *setup, const char *what, command one)
         run_command(two.words, -1, &on_two);
     }
     double speed = median(&on_one.seconds) / median(&on_two.seconds);
-    vs_cell(setup->results, "%d %s", MANY, what);
+    vs_cell(setup->results, "%s", what);
     add_costs(setup, &on_one);
     add_costs(setup, &on_two);
     vs_cell(setup->results, "%.2fx", speed);
-    cell_target(setup, "1.7x", speed >= 1.7);
+    return speed;
+}
+
+/* One input and few policies leave little to share, but for the steps that can overlap. */
+static void race_overlap(const bench *setup)
+{
+    const char *largest = VS_LAST(&setup->recordings).path;
+    command info = {{setup->vramsim, "info", largest}, 3};
+    command replay = {{setup->vramsim, "replay", largest}, 3};
+    add_words(&replay, WORDS(FOUR_POLICIES, "--db", DATABASE));
+    vs_table(setup->results, "Compressed, by the clock|>One thread|>Memory|>Two|>Memory|>Speed");
+    (void)race_threads(setup, "info", info);
+    (void)race_threads(setup, "read, replay 4 policies, store", replay);
 }
 
 void bench_threads(const bench *setup)
@@ -161,8 +93,96 @@ void bench_threads(const bench *setup)
         add_words(&policies, WORDS("-p", names[i]));
         add_words(&traces, WORDS(typical));
     }
-    add_words(&traces, WORDS(FOUR_POLICIES));
+    add_words(&policies, WORDS("--db", DATABASE));
+    add_words(&traces, WORDS(FOUR_POLICIES, "--db", DATABASE));
     vs_table(setup->results, "Work|>One thread|>Memory|>Two|>Memory|>Speed|Target");
-    race_threads(setup, "policies", policies);
-    race_threads(setup, "traces", traces);
+    cell_target(setup, "1.7x", race_threads(setup, "32 policies", policies) >= 1.7);
+    cell_target(setup, "1.7x", race_threads(setup, "32 traces", traces) >= 1.7);
+}
+
+/* Against Python */
+
+/* Unpacks the largest recording as PICKLE. */
+static void unpack_largest(const bench *setup)
+{
+    const recording *largest = &VS_LAST(&setup->recordings);
+    unpack_recording(largest, PICKLE);
+    vs_say(setup->results, VS_PART_TEXT, "%s, %s entries.", largest->name,
+           VS_COUNT(largest->entries));
+}
+
+/* A load is the processor time of Python's pickle.load on the same file. */
+typedef struct goal {
+    const char *what;
+    const char *const *words;
+    double loads;
+    unsigned mebibytes; /* 0 if memory has no target */
+    costs spent;
+} goal;
+
+static void add_goal(const bench *setup, goal *work, double load)
+{
+    double seconds = median(&work->spent.processor_seconds);
+    double mebibytes = median(&work->spent.peak_bytes) / VS_MIB;
+    char target[32];
+    (void)snprintf(target, sizeof target, work->mebibytes ? "%.2f, %u MiB" : "%.2f", work->loads,
+                   work->mebibytes);
+    vs_cell(setup->results, "%s", work->what);
+    vs_cell(setup->results, "%.3f s", seconds);
+    vs_cell(setup->results, "%.0f MiB", mebibytes);
+    vs_cell(setup->results, "%.3f", seconds / load);
+    cell_target(setup, target,
+                seconds <= work->loads * load &&
+                    (!work->mebibytes || mebibytes <= work->mebibytes));
+}
+
+void bench_pickle(const bench *setup)
+{
+    const char *vramsim = setup->vramsim;
+    goal goals[] = {
+        {"info", WORDS(vramsim, "info", PICKLE, "-j", "1"), 0.05, 72},
+        {"read, replay 4 policies, store",
+         WORDS(vramsim, "replay", PICKLE, FOUR_POLICIES, "--db", DATABASE, "-j", "1"), 0.10, 72},
+        {"explain", WORDS(vramsim, "explain", PICKLE, "-j", "1"), 0.20},
+        {"fit", WORDS(vramsim, "fit", PICKLE, "-j", "1"), 0.20},
+        {"tune", WORDS(vramsim, "tune", PICKLE, "-j", "1"), 0.40},
+    };
+    costs python = {0};
+    unpack_largest(setup);
+    for (unsigned round = 0; round < setup->rounds; round++) {
+        run_python_load("pickle", PICKLE, &python);
+        remove_database(DATABASE);
+        for (size_t i = 0; i < VS_COUNT_OF(goals); i++)
+            run_command(goals[i].words, -1, &goals[i].spent);
+    }
+    double load = median(&python.processor_seconds);
+    vs_say(setup->results, VS_PART_TEXT, "One load is %.3f s of processor time, in %.0f MiB.", load,
+           median(&python.peak_bytes) / VS_MIB);
+    vs_table(setup->results, "Work, on one thread|>Processor|>Memory|>Loads|Target");
+    for (size_t i = 0; i < VS_COUNT_OF(goals); i++)
+        add_goal(setup, &goals[i], load);
+    race_overlap(setup);
+}
+
+/* JSON spells out every stack. A million entries take gigabytes, so there is one round. */
+void bench_json(const bench *setup)
+{
+    static const char to_json[] = "import json, pickle, sys\n"
+                                  "snapshot = pickle.load(open(sys.argv[1], 'rb'))\n"
+                                  "open(sys.argv[2], 'w').write(json.dumps(snapshot))\n";
+    costs python = {0};
+    costs info = {0};
+    unpack_largest(setup);
+    run_command(WORDS("python3", "-c", to_json, PICKLE, JSON), -1, NULL);
+    run_python_load("json", JSON, &python);
+    run_command(WORDS(setup->vramsim, "info", JSON), -1, &info);
+    (void)remove(JSON);
+    double speed = median(&python.seconds) / median(&info.seconds);
+    double share = median(&info.peak_bytes) / median(&python.peak_bytes);
+    vs_table(setup->results, ">info|>Memory|>json.load|>Memory|>Speed|>Share|Target");
+    add_costs(setup, &info);
+    add_costs(setup, &python);
+    vs_cell(setup->results, "%.1fx", speed);
+    vs_cell(setup->results, "%s", vs_percent_text(share).text);
+    cell_target(setup, "3x, 25%", speed >= 3 && share <= 0.25);
 }

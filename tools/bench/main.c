@@ -22,7 +22,6 @@ static const section SECTIONS[] = {
     {"binary", "The torch model against PyTorch's own allocator", bench_binary},
     {"pickle", "A pickle, against Python loading it", bench_pickle},
     {"json", "JSON, against Python loading it", bench_json},
-    {"tune", "Tuning", bench_tune},
     {"threads", "Two threads against one", bench_threads},
     {"scaling", "Growth", bench_scaling},
     {"huge", "A very large snapshot", bench_huge},

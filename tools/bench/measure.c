@@ -90,17 +90,20 @@ void run_python_load(const char *module, const char *path, costs *spent)
 {
     static const char script[] = "import os, struct, sys, time\n"
                                  "module = __import__(sys.argv[1])\n"
-                                 "start = time.perf_counter()\n"
+                                 "wall, own = time.perf_counter(), time.process_time()\n"
                                  "loaded = module.load(open(sys.argv[2], 'rb'))\n"
-                                 "seconds = time.perf_counter() - start\n"
+                                 "wall = time.perf_counter() - wall\n"
+                                 "own = time.process_time() - own\n"
                                  "with open(sys.argv[3], 'wb') as out:\n"
-                                 "    out.write(struct.pack('d', seconds))\n"
+                                 "    out.write(struct.pack('dd', wall, own))\n"
                                  "os._exit(0)\n";
     run_command(WORDS("python3", "-c", script, module, path, PYTHON_SECONDS), -1, spent);
     FILE *file = fopen(PYTHON_SECONDS, "rb");
-    double *seconds = &spent->seconds.values[spent->seconds.count - 1];
-    REQUIRE(file && fread(seconds, sizeof *seconds, 1, file) == 1);
+    double seconds[2];
+    REQUIRE(file && fread(seconds, sizeof seconds, 1, file) == 1);
     (void)fclose(file);
+    spent->seconds.values[spent->seconds.count - 1] = seconds[0];
+    spent->processor_seconds.values[spent->processor_seconds.count - 1] = seconds[1];
 }
 
 void run_apart(void (*work)(const void *context), const void *context)
