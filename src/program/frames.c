@@ -35,6 +35,8 @@ static const sign FUNCTIONS[] = {
     {"load", VS_FRAME_LOADS},
     {"load_file", VS_FRAME_LOADS},
     {"load_state_dict", VS_FRAME_LOADS},
+    {"capture_begin", VS_FRAME_CAPTURES},
+    {"rebuild_cuda_tensor", VS_FRAME_IPC},
     {"foreach_all_gather", VS_FRAME_GATHERS},
     {"foreach_all_gather_copy_out", VS_FRAME_GATHERS},
     {"_alloc_padded_unsharded_flat_param", VS_FRAME_GATHERS},
@@ -55,6 +57,7 @@ static const sign FILE_NAMES[] = {
     {"cache_utils.py", VS_FRAME_KV_CACHE},
     {"cache_engine.py", VS_FRAME_KV_CACHE},
     {"clip_grad.py", VS_FRAME_OPTIMIZER},
+    {"cudagraph_trees.py", VS_FRAME_GRAPH_TREES},
 };
 
 static bool is_separator(char byte)

@@ -24,7 +24,10 @@ enum {
     VS_FRAME_GATHERS = 1 << 14, /* FSDP's whole copy of sharded parameters */
     VS_FRAME_CUBLAS_WORKSPACE = 1 << 15,
     VS_FRAME_CUDNN_WORKSPACE = 1 << 16,
-    VS_FRAME_COMPILED = 1 << 17 /* code that torch.compile generated */
+    VS_FRAME_COMPILED = 1 << 17,    /* code that torch.compile generated */
+    VS_FRAME_CAPTURES = 1 << 18,    /* a CUDA graph */
+    VS_FRAME_GRAPH_TREES = 1 << 19, /* torch.compile's CUDA graphs */
+    VS_FRAME_IPC = 1 << 20          /* rebuilds a tensor from another process */
 };
 
 #define VS_FRAME_NOT_USER (VS_FRAME_NATIVE | VS_FRAME_TORCH | VS_FRAME_LIBRARY)

@@ -6,6 +6,8 @@ libinternal_la_SOURCES += \
 	src/program/callers.c \
 	src/program/demand.c \
 	src/program/demand.h \
+	src/program/deployable.c \
+	src/program/deployable.h \
 	src/program/forecast.c \
 	src/program/forecast.h \
 	src/program/frames.c \

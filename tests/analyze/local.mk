@@ -1,5 +1,6 @@
 answers_scripts = \
 	tests/analyze/advice.sh \
+	tests/analyze/any_allocator.sh \
 	tests/analyze/claims.sh \
 	tests/analyze/program.sh \
 	tests/analyze/explain.sh \

@@ -37,7 +37,7 @@ contains "with its trust" "$page" "predicted Simulated from the recorded request
 contains "and a line to paste" "$page" "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 contains "call sites come from the database alone" "$page" "grow.py:7 (step) 300 MiB 1"
 contains "one run is set against its tensors" "$(words report --name grow -p torch@2.11)" \
-    "The tensors themselves need 300 MiB, and torch@2.11 adds 300 MiB."
+    "No allocator could save more than 300 MiB (50.0%) of peak reserved, as the tensors need 300 MiB."
 contains "the first -p is the base" "$(words report --name grow -p $EXPANDABLE -p torch@2.11)" \
     "GPU 0 has 300 MiB reserved"
 

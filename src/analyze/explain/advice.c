@@ -1,16 +1,12 @@
 /* The plan: the recommended setting, then what-ifs from the cheapest to the dearest, as far as they
  * help in a replay. Those that cost time or GPUs are tried only where no setting will do. */
 #include "analyze/explain/state.h"
-#include "analyze/recommend/recommend.h"
 #include "base/text.h"
 #include "program/sites.h"
 #include "remedy/what_if.h"
 #include "replay/pool.h"
 
-#define NOTABLE_GAIN (20 * VS_MIB) /* one ordinary large segment */
-
 enum {
-    NOTABLE_SHARE = 20, /* a gain in memory counts from one part in this many */
     NOTABLE_SYNCS = 10, /* saved; they must also halve */
     FEWEST_OWN_FLUSHES = 3,
     SPARE_SHARE = 5, /* less than one part in this many is little to spare */
@@ -145,13 +141,6 @@ static vs_status try_change(void *context, size_t index, vs_error *error)
 
 /* Judging */
 
-/* 0 is unknown. */
-static bool is_notably_less(uint64_t size, uint64_t other)
-{
-    return size &&
-           vs_subtract_saturating(other, size) > vs_max(NOTABLE_GAIN, other / NOTABLE_SHARE);
-}
-
 /* A peak that cuDNN's trial workspaces may set is only what was there to take. */
 static bool helps(const advisor *work, const vs_trial *changed)
 {
@@ -164,9 +153,9 @@ static bool helps(const advisor *work, const vs_trial *changed)
     bool peak_counts = !vs_gpu_has_mode(work->state->gpu, VS_MODE_OPTIONAL) ||
                        explanation->breakdown[VS_SHARE_LIVE] <= explanation->floor;
     bool saves_syncs = before->syncs >= after->syncs + vs_max(after->syncs, NOTABLE_SYNCS);
-    return is_notably_less(changed->min_capacity, current->min_capacity) ||
-           (peak_counts && is_notably_less(after->peak_reserved, before->peak_reserved)) ||
-           (saves_syncs && !is_notably_less(before->peak_reserved, after->peak_reserved));
+    return vs_is_notably_less(changed->min_capacity, current->min_capacity) ||
+           (peak_counts && vs_is_notably_less(after->peak_reserved, before->peak_reserved)) ||
+           (saves_syncs && !vs_is_notably_less(before->peak_reserved, after->peak_reserved));
 }
 
 /* Whether a part of the change, or the same on fewer GPUs, is advised already. */
@@ -181,13 +170,6 @@ static bool is_overdone(const vs_explanation *explanation, const change *own)
     return false;
 }
 
-static vs_outcome outcome_of(const vs_trial *trial)
-{
-    return (vs_outcome){vs_verdict_of(trial->claims, trial->gets_through),
-                        trial->metrics.peak_reserved, trial->metrics.syncs, trial->min_capacity,
-                        trial->syncs_in_min_capacity};
-}
-
 /* Takes over the texts of `advice`. */
 static bool add_advice(const advisor *work, size_t set, vs_advice *advice, const vs_trial *trial)
 {
@@ -195,8 +177,8 @@ static bool add_advice(const advisor *work, size_t set, vs_advice *advice, const
     vs_advice *added = &explanation->advice[explanation->advice_count++];
     *added = *advice;
     *advice = (vs_advice){0};
-    added->before = outcome_of(&work->recommender.trials.items[VS_CURRENT]);
-    added->after = outcome_of(trial);
+    added->before = vs_outcome_of(&work->recommender.trials.items[VS_CURRENT]);
+    added->after = vs_outcome_of(trial);
     added->conf = set == VS_CURRENT ? NULL : vs_space_conf(&work->recommender.space, set);
     if (added->edit & VS_EDIT_FREE_EARLIER &&
         !vs_find_stale_line(&work->state->trace->stacks, &work->state->program, &added->stale_site,
@@ -238,7 +220,7 @@ static vs_status advise(advisor *work, vs_error *error)
         VS_TRY(list_changes(work, error));
     }
     VS_TRY(vs_for_each(state->workers, work->changes.count, try_change, work, error));
-    return publish(work) ? VS_OK : vs_fail_no_memory(error);
+    return publish(work) ? vs_consider_paged(state, recommender) : vs_fail_no_memory(error);
 }
 
 void vs_advice_clear(vs_advice *advice)

@@ -75,7 +75,7 @@ static vs_status explain(vs_explain_state *state)
     vs_weigh_failure(state);
     VS_TRY(vs_find_advice(state));
     vs_settle_outlook(state);
-    return VS_OK;
+    return vs_find_best_case(state);
 }
 
 vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *options,

@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
 	src/analyze/explain/advice.c \
+	src/analyze/explain/best_case.c \
 	src/analyze/explain/breakdown.c \
 	src/analyze/explain/diagnosis.c \
 	src/analyze/explain/explain.c \
@@ -11,4 +12,5 @@ libinternal_la_SOURCES += \
 	src/analyze/explain/moment.c \
 	src/analyze/explain/names.c \
 	src/analyze/explain/outline.c \
+	src/analyze/explain/paged.c \
 	src/analyze/explain/state.h

@@ -4,6 +4,7 @@
 
 #include <vramsim/explain.h>
 
+#include "analyze/recommend/recommend.h"
 #include "model/claims.h"
 #include "program/demand.h"
 #include "program/forecast.h"
@@ -56,5 +57,25 @@ void vs_settle_outlook(vs_explain_state *state);
 /* advice.c */
 vs_status vs_find_advice(vs_explain_state *state);
 void vs_advice_clear(vs_advice *advice);
+
+/* paged.c: part of the advice, once the plan has its other entries. */
+vs_status vs_consider_paged(vs_explain_state *state, const vs_recommender *recommender);
+
+/* best_case.c */
+vs_status vs_find_best_case(vs_explain_state *state);
+
+static inline vs_outcome vs_outcome_of(const vs_trial *trial)
+{
+    return (vs_outcome){vs_verdict_of(trial->claims, trial->gets_through),
+                        trial->metrics.peak_reserved, trial->metrics.syncs, trial->min_capacity,
+                        trial->syncs_in_min_capacity};
+}
+
+/* Whether `size` is known, not 0, and so far below `other` that it is worth a change. */
+static inline bool vs_is_notably_less(uint64_t size, uint64_t other)
+{
+    uint64_t one_large_segment = 20 * VS_MIB;
+    return size && vs_subtract_saturating(other, size) > vs_max(one_large_segment, other / 20);
+}
 
 #endif

@@ -220,6 +220,35 @@ typedef struct vs_advice {
     vs_outcome after;
 } vs_advice;
 
+/* How little any allocator could reserve, whatever the moment. The best lies between the bound,
+ * which none beats, and the packing, which one that knew the future would reach. */
+typedef struct vs_best_case {
+    uint64_t bound;      /* the peak of live tensors; 0 if the recording does not show them */
+    const char *unknown; /* a static phrase on why the program may need more than that, or NULL */
+
+    /* Reserved by a packing like that of `offline`, from a shorter search. 0 if the need is
+     * unknown, the trace is long, or advice is skipped. */
+    uint64_t packed;
+    bool keeps_pools_apart;
+    bool holds_pending;  /* a block keeps its place while another stream uses it */
+    bool shares_streams; /* which costs waits */
+    bool skips_optional; /* blocks: cuDNN's trial workspaces, and failures that were caught */
+
+    /* If the replay finishes and the need is known, its peak reserved; otherwise 0. */
+    uint64_t reserved;
+} vs_best_case;
+
+/* The offer to run the unchanged program on the policy `paged`, through `vramsim deploy`. */
+typedef struct vs_paged_offer {
+    bool is_made;
+    bool no_setting_fits; /* otherwise it stands against the what-ifs */
+    vs_outcome before;
+    vs_outcome after;
+    uint64_t setting_needs; /* the smallest capacity under PyTorch's best setting; 0 if unknown */
+    const char *oldest_release; /* of PyTorch that `deploy` supports */
+    const char *newest_release;
+} vs_paged_offer;
+
 typedef struct vs_explanation {
     int gpu;
     uint64_t recorded_peak; /* reserved; 0 if unknown */
@@ -260,6 +289,8 @@ typedef struct vs_explanation {
     size_t advice_count;
     size_t changes_tried; /* how many were replayed in search of advice */
     vs_trial_terms terms;
+    vs_paged_offer paged;
+    vs_best_case best_case;
 } vs_explanation;
 
 typedef struct vs_explanations {

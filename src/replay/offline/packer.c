@@ -4,7 +4,7 @@
 #include "replay/offline/occupancy.h"
 
 /* No new round starts after this many steps, about a second, or within 1/1000 of the peak. */
-#define MOST_WORK 60000000
+#define ENOUGH_WORK 60000000
 #define MOST_ROUNDS 300
 #define CLOSE_ENOUGH 1000
 
@@ -31,6 +31,7 @@ typedef struct packer {
     uint64_t peak; /* of live bytes */
     uint64_t good_enough;
     uint64_t best;
+    uint64_t most_work;
 } packer;
 
 /* Times */
@@ -118,6 +119,8 @@ static bool try_ranks(packer *packing)
     VS_SORT(&packing->items, compare_items);
     vs_occupancy_reset(&packing->occupancy);
     VS_EACH (next, &packing->items) {
+        if (packing->occupancy.work > packing->most_work)
+            return false;
         place(packing, next);
         height = vs_max(height, vs_add_saturating(next->offset, next->size));
     }
@@ -150,7 +153,7 @@ static bool try_order(packer *packing, first_order order)
 static bool is_done(const packer *packing)
 {
     return packing->best <= packing->good_enough || packing->occupancy.failed ||
-           packing->occupancy.work > MOST_WORK;
+           packing->occupancy.work > vs_min(ENOUGH_WORK, packing->most_work);
 }
 
 /* The jumps vary in length, or two blocks could overtake each other for ever. */
@@ -177,9 +180,10 @@ static void search(packer *packing)
     }
 }
 
-bool vs_pack_blocks(vs_timed_block *blocks, size_t count, uint64_t step, uint64_t *height)
+bool vs_pack_blocks(vs_timed_block *blocks, size_t count, uint64_t step, uint64_t most_work,
+                    uint64_t *height)
 {
-    packer packing = {.blocks = blocks, .best = UINT64_MAX};
+    packer packing = {.blocks = blocks, .best = UINT64_MAX, .most_work = most_work};
     size_t times = renumber_times(&packing, count);
     vs_occupancy_init(&packing.occupancy, times);
     packing.occupancy.failed |= (times == 0 && count > 0) || !list_items(&packing, count);

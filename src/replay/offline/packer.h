@@ -21,7 +21,9 @@ typedef struct vs_timed_block {
 } vs_timed_block;
 
 /* Sets each offset, and `height`, which saturates. A height within the same multiple of `step` as
- * the live peak is good enough. It renumbers the times. False if the host is out of memory. */
-bool vs_pack_blocks(vs_timed_block *blocks, size_t count, uint64_t step, uint64_t *height);
+ * the live peak is good enough. It gives up after `most_work` steps; if it has no packing by then,
+ * the height is UINT64_MAX. It renumbers the times. False if the host is out of memory. */
+bool vs_pack_blocks(vs_timed_block *blocks, size_t count, uint64_t step, uint64_t most_work,
+                    uint64_t *height);
 
 #endif

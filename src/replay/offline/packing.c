@@ -4,6 +4,11 @@
 #include "base/number.h"
 #include "replay/offline/packer.h"
 
+/* A quick search takes about a twentieth of a second. One packing takes 50 steps a block or more.
+ */
+#define QUICK_WORK 4000000
+#define QUICK_BLOCK_LIMIT (QUICK_WORK / 80)
+
 /* Time 0 is the start, and event N happens at N + 1. */
 typedef struct block {
     uint32_t allocation;
@@ -25,7 +30,15 @@ typedef struct planner {
     pool_use *pools;
     vs_timed_block *lifetimes; /* one for each private pool in use, then one for each block */
     uint32_t end;
+    uint64_t work_per_block; /* 0 is no limit */
 } planner;
+
+static bool pack_blocks(const planner *plan, vs_timed_block *blocks, size_t count, uint64_t step,
+                        uint64_t *height)
+{
+    uint64_t most_work = plan->work_per_block ? plan->work_per_block * count : UINT64_MAX;
+    return vs_pack_blocks(blocks, count, step, most_work, height);
+}
 
 /* A failure that the program got past is as optional as a trial workspace. */
 static bool is_optional(const vs_gpu *gpu, const vs_event *event)
@@ -100,7 +113,7 @@ static bool pack_pool(const planner *plan, const pool_use *pool, vs_timed_block 
         stretch->start = (uint32_t)vs_min(stretch->start, blocks[i].start);
         stretch->end = (uint32_t)vs_max(stretch->end, blocks[i].end);
     }
-    return vs_pack_blocks(blocks, pool->count, VS_PACKING_ALIGNMENT, &stretch->size);
+    return pack_blocks(plan, blocks, pool->count, VS_PACKING_ALIGNMENT, &stretch->size);
 }
 
 /* The stretches are put just before the default pool's blocks, and packed with them. */
@@ -114,8 +127,8 @@ static bool pack(planner *plan, vs_offsets *offsets)
         if (pool->count > 0 && !pack_pool(plan, pool, lifetimes + pool->first, --stretch))
             return false;
     }
-    if (!vs_pack_blocks(stretch, (size_t)(lifetimes - stretch) + plan->pools->count,
-                        VS_PACKING_PAGE, &offsets->height))
+    if (!pack_blocks(plan, stretch, (size_t)(lifetimes - stretch) + plan->pools->count,
+                     VS_PACKING_PAGE, &offsets->height))
         return false;
 
     stretch = lifetimes;
@@ -131,13 +144,16 @@ static bool pack(planner *plan, vs_offsets *offsets)
     return true;
 }
 
-static bool find_offsets(const vs_gpu *gpu, bool with_optional, vs_offsets *offsets)
+static bool find_offsets(const vs_gpu *gpu, bool with_optional, uint64_t work_per_block,
+                         vs_offsets *offsets)
 {
     size_t count = gpu->allocations.count;
-    planner plan = {gpu, vs_zeroed(count, sizeof(block)),
+    planner plan = {gpu,
+                    vs_zeroed(count, sizeof(block)),
                     vs_zeroed(gpu->pools.count, sizeof(pool_use)),
                     vs_zeroed(gpu->pools.count + count, sizeof(vs_timed_block)),
-                    (uint32_t)gpu->events.count + 1};
+                    (uint32_t)gpu->events.count + 1,
+                    work_per_block};
     offsets->of_allocation = vs_zeroed(count, sizeof(uint64_t));
     bool found = plan.blocks && plan.pools && plan.lifetimes && offsets->of_allocation;
     if (found) {
@@ -164,8 +180,8 @@ vs_status vs_packing_new(const vs_gpu *gpu, vs_packing **packing, vs_error *erro
     *packing = calloc(1, sizeof **packing);
     if (*packing)
         (*packing)->gpu = gpu;
-    bool found = *packing && find_offsets(gpu, true, &(*packing)->all) &&
-                 (!has_optional || find_offsets(gpu, false, &(*packing)->needed));
+    bool found = *packing && find_offsets(gpu, true, 0, &(*packing)->all) &&
+                 (!has_optional || find_offsets(gpu, false, 0, &(*packing)->needed));
     return found ? VS_OK : vs_fail_no_memory(error);
 }
 
@@ -176,4 +192,20 @@ void vs_packing_free(vs_packing *packing)
     free(packing->all.of_allocation);
     free(packing->needed.of_allocation);
     free(packing);
+}
+
+vs_status vs_pack_quickly(const vs_gpu *gpu, uint64_t *reserved, vs_error *error)
+{
+    size_t count = gpu->allocations.count;
+    *reserved = 0;
+    if (count == 0 || count > QUICK_BLOCK_LIMIT)
+        return VS_OK;
+    vs_offsets offsets = {0};
+    bool had_memory = find_offsets(gpu, false, QUICK_WORK / count, &offsets);
+    free(offsets.of_allocation);
+    if (!had_memory)
+        return vs_fail_no_memory(error);
+    if (offsets.height < VS_SIZE_LIMIT)
+        *reserved = vs_round_up(offsets.height, VS_PACKING_PAGE);
+    return VS_OK;
 }

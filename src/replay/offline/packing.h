@@ -32,4 +32,8 @@ typedef struct vs_packing {
 vs_status vs_packing_new(const vs_gpu *gpu, vs_packing **packing, vs_error *error);
 void vs_packing_free(vs_packing *packing);
 
+/* What a packing of the needed blocks reserves, after a short search of a fixed amount of work; 0
+ * if the trace is too large to pack in that. */
+vs_status vs_pack_quickly(const vs_gpu *gpu, uint64_t *reserved, vs_error *error);
+
 #endif

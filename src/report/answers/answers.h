@@ -28,6 +28,15 @@ void vs_say_advice(vs_document *document, const vs_explanation *explanation);
 /* Only the first entry of the plan, and tersely if that combines what-ifs. */
 void vs_say_first_advice(vs_document *document, const vs_explanation *explanation);
 
+/* A paragraph on the offer of `paged`, with its command, if the offer is made. */
+void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation);
+
+/* explain_best_case.c: a paragraph, if the recording shows the tensors; and the key "best_case". */
+void vs_say_best_case(vs_document *document, const vs_explanation *explanation);
+void vs_put_best_case(vs_document *document, json_t *parent, const vs_best_case *best);
+
+#define VS_PAGED_COMMAND "vramsim deploy paged -- python train.py"
+
 /* Adds "the limit of 4,096 MiB", or its range, to the last sentence. */
 void vs_say_bound(vs_document *document, const vs_failure *failure);
 

@@ -176,7 +176,8 @@ static void say_notes(vs_document *document, const vs_explanation *explanation, 
     if (run->events > 0 || run->fidelity != VS_FIDELITY_EXACT) {
         vs_say_trust(document, run->fidelity);
         vs_say_more(document, "%s.%s", run->spec.allocator,
-                    run->fidelity == VS_FIDELITY_EXACT && explanation->advice_count
+                    run->fidelity == VS_FIDELITY_EXACT &&
+                            (explanation->advice_count || explanation->paged.is_made)
                         ? " The advice is a prediction."
                         : "");
     }
@@ -198,6 +199,7 @@ static void view_gpu(vs_document *document, const vs_explanation *explanation, s
     say_pinned_segments(document, explanation);
     vs_say_growth(document, explanation);
     vs_say_advice(document, explanation);
+    vs_say_best_case(document, explanation);
     vs_say_stacks(document, explanation, top);
     say_notes(document, explanation, is_last);
 }

@@ -1,4 +1,5 @@
 /* The changes that help in a replay. */
+#include "base/arith.h"
 #include "base/text.h"
 #include "report/answers/answers.h"
 
@@ -112,17 +113,54 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_line_to_paste(document, terms, advice->conf);
 }
 
+static void say_what_deploy_needs(vs_document *document, const vs_paged_offer *offer)
+{
+    vs_say_more(document, " It needs Linux, NVIDIA CUDA, a C++ compiler and PyTorch %s",
+                offer->oldest_release);
+    if (!vs_equal(offer->oldest_release, offer->newest_release))
+        vs_say_more(document, " to %s", offer->newest_release);
+    vs_say_more(document, ", and refuses a MemPool or a CUDA tensor sent to another process, which "
+                          "a recording may not show. Drop any lines that record memory history or "
+                          "take a snapshot, then run:");
+}
+
+void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_paged_offer *offer = &explanation->paged;
+    if (!offer->is_made)
+        return;
+    const vs_outcome *after = &offer->after;
+    vs_say(document, VS_PART_TEXT,
+           "Unchanged, on vramsim's own allocator `paged`, the program replays in a capacity of %s "
+           "(with %s sync%s there)",
+           VS_SIZE(after->min_capacity),
+           after->syncs_in_min_capacity ? VS_COUNT(after->syncs_in_min_capacity) : "no",
+           vs_plural(after->syncs_in_min_capacity));
+    if (offer->setting_needs > after->min_capacity)
+        vs_say_more(document, ", against %s with the best setting", VS_SIZE(offer->setting_needs));
+    vs_say_more(document, "%s.", offer->before.fits == VS_FITS_NO ? ". That avoids the error" : "");
+    say_what_deploy_needs(document, offer);
+    vs_say(document, VS_PART_CODE, VS_PAGED_COMMAND);
+}
+
 static void say_plan(vs_document *document, const vs_explanation *explanation, bool is_brief)
 {
     const vs_trial_terms *terms = &explanation->terms;
-    for (size_t i = 0; i < explanation->advice_count && !(is_brief && i > 0); i++) {
+    bool paged_leads = explanation->paged.no_setting_fits;
+    size_t count =
+        is_brief ? vs_min(explanation->advice_count, !paged_leads) : explanation->advice_count;
+    if (paged_leads)
+        vs_say_paged_offer(document, explanation);
+    for (size_t i = 0; i < count; i++) {
         const vs_advice *advice = &explanation->advice[i];
         vs_edit_word second;
         say_one(document, explanation, advice,
                 is_brief && vs_edit_word_at(advice->edit, 1, &second));
     }
+    if (!is_brief && !paged_leads)
+        vs_say_paged_offer(document, explanation);
     size_t tried = explanation->changes_tried;
-    if (explanation->advice_count == 0 && tried > 0)
+    if (explanation->advice_count == 0 && !explanation->paged.is_made && tried > 0)
         vs_say(document, VS_PART_TEXT, "No advice: of %s change%s considered, none is shown to %s.",
                VS_COUNT(tried), vs_plural(tried),
                explanation->run->oom ? "avoid the error" : "save much memory or many syncs");

@@ -166,6 +166,16 @@ static void put_advice(vs_document *document, json_t *parent, const vs_explanati
     }
 }
 
+static void put_paged(vs_document *document, json_t *parent, const vs_paged_offer *offer)
+{
+    json_t *item = vs_put(document, parent, "paged", offer->is_made ? json_object() : json_null());
+    if (!offer->is_made)
+        return;
+    vs_put_text(document, item, "command", VS_PAGED_COMMAND);
+    put_outcome(document, item, "before", &offer->before);
+    put_outcome(document, item, "after", &offer->after);
+}
+
 void vs_put_explanation(vs_document *document, const vs_explanation *explanation)
 {
     const vs_run *run = explanation->run;
@@ -198,5 +208,7 @@ void vs_put_explanation(vs_document *document, const vs_explanation *explanation
     put_pinned_segments(document, item, explanation);
     put_growth(document, item, &explanation->growth);
     put_advice(document, item, explanation);
+    put_paged(document, item, &explanation->paged);
+    vs_put_best_case(document, item, &explanation->best_case);
     vs_put_trust(document, item, run->fidelity, run->notes, run->note_count);
 }

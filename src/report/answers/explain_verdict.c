@@ -249,8 +249,10 @@ static void say_shrink(vs_document *document, const vs_explanation *explanation)
                     (unsigned)(failure->growth * 10 + 0.5) % 10);
     else
         say_main_role(document, explanation);
-    if (explanation->advice_count && explanation->advice->edit &&
-        explanation->advice->after.fits == VS_FITS_YES)
+    if (explanation->paged.no_setting_fits)
+        vs_say_more(document, " It fits on vramsim's own allocator, `paged`.");
+    else if (explanation->advice_count && explanation->advice->edit &&
+             explanation->advice->after.fits == VS_FITS_YES)
         vs_say_more(document, " It fits if %s%s.", explanation->advice->premise,
                     explanation->advice->conf ? ", with a setting" : "");
     else
@@ -290,6 +292,8 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
                     setting->after.fits == VS_FITS_YES
                         ? "."
                         : ", which gets this step through; later, larger steps may need more.");
+    } else if (explanation->paged.no_setting_fits) {
+        vs_say_more(document, " It fits on vramsim's own allocator, `paged`.");
     } else if (has_only_begun) {
         vs_say_more(document, " No step had finished, so it may need far more. %s.",
                     remedy_for(explanation));

@@ -2,6 +2,7 @@ libinternal_la_SOURCES += \
 	src/report/answers/answers.h \
 	src/report/answers/explain.c \
 	src/report/answers/explain_advice.c \
+	src/report/answers/explain_best_case.c \
 	src/report/answers/explain_finding.c \
 	src/report/answers/explain_growth.c \
 	src/report/answers/explain_json.c \

@@ -105,8 +105,12 @@ static void say_opening(sentences *text, const vs_run *base)
         vs_say_more(words, ".");
         vs_say_line_to_paste(words, &explanation->terms, setting->conf);
     }
+    if (explanation && explanation->paged.no_setting_fits)
+        vs_say_paged_offer(words, explanation);
     if (base->oom)
         say_request(text, base);
+    if (explanation)
+        vs_say_best_case(words, explanation);
     if (explanation && explanation->terms.obstacle)
         vs_say(words, VS_PART_TEXT, "%s", explanation->terms.obstacle);
     if (explanation && explanation->terms.doubt)
@@ -132,14 +136,18 @@ static void say_others(sentences *text, const vs_run *base)
         lowest = peak(run) < peak(lowest) ? run : lowest;
         highest = peak(run) > peak(highest) ? run : highest;
     }
-    vs_say(&text->words, VS_PART_TEXT, "%s", "");
+    const vs_explanation *explanation = explanation_of(text, base);
+    bool has_best_case = explanation && explanation->best_case.reserved;
+    if (lowest != base || highest != base || !has_best_case)
+        vs_say(&text->words, VS_PART_TEXT, "%s", "");
     if (lowest != base)
         say_extreme(text, "lowest", lowest);
     if (highest != base)
         say_extreme(text, "highest", highest);
-    vs_say_more(&text->words, "The tensors themselves need %s, and %s adds %s.",
-                VS_SIZE(base->metrics.peak_requested), base->spec.allocator,
-                VS_SIZE(vs_overhead_of(base)));
+    if (!has_best_case)
+        vs_say_more(&text->words, "The tensors themselves need %s, and %s adds %s.",
+                    VS_SIZE(base->metrics.peak_requested), base->spec.allocator,
+                    VS_SIZE(vs_overhead_of(base)));
 }
 
 /* Several traces or labels */
