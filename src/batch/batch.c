@@ -6,6 +6,7 @@
 
 #include "base/arith.h"
 #include "base/text.h"
+#include "batch/reuse.h"
 #include "device/cuda/card.h"
 #include "replay/plan.h"
 #include "replay/pool.h"
@@ -13,6 +14,7 @@
 
 typedef struct outcome {
     vs_batch_item item;
+    vs_fingerprint fingerprint; /* if results are reused */
     void *result;
     vs_error error;
 } outcome;
@@ -20,6 +22,7 @@ typedef struct outcome {
 /* The work on one input. */
 typedef struct job {
     const vs_batch_task *task;
+    vs_reuse *reuse; /* or NULL */
     const vs_trace *trace;
     vs_encoded_trace encoded;
     VS_ARRAY(outcome) outcomes;
@@ -46,6 +49,21 @@ vs_status vs_batch_check(const vs_batch *batch, vs_error *error)
     return device && !vs_equal(device, "sim") ? vs_card_check(device, error) : VS_OK;
 }
 
+static bool is_simulated(const vs_batch *batch)
+{
+    return !batch->replay.device || vs_equal(batch->replay.device, "sim");
+}
+
+bool vs_batch_is_repeatable(const vs_batch *batch)
+{
+    for (size_t i = 0; i < batch->policy_count; i++) {
+        if (!vs_policy_is_recorded(batch->policies[i]) &&
+            vs_policy_check_bundled(batch->policies[i], &(vs_error){0}) != VS_OK)
+            return false;
+    }
+    return is_simulated(batch);
+}
+
 vs_status vs_batch_tolerate(const vs_batch *batch, vs_status status, const vs_error *error)
 {
     if (status == VS_OK || status == VS_NO_MEMORY || !batch->on_failure)
@@ -63,7 +81,10 @@ static vs_status run_item(void *context, size_t index, vs_error *error)
     if (encodes && index == 0)
         return vs_binary_write(work->trace, &work->encoded.bytes, work->encoded.hash, error);
     outcome *next = &work->outcomes.items[index - encodes];
-    next->error.status = task->run(task->context, &next->item, &next->result, &next->error);
+    next->error.status = work->reuse
+                             ? vs_run_or_reuse(work->reuse, &next->fingerprint, &next->item,
+                                               &next->result, &next->error)
+                             : task->run(task->context, &next->item, &next->result, &next->error);
     return VS_OK;
 }
 
@@ -78,10 +99,13 @@ static vs_status run_items(const loop *shared, size_t input, job *work)
     for (size_t gpu = 0; gpu < item.gpu_count; gpu++) {
         if (!vs_batch_selects(batch, work->trace, gpu))
             continue;
+        vs_fingerprint fingerprint = {0};
+        if (work->reuse)
+            fingerprint = vs_fingerprint_of(work->trace, gpu, work->task->sameness);
         for (item.policy = 0; item.policy < vs_max(batch->policy_count, 1); item.policy++) {
             item.options.gpu_index = gpu;
             item.options.policy = batch->policy_count ? batch->policies[item.policy] : NULL;
-            if (!VS_PUSH(&work->outcomes, (outcome){item}))
+            if (!VS_PUSH(&work->outcomes, (outcome){item, fingerprint}))
                 return vs_fail_no_memory(&work->error);
         }
     }
@@ -150,16 +174,18 @@ vs_status vs_batch_run(const vs_batch *batch, const vs_batch_task *task, vs_erro
     VS_TRY(vs_batch_check(batch, error));
     vs_workers workers = batch->workers;
     /* Runs on a real GPU would disturb each other's measurements. */
-    if (batch->replay.device && !vs_equal(batch->replay.device, "sim"))
+    if (!is_simulated(batch))
         workers.threads = 1;
     loop shared = {batch, vs_workers_share(&workers, batch->input_count),
                    vs_zeroed(batch->input_count, sizeof(job)), PTHREAD_MUTEX_INITIALIZER};
     if (!shared.jobs)
         return vs_fail_no_memory(error);
+    vs_reuse *reuse = task->sameness && batch->input_count > 1 ? vs_reuse_new(task) : NULL;
     for (size_t i = 0; i < batch->input_count; i++)
-        shared.jobs[i].task = task;
+        shared.jobs[i] = (job){task, reuse};
     workers.progress = batch->input_count > 1 ? workers.progress : NULL;
     vs_status status = vs_for_each(&workers, batch->input_count, run_job, &shared, error);
+    vs_reuse_free(reuse);
     free(shared.jobs);
     return status;
 }

@@ -5,6 +5,7 @@
 #include <vramsim/batch.h>
 
 #include "base/buffer.h"
+#include "batch/fingerprint.h"
 
 /* One GPU of one input under one policy. */
 typedef struct vs_batch_item {
@@ -41,6 +42,12 @@ typedef struct vs_batch_task {
     /* May be NULL. Called like `collect`, after the last result of each input that was read. */
     vs_status (*keep_trace)(void *context, size_t input, const vs_encoded_trace *trace,
                             vs_error *error);
+
+    /* Unless this is VS_NEVER_THE_SAME, items that are the same in that sense are run once. `copy`
+     * then makes the result of `item` from such another's, on any thread. It gives NULL if the host
+     * is out of memory, and the item is run after all. */
+    vs_sameness sameness;
+    void *(*copy)(void *context, const void *result, const vs_batch_item *item);
 } vs_batch_task;
 
 /* Checks the policies, and then runs the task on every item. Only a few traces are in memory at a
@@ -56,6 +63,12 @@ vs_status vs_batch_tolerate(const vs_batch *batch, vs_status status, const vs_er
 /* Replays an item, and names the run's workload and input. */
 vs_status vs_batch_replay_item(const vs_batch *batch, const vs_batch_item *item, vs_run **run,
                                vs_error *error);
+
+/* The `copy` of what that gives. */
+vs_run *vs_batch_copy_run(const vs_batch *batch, const vs_run *run, const vs_batch_item *item);
+
+/* Whether equal traces must give equal results: no real device, and no outside code, has a say. */
+bool vs_batch_is_repeatable(const vs_batch *batch);
 
 /* The `discard` of a task whose results are runs. */
 void vs_discard_run(void *run);

@@ -3,7 +3,11 @@ libinternal_la_SOURCES += \
 	src/batch/archive.h \
 	src/batch/batch.c \
 	src/batch/batch.h \
+	src/batch/fingerprint.c \
+	src/batch/fingerprint.h \
 	src/batch/folders.c \
 	src/batch/folders.h \
 	src/batch/input.c \
-	src/batch/replay.c
+	src/batch/replay.c \
+	src/batch/reuse.c \
+	src/batch/reuse.h

@@ -5,9 +5,10 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "batch/folders.h"
-#include "model/notes.h"
+#include "model/run.h"
 #include "model/workload.h"
 #include "store/database.h"
+#include "trace/trace.h"
 
 static const char *const DEFAULT_POLICIES[] = {
     "recorded",   "torch",       "torch,expandable_segments:True", "torch,max_split_size_mb:128",
@@ -24,17 +25,40 @@ typedef struct replayer {
     size_t first_of_input;
 } replayer;
 
+/* False if the host is out of memory. */
+static bool name_workload(const vs_batch *batch, const vs_batch_item *item, vs_run *run)
+{
+    run->input = item->input;
+    return vs_replace_text(&run->workload,
+                           batch->workload ? batch->workload : vs_workload_of(item->name).text);
+}
+
 vs_status vs_batch_replay_item(const vs_batch *batch, const vs_batch_item *item, vs_run **run,
                                vs_error *error)
 {
     VS_TRY(vs_replay(item->trace, &item->options, run, error));
-    (*run)->input = item->input;
-    (*run)->workload = strdup(batch->workload ? batch->workload : vs_workload_of(item->name).text);
-    if ((*run)->workload)
+    if (name_workload(batch, item, *run))
         return VS_OK;
     vs_run_free(*run);
     *run = NULL;
     return vs_fail_no_memory(error);
+}
+
+vs_run *vs_batch_copy_run(const vs_batch *batch, const vs_run *run, const vs_batch_item *item)
+{
+    vs_run *copy = vs_run_copy(run);
+    if (copy && vs_replace_text(&copy->trace, item->trace->name ? item->trace->name : "") &&
+        name_workload(batch, item, copy)) {
+        copy->spec.gpu = item->trace->gpus.items[item->options.gpu_index]->number;
+        return copy;
+    }
+    vs_run_free(copy);
+    return NULL;
+}
+
+static void *copy_run(void *context, const void *result, const vs_batch_item *item)
+{
+    return vs_batch_copy_run(((const replayer *)context)->batch, result, item);
 }
 
 /* A default that the trace's release lacks is left out. */
@@ -171,8 +195,13 @@ vs_status vs_replay_batch(const vs_batch *batch, const char *label, vs_run_list 
                           .first_of_input = runs->count};
     if (status == VS_OK)
         status = check_database(&replaying, error);
-    vs_batch_task task = {replay_item, collect_run, vs_discard_run, &replaying,
-                          replaying.stores ? store_input : NULL};
+    vs_batch_task task = {replay_item,
+                          collect_run,
+                          vs_discard_run,
+                          &replaying,
+                          replaying.stores ? store_input : NULL,
+                          vs_batch_is_repeatable(&filled) ? VS_SAME_RUNS : VS_NEVER_THE_SAME,
+                          copy_run};
     if (status == VS_OK)
         status = vs_batch_run(&filled, &task, error);
     if (status == VS_OK && batch->on_failure)

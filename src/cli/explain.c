@@ -42,6 +42,22 @@ static void gate_on_leaks(vs_cli *cli, const vs_explanations *explanations)
         cli->exit_status = VS_EXIT_CHECK_FAILED;
 }
 
+/* The answer names the ranks that leak, and those that are absent. */
+static void gate_job_on_leaks(vs_cli *cli, const vs_job *job)
+{
+    bool passes = vs_job_is_whole(job);
+    bool has_noted = false;
+    for (const vs_rank *rank = job->ranks; rank < job->ranks + job->rank_count; rank++) {
+        if (rank->has_too_few_steps && !has_noted)
+            vs_cli_note("rank %d has too few steps for a verdict on leaks; record five or more",
+                        rank->rank);
+        has_noted |= rank->has_too_few_steps;
+        passes &= !rank->has_too_few_steps && !rank->leaks;
+    }
+    if (!passes && cli->exit_status == VS_EXIT_DONE)
+        cli->exit_status = VS_EXIT_CHECK_FAILED;
+}
+
 static bool bears_on_answer(const vs_flag *flag)
 {
     return flag != &vs_flag_output && flag != &vs_flag_format && flag != &vs_flag_db &&
@@ -85,13 +101,12 @@ static vs_status run(vs_cli *cli)
     if (rule && !vs_equal(rule, "leak"))
         return vs_cli_usage(
             cli, "explain has one rule, --fail-on leak; `vramsim compare` has the others");
-    if (rule && vs_is_job(&cli->batch))
-        return vs_cli_usage(
-            cli, "--fail-on leak takes one trace, since any rank may leak; check each in turn");
 
     if (vs_cli_is_job(cli)) {
         vs_job *job;
         VS_TRY(vs_explain_job(&cli->batch, &options, &job, &cli->error));
+        if (rule)
+            gate_job_on_leaks(cli, job);
         bool wants_lines = options.with_stacks || vs_cli_has(cli, &top_flag);
         return wants_lines ? vs_cli_print_job(cli, job, top) : print_briefly(cli, job);
     }

@@ -80,6 +80,13 @@ void vs_space_clear(vs_address_space *space)
         vs_spans_clear(sets[i]);
 }
 
+/* Above the model's own ranges, only a place's neighbours and its alignment are ever looked at. */
+uint64_t vs_space_base_of(uint64_t lowest, uint64_t end)
+{
+    bool is_apart = lowest >= FIRST_RANGE_END + RANGE_STEP && end <= REAL_END / 2;
+    return is_apart ? vs_round_down(lowest, RANGE_STEP) - RANGE_STEP : 0;
+}
+
 /* Pages */
 
 static vs_status take_in_order(vs_address_space *space, uint64_t size, uint64_t *address)

@@ -38,6 +38,10 @@ typedef struct vs_address_space {
 vs_status vs_space_init(vs_address_space *space, vs_order order);
 void vs_space_clear(vs_address_space *space);
 
+/* Recordings whose addresses are the same once each has its base subtracted are given the same
+ * places, but for that shift. The base lies below `lowest`; it is 0 where a shift could matter. */
+uint64_t vs_space_base_of(uint64_t lowest, uint64_t end);
+
 /* The bytes of new pages that an allocation would take. */
 uint64_t vs_space_cost(const vs_address_space *space, uint64_t size);
 

@@ -16,6 +16,17 @@ bool vs_notes_append(char ***notes, size_t *count, char *note)
     return true;
 }
 
+bool vs_notes_duplicate(char ***notes, size_t *count)
+{
+    char *const *borrowed = *notes;
+    size_t wanted = *count;
+    *notes = NULL;
+    *count = 0;
+    while (*count < wanted && vs_notes_append(notes, count, strdup(borrowed[*count])))
+        continue;
+    return *count == wanted;
+}
+
 bool vs_notes_contain(char *const *notes, size_t count, const char *note)
 {
     for (size_t i = 0; i < count; i++) {

@@ -163,6 +163,11 @@ vs_rank_tally vs_tally_ranks(vs_rank_file *files, size_t count, bool are_named)
     return tally;
 }
 
+bool vs_job_is_whole(const vs_job *surveyed)
+{
+    return !surveyed->unread && surveyed->tally.read == surveyed->tally.total;
+}
+
 /* Keeps one file of each rank, since each GPU in it has a run. Gives how many are left. */
 static size_t keep_highest(vs_rank_file *files, size_t count)
 {

@@ -111,6 +111,29 @@ bool vs_run_file_like(vs_run *run, const vs_run *original)
            (!original->workload || vs_replace_text(&run->workload, original->workload));
 }
 
+vs_run *vs_run_copy(const vs_run *run)
+{
+    vs_run *copy = malloc(sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = *run;
+    copy->label = copy->created = copy->workload = NULL;
+    copy->measurements = NULL;
+    copy->measurement_count = 0;
+    copy->trace = strdup(run->trace);
+    copy->policy = strdup(run->policy);
+    copy->spec.allocator = strdup(run->spec.allocator);
+    copy->spec.device = strdup(run->spec.device);
+    copy->samples = vs_zeroed(run->sample_count, sizeof(vs_sample));
+    for (size_t i = 0; copy->samples && i < run->sample_count; i++)
+        copy->samples[i] = run->samples[i];
+    if (vs_notes_duplicate(&copy->notes, &copy->note_count) && copy->trace && copy->policy &&
+        copy->spec.allocator && copy->spec.device && copy->samples)
+        return copy;
+    vs_run_free(copy);
+    return NULL;
+}
+
 void vs_run_free(vs_run *run)
 {
     if (!run)

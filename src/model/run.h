@@ -6,6 +6,10 @@
 
 #include "model/notes.h"
 
+/* Without its label, date, workload and measurements. NULL if the host is out of
+ * memory. */
+vs_run *vs_run_copy(const vs_run *run);
+
 /* Gives `run` the trace, label and workload of `original`. False if the host is out of memory. */
 bool vs_run_file_like(vs_run *run, const vs_run *original);
 

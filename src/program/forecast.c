@@ -58,7 +58,7 @@ vs_status vs_make_forecast(const vs_program *program, vs_forecast *forecast, vs_
                               .coverage = vs_gpu_coverage(program->trace, gpu)};
     vs_trend trend;
     VS_TRY(vs_find_trend(program, &trend, error));
-    forecast->leaks = trend.kind == VS_TENSORS_LEAKING && !trend.freed_later;
+    forecast->leaks = vs_trend_leaks(&trend);
     if (gpu->final_failure != VS_NONE)
         return finish_failure(program, &trend, forecast, error);
     return vs_loop_count(&program->steps) == 1 ? add_second_step(program, forecast, error) : VS_OK;

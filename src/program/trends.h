@@ -23,4 +23,9 @@ typedef struct vs_trend {
 /* The gravest trend in either loop of the program. */
 vs_status vs_find_trend(const vs_program *program, vs_trend *trend, vs_error *error);
 
+static inline bool vs_trend_leaks(const vs_trend *trend)
+{
+    return trend->kind == VS_TENSORS_LEAKING && !trend->freed_later;
+}
+
 #endif

@@ -33,3 +33,7 @@ TESTS += tests/analyze/comparisons.test
 
 TESTS += tests/analyze/ranks.sh
 EXTRA_DIST += tests/analyze/ranks.sh
+
+check_PROGRAMS += tests/analyze/equal_ranks.test
+tests_analyze_equal_ranks_test_SOURCES = tests/analyze/equal_ranks.c
+TESTS += tests/analyze/equal_ranks.test

@@ -80,13 +80,38 @@ contains "and names the rank" "$(prose compare cut2 --new cuda-malloc 2>/dev/nul
 is "which fails a gate" "$(query .gate.broken_rules compare cut2 cut2 --fail-on oom 2>/dev/null)" '["oom"]'
 rm run/run7-rank3.zst
 contains "a missing rank is named" "$(prose explain run)" "Rank 3 has no readable trace"
+is "and leaves it unknown whether the job fits" \
+    "$(query '.fits[0] | [.fits, .headroom]' fit run -p recorded --capacity 8GiB)" '[null,null]'
 write logs/train.log 'step 1'
 exits "a folder needs a trace" 2 "holds no trace" vramsim fit logs
+
+steps='mark step; alloc a 10MiB site=a.py:1:f; free a'
+for rank in 0 1 2; do
+    write steady/rank$rank.trace "alloc w 99MiB site=a.py:9:f; repeat 6; $steps; end"
+done
+succeeds "a job that does not leak passes the gate" vramsim explain steady --fail-on leak
+cp -r steady leaky
+write leaky/rank1.trace "repeat 6; $steps; alloc _ 1MiB site=a.py:2:f; end"
+exits "any rank can fail it" 1 "Leaking: rank 1." vramsim explain leaky --fail-on leak
+write leaky/rank2.trace 'alloc a 1MiB'
+is "JSON has the verdict of each" "$(query '[.worst.rank, .ranks[].leaks]' explain leaky)" \
+    '[0,false,true,null]'
+rm leaky/rank1.trace steady/rank1.trace
+exits "so can one with too few steps" 1 "rank 2 has too few steps" vramsim explain leaky --fail-on leak
+exits "or one that is missing" 1 "Rank 1 has no readable trace" vramsim explain steady --fail-on leak
 
 job before rankN.zst 3 0
 job after rankN.zst 3 2
 job fewer rankN.zst 2 0
 vramsim replay before -p recorded --label before >/dev/null
+ls after/* >list
+for task in 0 1; do
+    PATH=$(dirname "$VRAMSIM"):$PATH SLURM_ARRAY_TASK_ID=$task SLURM_ARRAY_TASK_COUNT=2 \
+        sh "$SOURCE_DIR/docs/examples/replay-array.sh" list spread
+done
+vramsim merge task?.db --db merged.db >/dev/null
+contains "ranks from several machines are one job again" \
+    "$(prose report --db merged.db --label spread --format html)" "Of 3 ranks, rank 2 decides"
 worst='[.pairs[] | .verdict, .base.trace, .new.trace, .rank_counts.new]'
 for base in ./before label:before; do
     is "compare $base takes the worst of each side" "$(ask "$worst" compare $base after | tr -d '"')" \

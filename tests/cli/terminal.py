@@ -68,6 +68,7 @@ with tempfile.TemporaryDirectory() as folder:
     database = os.path.join(folder, "runs.db")
     process, terminal = start(["replay", *[TRACE] * 5000, "-j", "1", "--db", database])
     check("long work shows progress", b" of 5000" in read(terminal, until=b" of 5000"))
+    check("and then an estimate", b" left" in read(terminal, until=b" left"))
     process.send_signal(signal.SIGINT)
     rest = read(terminal)
     check("Ctrl-C ends it as the shell expects", process.wait() == -signal.SIGINT)

@@ -8,6 +8,8 @@ printf '%s\n' 'repeat 3' 'alloc _ 1 stream=1' 'end' 'alloc a 40MiB' 'free a' 'al
 sweep memory explain short.trace -p torch@1.10 --capacity 60MiB --stacks
 sweep memory explain server.txt
 sweep memory fit short.trace -p torch --capacity 60MiB
+cp short.trace twin.trace
+sweep memory fit short.trace twin.trace -p cuda-malloc
 sweep memory tune short.trace -p torch@1.10 --without expandable_segments
 for batch in 1 2; do
     printf '%s\n' 'alloc w 9MiB site=a.py:1:f' "alloc x $((batch * 2 + 1))MiB site=a.py:2:f" >b$batch.trace

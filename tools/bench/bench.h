@@ -18,6 +18,7 @@ typedef struct bench {
     const char *torch_folder;       /* of PyTorch 2.11's allocator; NULL if there is none */
     VS_ARRAY(recording) recordings; /* those of at least 10,000 entries, smallest first */
     unsigned rounds;
+    unsigned ranks; /* of the job that the section `ranks` makes */
     vs_document *results;
 } bench;
 
@@ -27,6 +28,7 @@ void bench_binary(const bench *setup);
 void bench_pickle(const bench *setup);
 void bench_json(const bench *setup);
 void bench_threads(const bench *setup);
+void bench_ranks(const bench *setup);
 void bench_scaling(const bench *setup);
 void bench_huge(const bench *setup);
 

@@ -1,4 +1,4 @@
-# make bench [BENCH_TRACES='SNAPSHOT...'] [BENCH_FLAGS='--torch DIR --rounds N --only SECTION']
+# make bench [BENCH_TRACES='SNAPSHOT...'] [BENCH_FLAGS='--torch DIR --rounds N --ranks N --only SECTION']
 
 EXTRA_PROGRAMS += tools/bench/bench
 CLEANFILES += tools/bench/bench
@@ -11,6 +11,7 @@ tools_bench_bench_SOURCES = \
 	tools/bench/loops.c \
 	tools/bench/main.c \
 	tools/bench/measure.c \
+	tools/bench/ranks.c \
 	tools/bench/scaling.c \
 	tools/bench/shapes.c
 

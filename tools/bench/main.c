@@ -8,8 +8,11 @@
 #include "bench.h"
 #include "support/tap.h"
 
-#define USAGE "usage: bench [--torch DIR] [--rounds N] [--only SECTION]... VRAMSIM SNAPSHOT...\n"
+#define USAGE                                                                          \
+    "usage: bench [--torch DIR] [--rounds N] [--ranks N] [--only SECTION]... VRAMSIM " \
+    "SNAPSHOT...\n"
 #define FEWEST_ENTRIES 10000
+#define MOST_RANKS 512 /* as many sizes round to one block */
 
 typedef struct section {
     const char *name;
@@ -23,6 +26,7 @@ static const section SECTIONS[] = {
     {"pickle", "A pickle, against Python loading it", bench_pickle},
     {"json", "JSON, against Python loading it", bench_json},
     {"threads", "Two threads against one", bench_threads},
+    {"ranks", "The ranks of a job", bench_ranks},
     {"scaling", "Growth", bench_scaling},
     {"huge", "A very large snapshot", bench_huge},
 };
@@ -61,19 +65,23 @@ static unsigned read_flags(int count, char **arguments, bench *setup)
 {
     static const struct option flags[] = {{"torch", required_argument, NULL, 't'},
                                           {"rounds", required_argument, NULL, 'r'},
+                                          {"ranks", required_argument, NULL, 'n'},
                                           {"only", required_argument, NULL, 'o'},
                                           {0}};
     unsigned chosen = 0;
     uint64_t rounds = 7;
+    uint64_t ranks = 64;
     for (int flag; (flag = getopt_long(count, arguments, "", flags, NULL)) != -1;) {
         if (flag == 't')
             setup->torch_folder = absolute(optarg);
         else if (flag == 'o')
             chosen |= section_bit(optarg);
-        else if (flag != 'r' || !vs_parse_integer(optarg, &rounds) || rounds - 1 >= MOST_ROUNDS)
+        else if (flag == '?' || !vs_parse_integer(optarg, flag == 'r' ? &rounds : &ranks) ||
+                 rounds - 1 >= MOST_ROUNDS || ranks - 1 >= MOST_RANKS)
             refuse("a flag is wrong");
     }
     setup->rounds = (unsigned)rounds;
+    setup->ranks = (unsigned)ranks;
     return chosen ? chosen : ~0U;
 }
 

@@ -48,7 +48,7 @@ vs_status vs_explain_job(const vs_batch *batch, const vs_explain_options *option
 {
     *job = NULL;
     VS_TRY(check_one_policy(batch, "explain", error));
-    VS_TRY(finish(vs_survey_job(batch, NULL, job, error), job));
+    VS_TRY(finish(vs_survey_job(batch, (vs_survey_options){0}, job, error), job));
     vs_input input;
     vs_batch one = batch_of_worst(batch, *job, &input);
     return finish(vs_explain(&one, options, &(*job)->explanations, error), job);
@@ -59,7 +59,7 @@ vs_status vs_explain_job(const vs_batch *batch, const vs_explain_options *option
 vs_status vs_fit_job(const vs_batch *batch, const vs_fit_options *options, vs_job **job,
                      vs_error *error)
 {
-    VS_TRY(finish(vs_survey_job(batch, options, job, error), job));
+    VS_TRY(finish(vs_survey_job(batch, (vs_survey_options){options}, job, error), job));
     vs_fits *fits = (*job)->fits;
     VS_EACH (fit, fits)
         (*fit)->gpu = (*job)->worst->gpu;
@@ -152,7 +152,8 @@ static vs_status try_on_every_rank(const vs_batch *batch, vs_job *job, vs_error 
                     .workers = batch->workers};
     all.replay.conditions.limit = 0;
     vs_job *tried;
-    vs_status status = vs_survey_job(&all, &(vs_fit_options){0}, &tried, error);
+    vs_status status =
+        vs_survey_job(&all, (vs_survey_options){&(vs_fit_options){0}}, &tried, error);
     for (size_t i = 0; status == VS_OK && i < tuning->candidate_count; i++)
         take_job_need(&tuning->candidates[i], &tuning->terms, &tried->fits->items[i]->need);
     if (status == VS_OK)
@@ -168,7 +169,7 @@ static vs_status tune_job(const vs_batch *batch, const vs_tune_options *options,
     vs_batch current = *batch;
     current.policies = batch->policy_count ? batch->policies : &(const char *){VS_RECORDED};
     current.policy_count = 1;
-    VS_TRY(vs_survey_job(&current, &(vs_fit_options){0}, job, error));
+    VS_TRY(vs_survey_job(&current, (vs_survey_options){&(vs_fit_options){0}}, job, error));
     vs_fits_free((*job)->fits);
     (*job)->fits = NULL;
     vs_input input;

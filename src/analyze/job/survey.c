@@ -3,9 +3,10 @@
 #include "analyze/fit/setup.h"
 #include "base/text.h"
 #include "batch/folders.h"
+#include "model/notes.h"
 #include "model/ranks.h"
 #include "program/demand.h"
-#include "program/program.h"
+#include "program/trends.h"
 
 typedef struct finding {
     vs_rank rank;
@@ -14,7 +15,7 @@ typedef struct finding {
 
 typedef struct survey {
     const vs_batch *batch; /* the caller's, with its files listed */
-    const vs_fit_options *fit;
+    vs_survey_options options;
     vs_job *job;
     VS_ARRAY(vs_rank) ranks;
     vs_rank_file *files; /* by input */
@@ -22,26 +23,64 @@ typedef struct survey {
 
 /* One GPU of one rank */
 
-static vs_status weigh_tensors(const vs_trace *trace, const vs_gpu *gpu, vs_rank *rank,
-                               vs_error *error)
+static void weigh_tensors(const vs_program *program, vs_rank *rank)
 {
+    const vs_gpu *gpu = program->gpu;
     vs_demand_peak floor = vs_demand_floor(gpu);
     rank->floor = floor.bytes;
     rank->requests = gpu->allocations.count;
-    vs_program program;
-    vs_status status = vs_program_open(&program, trace, gpu, error);
-    for (size_t i = 0; status == VS_OK && i < gpu->allocations.count; i++) {
-        vs_lifetime life = program.lifetimes[i];
+    for (size_t i = 0; i < gpu->allocations.count; i++) {
+        vs_lifetime life = program->lifetimes[i];
         bool is_born =
             life.born == VS_NONE || (life.born < floor.events_done &&
                                      gpu->events.items[life.born].kind == VS_EVENT_ALLOCATE &&
                                      vs_event_is_needed(&gpu->events.items[life.born]));
-        uint64_t *bytes = &rank->roles[program.roles[i]];
+        uint64_t *bytes = &rank->roles[program->roles[i]];
         if (is_born && life.died >= floor.events_done)
             *bytes = vs_add_saturating(*bytes, gpu->allocations.items[i].size);
     }
+}
+
+static vs_status look_at_program(const vs_trace *trace, const vs_gpu *gpu, vs_rank *rank,
+                                 vs_error *error)
+{
+    vs_program program;
+    vs_trend trend;
+    vs_status status = vs_program_open(&program, trace, gpu, error);
+    if (status == VS_OK)
+        status = vs_find_trend(&program, &trend, error);
+    if (status == VS_OK) {
+        weigh_tensors(&program, rank);
+        rank->leaks = vs_trend_leaks(&trend);
+        rank->has_too_few_steps = !trend.is_judged;
+    }
     vs_program_close(&program);
     return status;
+}
+
+/* One pass is enough: a rank has no timeline, and no other address orders. */
+static vs_status find_peak(const vs_trace *trace, const vs_replay_options *options, vs_rank *rank,
+                           vs_error *error)
+{
+    vs_plan plan;
+    vs_pass_result result = {0};
+    vs_status status = vs_plan_open(trace, options, &plan, error);
+    if (status == VS_OK && (status = vs_pass_run(&plan.pass, &result, error)) != VS_OK)
+        vs_error_prefix(error, "policy '%s': ", vs_plan_name(&plan));
+    rank->oom = result.oom || trace->gpus.items[options->gpu_index]->final_failure != VS_NONE;
+    rank->peak_reserved = result.metrics.peak_reserved;
+    vs_pass_result_clear(&result);
+    vs_plan_close(&plan);
+    return status;
+}
+
+/* False if the host is out of memory. */
+static bool name_rank(const survey *surveying, const vs_batch_item *item, vs_rank *rank)
+{
+    rank->trace = strdup(item->name);
+    rank->given = surveying->batch->inputs[item->input].trace;
+    rank->gpu = item->trace->gpus.items[item->options.gpu_index]->number;
+    return rank->trace != NULL;
 }
 
 static vs_status find_fits(const survey *surveying, const vs_batch_item *item, finding *found,
@@ -55,7 +94,7 @@ static vs_status find_fits(const survey *surveying, const vs_batch_item *item, f
                     .gpu = found->rank.gpu,
                     .replay = surveying->batch->replay,
                     .workers = item->workers};
-    VS_TRY(vs_find_fits(&one, surveying->fit, &found->fits, error));
+    VS_TRY(vs_find_fits(&one, surveying->options.fit, &found->fits, error));
     found->rank.min_capacity = found->fits->items[0]->need.min_capacity;
     return VS_OK;
 }
@@ -72,20 +111,13 @@ static vs_status look_at(const survey *surveying, const vs_batch_item *item, fin
                          vs_error *error)
 {
     const vs_gpu *gpu = item->trace->gpus.items[item->options.gpu_index];
-    vs_run *run;
     vs_replay_options options = item->options;
     options.policy = surveying->batch->policy_count ? surveying->batch->policies[0] : NULL;
-    VS_TRY(vs_replay(item->trace, &options, &run, error));
-    found->rank = (vs_rank){.trace = strdup(item->name),
-                            .given = surveying->batch->inputs[item->input].trace,
-                            .gpu = gpu->number,
-                            .oom = run->oom || run->coverage & VS_COVERAGE_CUT_SHORT,
-                            .peak_reserved = run->metrics.peak_reserved};
-    vs_run_free(run);
-    if (!found->rank.trace)
+    if (!name_rank(surveying, item, &found->rank))
         return vs_fail_no_memory(error);
-    VS_TRY(weigh_tensors(item->trace, gpu, &found->rank, error));
-    return surveying->fit ? find_fits(surveying, item, found, error) : VS_OK;
+    VS_TRY(find_peak(item->trace, &options, &found->rank, error));
+    VS_TRY(look_at_program(item->trace, gpu, &found->rank, error));
+    return surveying->options.fit ? find_fits(surveying, item, found, error) : VS_OK;
 }
 
 /* A process may touch a GPU besides its own, and ask for nothing there. */
@@ -102,6 +134,43 @@ static vs_status run_item(void *context, const vs_batch_item *item, void **resul
     else if (found)
         free_finding(found);
     return status;
+}
+
+/* A rank that equals another */
+
+static bool copy_fit(vs_fits *fits, const vs_fit *original)
+{
+    vs_fit *fit = malloc(sizeof *fit);
+    if (!fit || !VS_PUSH(fits, fit)) {
+        free(fit);
+        return false;
+    }
+    *fit = *original;
+    fit->need.policy = strdup(original->need.policy);
+    return vs_notes_duplicate(&fit->need.notes, &fit->need.note_count) && fit->need.policy;
+}
+
+static bool copy_fits(finding *found, const vs_fits *original)
+{
+    found->fits = calloc(1, sizeof *found->fits);
+    bool ok = found->fits && vs_replace_text(&found->fits->trace, found->rank.trace);
+    VS_EACH (fit, original)
+        ok = ok && copy_fit(found->fits, *fit);
+    return ok;
+}
+
+static void *copy_finding(void *context, const void *result, const vs_batch_item *item)
+{
+    const finding *original = result;
+    finding *found = calloc(1, sizeof *found);
+    if (!found)
+        return NULL;
+    found->rank = original->rank;
+    if (name_rank(context, item, &found->rank) &&
+        (!original->fits || copy_fits(found, original->fits)))
+        return found;
+    free_finding(found);
+    return NULL;
 }
 
 /* The most that any rank needs */
@@ -193,21 +262,33 @@ static int rank_of(const vs_batch *batch, size_t input)
     return digits > 0 && digits < 10 ? (int)strtol(path + shared, NULL, 10) : (int)input;
 }
 
+/* The worst GPU of a file stands for its rank, which leaks if any does. Leaves the other in `gpu`.
+ */
+static void merge_gpu(vs_rank *kept, vs_rank *gpu)
+{
+    bool leaks = kept->leaks || gpu->leaks;
+    bool has_too_few_steps = kept->has_too_few_steps || gpu->has_too_few_steps;
+    if (!kept->trace || compare_severity(gpu, kept) > 0) {
+        vs_rank lesser = *kept;
+        *kept = *gpu;
+        *gpu = lesser;
+    }
+    kept->leaks = leaks;
+    kept->has_too_few_steps = has_too_few_steps;
+}
+
 static vs_status collect(void *context, const vs_batch_item *item, void *result, vs_error *error)
 {
     survey *surveying = context;
     finding *found = result;
+    vs_rank_file *file = &surveying->files[item->input];
     vs_status status = found->fits ? merge_fits(surveying->job, &found->fits, error) : VS_OK;
-    bool is_new = !surveying->files[item->input].is_read;
-    if (status == VS_OK && is_new && !VS_PUSH(&surveying->ranks, (vs_rank){0}))
+    if (status == VS_OK && !file->is_read && !VS_PUSH(&surveying->ranks, (vs_rank){0}))
         status = vs_fail_no_memory(error);
-    if (status == VS_OK &&
-        (is_new || compare_severity(&found->rank, &VS_LAST(&surveying->ranks)) > 0)) {
-        vs_rank lesser = VS_LAST(&surveying->ranks);
-        found->rank.rank = surveying->files[item->input].rank;
-        VS_LAST(&surveying->ranks) = found->rank;
-        found->rank = lesser;
-        surveying->files[item->input].is_read = true;
+    if (status == VS_OK) {
+        found->rank.rank = file->rank;
+        merge_gpu(&VS_LAST(&surveying->ranks), &found->rank);
+        file->is_read = true;
     }
     free_finding(found);
     return status;
@@ -269,11 +350,17 @@ static vs_status run_survey(survey *surveying, vs_error *error)
         surveying->files[i].rank = rank_of(&each, i);
         are_named &= vs_rank_in(vs_input_name(&each.inputs[i])) >= 0;
     }
+    bool reuses = !surveying->options.repeats_equal_ranks && vs_batch_is_repeatable(&each);
+    vs_batch_task task = {run_item,
+                          collect,
+                          free_finding,
+                          surveying,
+                          .sameness = reuses ? VS_SAME_FIGURES : VS_NEVER_THE_SAME,
+                          copy_finding};
     each.policy_count = 0;
     each.on_failure = each.on_failure ? count_failure : NULL;
     each.context = surveying;
-    vs_status status =
-        vs_batch_run(&each, &(vs_batch_task){run_item, collect, free_finding, surveying}, error);
+    vs_status status = vs_batch_run(&each, &task, error);
     surveying->job->ranks = surveying->ranks.items;
     surveying->job->rank_count = surveying->ranks.count;
     surveying->job->tally = vs_tally_ranks(surveying->files, each.input_count, are_named);
@@ -282,7 +369,7 @@ static vs_status run_survey(survey *surveying, vs_error *error)
     return order_ranks(surveying->job, error);
 }
 
-vs_status vs_survey_job(const vs_batch *batch, const vs_fit_options *fit, vs_job **job,
+vs_status vs_survey_job(const vs_batch *batch, vs_survey_options options, vs_job **job,
                         vs_error *error)
 {
     *job = NULL;
@@ -294,8 +381,8 @@ vs_status vs_survey_job(const vs_batch *batch, const vs_fit_options *fit, vs_job
     files.batch.on_failure = batch->on_failure;
     if (status == VS_OK) {
         *job = calloc(1, sizeof **job);
-        status =
-            *job ? run_survey(&(survey){&files.batch, fit, *job}, error) : vs_fail_no_memory(error);
+        status = *job ? run_survey(&(survey){&files.batch, options, *job}, error)
+                      : vs_fail_no_memory(error);
     }
     vs_file_batch_clear(&files);
     return status;

@@ -4,9 +4,15 @@
 
 #include <vramsim/job.h>
 
-/* Makes a job with its ranks. With `fit`, it also searches each rank's capacities under the batch's
- * policies, and sets the job's `fits`. */
-vs_status vs_survey_job(const vs_batch *batch, const vs_fit_options *fit, vs_job **job,
+typedef struct vs_survey_options {
+    /* If set, it also searches each rank's capacities under the batch's policies, and sets the
+     * job's `fits`. */
+    const vs_fit_options *fit;
+    bool repeats_equal_ranks; /* for tests: the result is the same */
+} vs_survey_options;
+
+/* Makes a job with its ranks. */
+vs_status vs_survey_job(const vs_batch *batch, vs_survey_options options, vs_job **job,
                         vs_error *error);
 
 #endif

@@ -19,6 +19,8 @@ typedef struct vs_rank {
     uint64_t floor;         /* the most that live tensors need at once */
     uint64_t roles[VS_ROLE_COUNT]; /* their bytes then */
     uint64_t requests;
+    bool leaks;             /* on any of its GPUs */
+    bool has_too_few_steps; /* on any of them, to show a leak */
 } vs_rank;
 
 typedef struct vs_rank_tally {
@@ -35,8 +37,8 @@ typedef struct vs_job {
     const vs_rank *median; /* in the same order */
     vs_rank_tally tally;
 
-    /* Failures passed to the batch's on_failure. With any, the verdicts below hold only for the
-     * ranks that were read, and whether the job fits is unknown. */
+    /* Failures passed to the batch's on_failure. With any, or with a rank absent, the verdicts
+     * below hold only for the ranks that were read, and whether the job fits is unknown. */
     size_t unread;
 
     /* One of these is set. */
@@ -44,6 +46,9 @@ typedef struct vs_job {
     vs_fits *fits;                 /* for each policy, of the rank that needs the most under it */
     vs_tunings *tunings; /* the worst rank's candidates, each with the most that any rank needs */
 } vs_job;
+
+/* Whether every rank was read. */
+VS_API bool vs_job_is_whole(const vs_job *surveyed);
 
 /* Whether the batch has a folder, or several inputs. */
 VS_API bool vs_is_job(const vs_batch *batch);

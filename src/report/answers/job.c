@@ -20,18 +20,32 @@ static void put_rank(vs_document *document, json_t *parent, const char *key, con
     vs_put_number(document, item, "peak_reserved", rank->peak_reserved);
     vs_put_optional(document, item, "min_capacity", rank->min_capacity);
     vs_put_number(document, item, "floor", rank->floor);
+    vs_put(document, item, "leaks",
+           rank->leaks || !rank->has_too_few_steps ? json_boolean(rank->leaks) : json_null());
     json_t *roles = vs_put(document, item, "roles", json_object());
     for (vs_role role = 0; role < VS_ROLE_COUNT; role++)
         vs_put_number(document, roles, vs_role_name(role), rank->roles[role]);
 }
 
-static void say_failures(vs_document *document, const vs_job *job)
+static bool also_fails(const vs_job *job, const vs_rank *rank)
+{
+    return rank->oom && rank != job->worst;
+}
+
+static bool leaks(const vs_job *job, const vs_rank *rank)
+{
+    (void)job;
+    return rank->leaks;
+}
+
+/* Adds a sentence that names the chosen ranks, if there are any. */
+static void say_ranks(vs_document *document, const vs_job *job, const char *opening,
+                      bool (*is_chosen)(const vs_job *, const vs_rank *))
 {
     size_t count = 0;
     for (const vs_rank *rank = job->ranks; rank < job->ranks + job->rank_count; rank++) {
-        if (rank->oom && rank != job->worst && ++count <= MOST_NAMED)
-            vs_say_more(document, "%s%d", count == 1 ? " Also out of memory: rank " : ", ",
-                        rank->rank);
+        if (is_chosen(job, rank) && ++count <= MOST_NAMED)
+            vs_say_more(document, "%s%d", count == 1 ? opening : ", ", rank->rank);
     }
     if (count > MOST_NAMED)
         vs_say_more(document, " and %s more", VS_COUNT(count - MOST_NAMED));
@@ -128,7 +142,8 @@ static void say_summary(vs_document *document, const vs_job *job)
 {
     vs_say(document, VS_PART_FINDING, "%s", "");
     say_decider(document, &job->tally, job->worst->rank, job->worst->trace, job->worst->oom);
-    say_failures(document, job);
+    say_ranks(document, job, " Also out of memory: rank ", also_fails);
+    say_ranks(document, job, " Leaking: rank ", leaks);
     bool stands_out = say_spread(document, job);
     say_absent(document, &job->tally);
     if (stands_out)
@@ -152,10 +167,10 @@ static vs_document *start_document(const vs_job *job)
         vs_speak_of_rank(document, job->worst->rank);
         return document;
     }
-    bool is_whole = !job->unread && job->tally.read == job->tally.total;
+    bool is_whole = vs_job_is_whole(job);
     document->subject =
         is_whole ? (vs_short_text){"the worst rank"} : (vs_short_text){"the worst readable rank"};
-    document->lacks_rank = job->unread > 0;
+    document->lacks_rank = !is_whole;
     vs_say(document, VS_PART_TEXT, "Each capacity below is the most that any %srank needs.",
            is_whole ? "" : "readable ");
     return document;
