@@ -72,6 +72,35 @@ vs_status vs_batch_tolerate(const vs_batch *batch, vs_status status, const vs_er
     return VS_OK;
 }
 
+typedef struct copier {
+    const vs_batch_task *task;
+    const vs_batch_item *item;
+} copier;
+
+static void *copy_for_item(void *context, const void *result)
+{
+    const copier *wanted = context;
+    return wanted->task->copy(wanted->task->context, result, wanted->item);
+}
+
+static vs_status run_or_reuse(const job *work, outcome *next)
+{
+    const vs_batch_task *task = work->task;
+    copier wanted = {task, &next->item};
+    vs_reuse_key key = {next->fingerprint, next->item.policy};
+    vs_reuse_entry *claimed = NULL;
+    if (work->reuse)
+        next->result = vs_reuse_look_up(work->reuse, &key, copy_for_item, &wanted, &claimed);
+    if (next->result)
+        return VS_OK;
+    vs_status status = task->run(task->context, &next->item, &next->result, &next->error);
+    if (claimed)
+        vs_reuse_keep(work->reuse, claimed,
+                      status == VS_OK && next->result ? copy_for_item(&wanted, next->result)
+                                                      : NULL);
+    return status;
+}
+
 /* Encoding a trace takes as long as several replays, so it goes first. */
 static vs_status run_item(void *context, size_t index, vs_error *error)
 {
@@ -81,10 +110,7 @@ static vs_status run_item(void *context, size_t index, vs_error *error)
     if (encodes && index == 0)
         return vs_binary_write(work->trace, &work->encoded.bytes, work->encoded.hash, error);
     outcome *next = &work->outcomes.items[index - encodes];
-    next->error.status = work->reuse
-                             ? vs_run_or_reuse(work->reuse, &next->fingerprint, &next->item,
-                                               &next->result, &next->error)
-                             : task->run(task->context, &next->item, &next->result, &next->error);
+    next->error.status = run_or_reuse(work, next);
     return VS_OK;
 }
 
@@ -180,7 +206,7 @@ vs_status vs_batch_run(const vs_batch *batch, const vs_batch_task *task, vs_erro
                    vs_zeroed(batch->input_count, sizeof(job)), PTHREAD_MUTEX_INITIALIZER};
     if (!shared.jobs)
         return vs_fail_no_memory(error);
-    vs_reuse *reuse = task->sameness && batch->input_count > 1 ? vs_reuse_new(task) : NULL;
+    vs_reuse *reuse = task->sameness && batch->input_count > 1 ? vs_reuse_new(task->discard) : NULL;
     for (size_t i = 0; i < batch->input_count; i++)
         shared.jobs[i] = (job){task, reuse};
     workers.progress = batch->input_count > 1 ? workers.progress : NULL;
