@@ -30,7 +30,7 @@ libinternal_la_SOURCES += \
 	src/import/nsight/database.h \
 	src/import/nsight/export.c \
 	src/import/open.c \
-	src/import/pickle.c \
+	src/import/pickle/machine.c \
 	src/import/profiler/convert.c \
 	src/import/profiler/events.c \
 	src/import/profiler/profiler.h \
