@@ -11,25 +11,24 @@ static uint64_t word_at(const char *bytes)
     return word;
 }
 
-/* Four independent lanes keep the multiplier busy on long keys, such as the text of a stack. */
+/* Two independent lanes keep the multiplier busy on long keys, such as the text of a stack. The
+ * last words may overlap those before them. */
 static uint32_t hash_bytes(const char *bytes, size_t size)
 {
-    uint64_t lanes[4] = {size, 1, 2, 3};
-    size_t done = 0;
-    for (; size - done >= sizeof lanes; done += sizeof lanes) {
-        for (size_t lane = 0; lane < 4; lane++)
-            lanes[lane] = vs_mix(lanes[lane], word_at(bytes + done + 8 * lane));
+    uint64_t even = size;
+    uint64_t odd = 0;
+    if (size < 8) {
+        for (size_t i = 0; i < size; i++)
+            odd = odd << 8 | (unsigned char)bytes[i];
+    } else {
+        for (size_t done = 0; size - done > 16; done += 16) {
+            even = vs_mix(even, word_at(bytes + done));
+            odd = vs_mix(odd, word_at(bytes + done + 8));
+        }
+        even = vs_mix(even, word_at(bytes + vs_subtract_saturating(size, 16)));
+        odd = vs_mix(odd, word_at(bytes + size - 8));
     }
-    uint64_t hash = lanes[0];
-    if (done)
-        hash = vs_mix(vs_mix(vs_mix(hash, lanes[1]), lanes[2]), lanes[3]);
-    for (; size - done >= 8; done += 8)
-        hash = vs_mix(hash, word_at(bytes + done));
-
-    uint64_t rest = 0;
-    for (; done < size; done++)
-        rest = rest << 8 | (unsigned char)bytes[done];
-    return (uint32_t)(vs_mix(hash, rest) >> 32);
+    return (uint32_t)(vs_mix(vs_mix(0, even), odd) >> 32);
 }
 
 /* The bucket that holds these bytes, or the empty one where they belong. */

@@ -31,6 +31,11 @@ libinternal_la_SOURCES += \
 	src/import/nsight/export.c \
 	src/import/open.c \
 	src/import/pickle/machine.c \
+	src/import/pickle/machine.h \
+	src/import/pickle/memo.h \
+	src/import/pickle/opcodes.h \
+	src/import/pickle/shape.c \
+	src/import/pickle/shape.h \
 	src/import/profiler/convert.c \
 	src/import/profiler/events.c \
 	src/import/profiler/profiler.h \

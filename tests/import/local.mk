@@ -1,4 +1,5 @@
-check_PROGRAMS += tests/import/text.test
+check_PROGRAMS += tests/import/shapes.test tests/import/text.test
+tests_import_shapes_test_SOURCES = tests/import/shapes.c
 tests_import_text_test_SOURCES = tests/import/text.c
 import_scripts = \
 	tests/import/convert.sh \
@@ -15,7 +16,7 @@ import_scripts = \
 	tests/import/settings.py \
 	tests/import/simulated.py \
 	tests/import/whole_programs.py
-TESTS += tests/import/text.test $(import_scripts)
+TESTS += tests/import/shapes.test tests/import/text.test $(import_scripts)
 
 # Built only by tests/import/fuzz/run, since it needs clang.
 EXTRA_PROGRAMS += tests/import/fuzz/fuzzer

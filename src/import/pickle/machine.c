@@ -1,29 +1,17 @@
 /* A streaming reader for pickles that hold only data, protocols 2 to 5.
  *
  * It is the pickle machine without the opcodes that import or call, so it executes nothing. It has
- * no recursion: nesting costs only entries on its own stack.
+ * no recursion: nesting costs only entries on its own stack. It leaves most trace entries to
+ * shape.c.
  */
+#include "import/pickle/machine.h"
+
 #include "base/arith.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "import/format.h"
-#include "import/snapshot/values.h"
-
-/* clang-format off */
-enum opcode {
-    MARK = 0x28, EMPTY_TUPLE = 0x29, STOP = 0x2e, POP = 0x30, POP_MARK = 0x31,
-    BINBYTES = 0x42, SHORT_BINBYTES = 0x43, BINFLOAT = 0x47, BININT = 0x4a, BININT1 = 0x4b,
-    BININT2 = 0x4d, NONE = 0x4e, PERSID = 0x50, BINPERSID = 0x51, REDUCE = 0x52, BINSTRING = 0x54,
-    SHORT_BINSTRING = 0x55, BINUNICODE = 0x58, EMPTY_LIST = 0x5d, APPEND = 0x61, BUILD = 0x62,
-    GLOBAL = 0x63, APPENDS = 0x65, BINGET = 0x68, INST = 0x69, LONG_BINGET = 0x6a, OBJ = 0x6f,
-    BINPUT = 0x71, LONG_BINPUT = 0x72, SETITEM = 0x73, TUPLE = 0x74, SETITEMS = 0x75,
-    EMPTY_DICT = 0x7d, PROTO = 0x80, NEWOBJ = 0x81, EXT1 = 0x82, EXT2 = 0x83, EXT4 = 0x84,
-    TUPLE1 = 0x85, TUPLE2 = 0x86, TUPLE3 = 0x87, NEWTRUE = 0x88, NEWFALSE = 0x89, LONG1 = 0x8a,
-    SHORT_BINUNICODE = 0x8c, BINUNICODE8 = 0x8d, BINBYTES8 = 0x8e, EMPTY_SET = 0x8f,
-    ADDITEMS = 0x90, FROZENSET = 0x91, NEWOBJ_EX = 0x92, STACK_GLOBAL = 0x93, MEMOIZE = 0x94,
-    FRAME = 0x95
-};
-/* clang-format on */
+#include "import/pickle/opcodes.h"
+#include "import/pickle/shape.h"
 
 enum {
     OLDEST_PROTOCOL = 2,
@@ -37,12 +25,13 @@ enum {
  */
 #define STACK_LIMIT (1U << 22)
 
-/* A value's `origin` is its memo slot plus one, so that the slot can follow it as it is filled. */
 typedef struct machine {
     vs_reader *reader;
     vs_snapshot snapshot;
     VS_ARRAY(vs_value) stack;
-    VS_ARRAY(uint32_t) memo; /* tag and id; Python memoizes two or three objects per entry */
+    vs_memo memo;
+    vs_shape_reader shapes;
+    vs_pickle_shortcut *shortcut;
     size_t marks[NESTING_LIMIT];
     size_t depth;
 } machine;
@@ -63,12 +52,6 @@ static inline uint64_t little_endian(const uint8_t *bytes, size_t size)
     for (size_t i = 0; i < size; i++)
         value |= (uint64_t)bytes[i] << 8 * i;
     return value;
-}
-
-/* Spelt out, so that compilers make it one load. */
-static inline uint32_t word_at(const uint8_t *bytes)
-{
-    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
 }
 
 static inline vs_status read_number(machine *vm, size_t size, uint64_t *value)
@@ -133,16 +116,12 @@ static vs_status require_values(const machine *vm, size_t count)
 
 /* The memo */
 
-static inline uint32_t pack(vs_value value)
+static void set_slot(machine *vm, size_t slot, vs_value value)
 {
-    return value.tag << VS_VALUE_ID_BITS | (uint32_t)value.id;
-}
-
-static inline vs_value unpack(uint32_t packed, size_t slot)
-{
-    return (vs_value){.tag = packed >> VS_VALUE_ID_BITS,
-                      .origin = (uint32_t)slot + 1,
-                      .id = packed & (VS_VALUE_ID_LIMIT - 1)};
+    uint32_t *packed = &vm->memo.items[slot];
+    if (*packed != vs_memo_pack(value) && vs_shapes_rely_on(vs_memo_unpack(*packed, slot)))
+        vs_shape_reader_clear(&vm->shapes);
+    *packed = vs_memo_pack(value);
 }
 
 static vs_status memoize(machine *vm, uint64_t slot)
@@ -151,13 +130,13 @@ static vs_status memoize(machine *vm, uint64_t slot)
     vs_value *top = &VS_LAST(&vm->stack);
     if (top->tag == VS_VALUE_INTEGER || top->tag == VS_VALUE_REAL)
         return malformed(vm, "it memoizes a number, which no writer does");
-    if (slot > vm->memo.count + LARGEST_MEMO_GAP || slot >= INT32_MAX)
+    if (slot > vm->memo.count + LARGEST_MEMO_GAP || slot >= VS_MEMO_LIMIT)
         return malformed(vm, "a memo slot is out of sequence");
     while (vm->memo.count <= slot) {
         if (!VS_PUSH(&vm->memo, 0))
             return no_memory(vm);
     }
-    vm->memo.items[slot] = pack(*top);
+    set_slot(vm, slot, *top);
     top->origin = (uint32_t)slot + 1;
     return VS_OK;
 }
@@ -166,7 +145,7 @@ static vs_status recall(machine *vm, uint64_t slot)
 {
     if (slot >= vm->memo.count || vm->memo.items[slot] == 0)
         return malformed(vm, "it refers to an object that it never defined");
-    return push(vm, unpack(vm->memo.items[slot], slot));
+    return push(vm, vs_memo_unpack(vm->memo.items[slot], slot));
 }
 
 /* Containers */
@@ -181,7 +160,7 @@ static vs_status fill(machine *vm, size_t count, bool dict)
                             dict ? vs_snapshot_set_items(&vm->snapshot, target, target + 1, count)
                                  : vs_snapshot_append(&vm->snapshot, target, target + 1, count)));
     if (target->origin)
-        vm->memo.items[target->origin - 1] = pack(*target);
+        set_slot(vm, target->origin - 1, *target);
     return VS_OK;
 }
 
@@ -424,17 +403,17 @@ static void push_run(machine *vm)
     for (; end - next >= LONGEST_FIXED_OPCODE && count < room; count++) {
         uint8_t opcode = *next;
         if (opcode == LONG_BINGET || opcode == BINGET) {
-            size_t slot = opcode == BINGET ? next[1] : word_at(next + 1);
+            size_t slot = opcode == BINGET ? next[1] : vs_uint32_at(next + 1);
             if (slot >= memo_count || memo[slot] == 0)
                 break;
-            stack[count] = unpack(memo[slot], slot);
+            stack[count] = vs_memo_unpack(memo[slot], slot);
             next += opcode == BINGET ? 2 : 5;
         } else if (opcode == BININT1) {
             stack[count] = (vs_value){.tag = VS_VALUE_INTEGER, .integer = next[1]};
             next += 2;
         } else if (opcode == BININT) {
             stack[count] =
-                (vs_value){.tag = VS_VALUE_INTEGER, .integer = (int32_t)word_at(next + 1)};
+                (vs_value){.tag = VS_VALUE_INTEGER, .integer = (int32_t)vs_uint32_at(next + 1)};
             next += 5;
         } else {
             break;
@@ -444,10 +423,25 @@ static void push_run(machine *vm)
     vm->stack.count = count;
 }
 
+/* Near a limit the machine reads on alone, so that it alone decides where a file passes one. */
+static void push_shaped_entries(machine *vm)
+{
+    if (vm->shortcut->is_off || vm->depth > NESTING_LIMIT / 2 ||
+        vm->stack.count == vm->stack.capacity || vm->stack.capacity > STACK_LIMIT / 2)
+        return;
+    size_t count = vs_read_shaped_entries(&vm->shapes, vm->reader, &vm->memo, &vm->snapshot,
+                                          vm->stack.items + vm->stack.count,
+                                          vm->stack.capacity - vm->stack.count);
+    vm->stack.count += count;
+    vm->shortcut->entries_read += count;
+}
+
 static vs_status run(machine *vm)
 {
     for (;;) {
         push_run(vm);
+        if (vs_reader_available(vm->reader) > 0 && *vm->reader->next == EMPTY_DICT)
+            push_shaped_entries(vm);
         if (!vs_reader_need(vm->reader, 1))
             return vs_reader_cut_short(vm->reader, "the pickle");
         uint8_t opcode = *vm->reader->next++;
@@ -481,17 +475,24 @@ static vs_status read_with(machine *vm, vs_trace *trace)
     vm->memo.items = NULL;
     free(vm->stack.items);
     vm->stack.items = NULL;
+    vs_shape_reader_clear(&vm->shapes);
     return vs_snapshot_convert(&vm->snapshot, root, trace);
 }
 
-static vs_status read_pickle(vs_reader **reader, vs_trace *trace)
+vs_status vs_pickle_read(vs_reader *reader, vs_pickle_shortcut *shortcut, vs_trace *trace)
 {
-    machine vm = {.reader = *reader};
+    machine vm = {.reader = reader, .shortcut = shortcut};
     vs_status status = read_with(&vm, trace);
     vs_snapshot_clear(&vm.snapshot);
     free(vm.stack.items);
     free(vm.memo.items);
+    vs_shape_reader_clear(&vm.shapes);
     return status;
+}
+
+static vs_status read_pickle(vs_reader **reader, vs_trace *trace)
+{
+    return vs_pickle_read(*reader, &(vs_pickle_shortcut){0}, trace);
 }
 
 static bool is_pickle(const uint8_t *head, size_t size)

@@ -4,27 +4,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-/* These are interned first, in this order, so that a string's id says which one it is. */
-enum word {
-    KEY_ACTION = 1,
-    KEY_ADDR,
-    KEY_SIZE,
-    KEY_STREAM,
-    KEY_TIME,
-    KEY_FRAMES,
-    KEY_FORWARD_FRAMES,
-    KEY_POOL,
-    KEY_DEVICE_FREE,
-    KEY_COMPILE_CONTEXT,
-    KEY_USER_METADATA,
-    KEY_FILENAME,
-    KEY_LINE,
-    KEY_NAME,
-    KEY_SEGMENTS,
-    KEY_END,
-    FIRST_ACTION = KEY_END /* then the actions, in the order of vs_action */
-};
-
 static const char *const WORDS[] = {
     "",
     "action",
@@ -52,17 +31,17 @@ static const char *const WORDS[] = {
     "oom",
 };
 
-_Static_assert(VS_COUNT_OF(WORDS) == FIRST_ACTION + VS_ACTION_OTHER, "every word needs its text");
+_Static_assert(VS_COUNT_OF(WORDS) == VS_FIRST_ACTION + VS_ACTION_OTHER,
+               "every word needs its text");
 
 enum {
-    PAIR_BITS = VS_VALUE_ID_BITS / 2,
     VALUES_PER_CONTAINER = 2 /* that take about as much memory as an empty one */
 };
 
 /* The known keys of one dict. */
 typedef struct fields {
     uint64_t present;
-    const vs_value *values[KEY_END]; /* valid where present */
+    const vs_value *values[VS_KEY_END]; /* valid where present */
 } fields;
 
 vs_status vs_snapshot_init(vs_snapshot *snapshot, vs_error *error)
@@ -159,12 +138,6 @@ static bool continues_entries(const vs_container *list, const vs_value *items, s
     return list->values.count == 0;
 }
 
-static bool is_small_pair(const vs_value *items, size_t count)
-{
-    return count == 2 && items[0].tag == VS_VALUE_INTEGER && items[1].tag == VS_VALUE_INTEGER &&
-           (items[0].id | items[1].id) >> PAIR_BITS == 0;
-}
-
 static vs_status widen_pair(vs_snapshot *snapshot, vs_value *pair)
 {
     vs_value items[] = {vs_snapshot_item(snapshot, *pair, 0), vs_snapshot_item(snapshot, *pair, 1)};
@@ -208,8 +181,9 @@ vs_status vs_snapshot_append(vs_snapshot *snapshot, vs_value *list, const vs_val
         (list->tag == VS_VALUE_EMPTY_LIST &&
          (items[0].tag == VS_VALUE_FRAME || vs_is_traceback_line(snapshot, items[0]))))
         return extend_stack(snapshot, list, items, count);
-    if (list->tag == VS_VALUE_EMPTY_LIST && is_small_pair(items, count))
-        return become(snapshot, list, VS_VALUE_PAIR, items[0].id << PAIR_BITS | items[1].id);
+    if (list->tag == VS_VALUE_EMPTY_LIST && count == 2 && items[0].tag == VS_VALUE_INTEGER &&
+        items[1].tag == VS_VALUE_INTEGER && vs_value_pair(items[0].id, items[1].id, list))
+        return VS_OK;
     if (list->tag == VS_VALUE_PAIR)
         VS_TRY(widen_pair(snapshot, list));
     if (list->tag == VS_VALUE_EMPTY_LIST)
@@ -228,7 +202,7 @@ vs_status vs_snapshot_append(vs_snapshot *snapshot, vs_value *list, const vs_val
 
 /* Dicts */
 
-static inline vs_value field(const fields *dict, enum word key)
+static inline vs_value field(const fields *dict, vs_word key)
 {
     return dict->present >> key & 1 ? *dict->values[key] : (vs_value){0};
 }
@@ -236,9 +210,9 @@ static inline vs_value field(const fields *dict, enum word key)
 static vs_status make_frame(vs_snapshot *snapshot, const fields *dict, vs_value *value)
 {
     uint64_t line = 0;
-    (void)vs_value_number(field(dict, KEY_LINE), &line);
-    vs_value name = field(dict, KEY_NAME);
-    vs_frame frame = {.file = (uint32_t)field(dict, KEY_FILENAME).id,
+    (void)vs_value_number(field(dict, VS_KEY_LINE), &line);
+    vs_value name = field(dict, VS_KEY_NAME);
+    vs_frame frame = {.file = (uint32_t)field(dict, VS_KEY_FILENAME).id,
                       .function = name.tag == VS_VALUE_STRING ? (uint32_t)name.id : VS_EMPTY,
                       .line = (uint32_t)vs_min(line, UINT32_MAX)};
     return become(snapshot, value, VS_VALUE_FRAME, vs_stacks_add_frame(&snapshot->stacks, frame));
@@ -246,11 +220,11 @@ static vs_status make_frame(vs_snapshot *snapshot, const fields *dict, vs_value 
 
 static vs_status read_extent(const vs_snapshot *snapshot, const fields *dict, vs_entry *entry)
 {
-    bool has_size = vs_value_number(field(dict, KEY_SIZE), &entry->size);
+    bool has_size = vs_value_number(field(dict, VS_KEY_SIZE), &entry->size);
     if (entry->action == VS_ACTION_OOM) {
-        if (!vs_value_number(field(dict, KEY_DEVICE_FREE), &entry->address))
+        if (!vs_value_number(field(dict, VS_KEY_DEVICE_FREE), &entry->address))
             entry->address = 0;
-    } else if (!vs_value_number(field(dict, KEY_ADDR), &entry->address)) {
+    } else if (!vs_value_number(field(dict, VS_KEY_ADDR), &entry->address)) {
         return reject(snapshot, "a trace entry has no valid `addr`");
     }
     if (!has_size || entry->size >= VS_SIZE_LIMIT)
@@ -260,22 +234,21 @@ static vs_status read_extent(const vs_snapshot *snapshot, const fields *dict, vs
 
 static vs_status make_entry(vs_snapshot *snapshot, const fields *dict, vs_value *value)
 {
-    uint64_t action = field(dict, KEY_ACTION).id - FIRST_ACTION;
     uint64_t time = 0;
     uint64_t handle = 0;
-    (void)vs_value_number(field(dict, KEY_TIME), &time);
-    (void)vs_value_number(field(dict, KEY_STREAM), &handle);
-    vs_entry entry = {.time_us = time & ((UINT64_C(1) << 56) - 1),
-                      .action = vs_min(action, VS_ACTION_OTHER) & 0x1f,
-                      .stack = vs_snapshot_stack(snapshot, field(dict, KEY_FRAMES),
-                                                 field(dict, KEY_FORWARD_FRAMES))};
+    (void)vs_value_number(field(dict, VS_KEY_TIME), &time);
+    (void)vs_value_number(field(dict, VS_KEY_STREAM), &handle);
+    vs_entry entry = {.time_us = time & VS_TIME_MASK,
+                      .action = vs_action_named(field(dict, VS_KEY_ACTION)) & VS_ACTION_MASK,
+                      .stack = vs_snapshot_stack(snapshot, field(dict, VS_KEY_FRAMES),
+                                                 field(dict, VS_KEY_FORWARD_FRAMES))};
     if (entry.stack == VS_NONE)
         return vs_fail_no_memory(snapshot->error);
     if (entry.action != VS_ACTION_OTHER)
         VS_TRY(read_extent(snapshot, dict, &entry));
     if (handle != 0)
         VS_TRY(vs_gpu_stream(&snapshot->names, handle, &entry.stream, snapshot->error));
-    VS_TRY(vs_snapshot_pool(snapshot, field(dict, KEY_POOL), &entry.pool));
+    VS_TRY(vs_snapshot_pool(snapshot, field(dict, VS_KEY_POOL), &entry.pool));
 
     snapshot->entry_keys |= dict->present;
     if (!VS_PUSH(&snapshot->entries, entry))
@@ -292,16 +265,16 @@ vs_status vs_snapshot_set_items(vs_snapshot *snapshot, vs_value *dict, const vs_
         fields known;
         known.present = 0;
         for (size_t i = 0; i < count; i += 2) {
-            if (items[i].tag == VS_VALUE_STRING && items[i].id < KEY_END) {
+            if (items[i].tag == VS_VALUE_STRING && items[i].id < VS_KEY_END) {
                 known.present |= UINT64_C(1) << items[i].id;
                 known.values[items[i].id] = &items[i + 1];
             }
         }
         /* Users add keys of their own to the outermost dict. */
-        bool is_root = known.present >> KEY_SEGMENTS & 1;
-        if (!is_root && field(&known, KEY_ACTION).tag == VS_VALUE_STRING)
+        bool is_root = known.present >> VS_KEY_SEGMENTS & 1;
+        if (!is_root && field(&known, VS_KEY_ACTION).tag == VS_VALUE_STRING)
             return make_entry(snapshot, &known, dict);
-        if (!is_root && field(&known, KEY_FILENAME).tag == VS_VALUE_STRING)
+        if (!is_root && field(&known, VS_KEY_FILENAME).tag == VS_VALUE_STRING)
             return make_frame(snapshot, &known, dict);
         VS_TRY(make_container(snapshot, dict, VS_VALUE_DICT));
     }
@@ -327,7 +300,8 @@ vs_value vs_snapshot_item(const vs_snapshot *snapshot, vs_value list, size_t ind
 {
     if (list.tag == VS_VALUE_PAIR && index < 2)
         return (vs_value){.tag = VS_VALUE_INTEGER,
-                          .id = index == 0 ? list.id >> PAIR_BITS : list.id % (1U << PAIR_BITS)};
+                          .id = index == 0 ? list.id >> VS_PAIR_BITS
+                                           : list.id % (1U << VS_PAIR_BITS)};
     if (list.tag != VS_VALUE_LIST || index >= vs_snapshot_length(snapshot, list))
         return (vs_value){0};
     const vs_container *container = &snapshot->containers.items[list.id];
@@ -407,5 +381,5 @@ vs_status vs_snapshot_check_sharing(const vs_snapshot *snapshot, vs_value segmen
 bool vs_snapshot_saw(const vs_snapshot *snapshot, const char *key)
 {
     uint32_t word = vs_intern_find(&snapshot->stacks.strings, key, strlen(key));
-    return word < KEY_END && snapshot->entry_keys >> word & 1;
+    return word < VS_KEY_END && snapshot->entry_keys >> word & 1;
 }

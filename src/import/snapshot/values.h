@@ -8,11 +8,13 @@
 #ifndef VS_IMPORT_SNAPSHOT_VALUES_H
 #define VS_IMPORT_SNAPSHOT_VALUES_H
 
+#include "base/arith.h"
 #include "trace/trace.h"
 
 /* Bounds every id, so that a tag and an id fit in 32 bits. */
 #define VS_VALUE_ID_BITS 28
 #define VS_VALUE_ID_LIMIT (1U << VS_VALUE_ID_BITS)
+#define VS_PAIR_BITS (VS_VALUE_ID_BITS / 2)
 
 /* Bounds the generic tree, which is mostly the blocks of the final state, at ten values each, and
  * annotations, which come with entries. */
@@ -62,7 +64,36 @@ typedef enum vs_action {
     VS_ACTION_OTHER /* snapshot, annotate, and any that a later release adds */
 } vs_action;
 
+/* The keys that matter. They are interned first, in this order, so that a string's id says which
+ * one it is. */
+typedef enum vs_word {
+    VS_KEY_ACTION = 1,
+    VS_KEY_ADDR,
+    VS_KEY_SIZE,
+    VS_KEY_STREAM,
+    VS_KEY_TIME,
+    VS_KEY_FRAMES,
+    VS_KEY_FORWARD_FRAMES,
+    VS_KEY_POOL,
+    VS_KEY_DEVICE_FREE,
+    VS_KEY_COMPILE_CONTEXT,
+    VS_KEY_USER_METADATA,
+    VS_KEY_FILENAME,
+    VS_KEY_LINE,
+    VS_KEY_NAME,
+    VS_KEY_SEGMENTS,
+    VS_KEY_END,
+    VS_FIRST_ACTION = VS_KEY_END /* then the actions, in the order of vs_action */
+} vs_word;
+
+static inline vs_action vs_action_named(vs_value string)
+{
+    return (vs_action)vs_min(string.id - VS_FIRST_ACTION, VS_ACTION_OTHER);
+}
+
 #define VS_UNKNOWN_POOL UINT16_MAX
+#define VS_TIME_MASK ((UINT64_C(1) << 56) - 1)
+#define VS_ACTION_MASK 0x1f
 
 typedef struct vs_entry {
     uint64_t address; /* for VS_ACTION_OOM, the driver's free bytes */
@@ -101,6 +132,17 @@ void vs_snapshot_clear(vs_snapshot *snapshot);
 /* Building. A list starts as VS_VALUE_EMPTY_LIST and a dict as VS_VALUE_EMPTY_DICT. */
 
 vs_status vs_snapshot_string(vs_snapshot *snapshot, const char *text, size_t size, vs_value *value);
+
+/* Makes `list` a VS_VALUE_PAIR, unless the numbers are too large for one. */
+static inline bool vs_value_pair(uint64_t first, uint64_t second, vs_value *list)
+{
+    if ((first | second) >> VS_PAIR_BITS != 0)
+        return false;
+    list->tag = VS_VALUE_PAIR;
+    list->id = first << VS_PAIR_BITS | second;
+    return true;
+}
+
 vs_status vs_snapshot_append(vs_snapshot *snapshot, vs_value *list, const vs_value *items,
                              size_t count);
 
