@@ -1,4 +1,5 @@
-/* Open addressing with linear probing, at most half full. */
+/* Open addressing with linear probing, at most half full. A small table is kept emptier: it stays
+ * in the cache anyway, and a probe that ends at once is one that the processor predicts. */
 #include "base/map.h"
 
 #include <stdlib.h>
@@ -9,6 +10,15 @@ typedef struct vs_map_entry {
     uint64_t key;
     uint32_t value_plus_one; /* 0 marks an empty entry */
 } entry;
+
+enum {
+    SMALL_CAPACITY = 2048
+};
+
+static bool is_full(const vs_map *map)
+{
+    return map->count >= map->capacity / (map->capacity < SMALL_CAPACITY ? 8 : 2);
+}
 
 static size_t home(const vs_map *map, uint64_t key)
 {
@@ -44,11 +54,12 @@ uint32_t vs_map_get(const vs_map *map, uint64_t key)
     return map->count ? probe(map, key)->value_plus_one - 1 : VS_NONE;
 }
 
-bool vs_map_put(vs_map *map, uint64_t key, uint32_t value)
+bool vs_map_swap(vs_map *map, uint64_t key, uint32_t value, uint32_t *old)
 {
-    if (2 * map->count >= map->capacity && !grow(map))
+    if (is_full(map) && !grow(map))
         return false;
     entry *place = probe(map, key);
+    *old = place->value_plus_one - 1;
     map->count += place->value_plus_one == 0;
     *place = (entry){key, value + 1};
     return true;

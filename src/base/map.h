@@ -19,8 +19,15 @@ typedef struct vs_map {
 /* VS_NONE if the key is absent. */
 uint32_t vs_map_get(const vs_map *map, uint64_t key);
 
-/* Adds or replaces; `value` must not be VS_NONE. False if the host is out of memory. */
-bool vs_map_put(vs_map *map, uint64_t key, uint32_t value);
+/* Adds or replaces, and gives what vs_map_get would have. `value` must not be VS_NONE. False if the
+ * host is out of memory. */
+bool vs_map_swap(vs_map *map, uint64_t key, uint32_t value, uint32_t *old);
+
+static inline bool vs_map_put(vs_map *map, uint64_t key, uint32_t value)
+{
+    uint32_t old;
+    return vs_map_swap(map, key, value, &old);
+}
 
 /* Removes the key and returns its value, or VS_NONE. */
 uint32_t vs_map_take(vs_map *map, uint64_t key);

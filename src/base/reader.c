@@ -34,12 +34,18 @@ vs_status vs_reader_open(vs_source source, vs_reader **reader, vs_error *error)
     return VS_OK;
 }
 
+static void close_source(vs_reader *reader)
+{
+    if (reader->source.close)
+        reader->source.close(reader->source.state);
+    reader->source = (vs_source){0};
+}
+
 void vs_reader_close(vs_reader *reader)
 {
     if (!reader)
         return;
-    if (reader->source.close)
-        reader->source.close(reader->source.state);
+    close_source(reader);
     free(reader->window);
     free(reader);
 }
@@ -198,6 +204,7 @@ vs_status vs_reader_drain(vs_reader *reader)
     do {
         reader->next = reader->end;
     } while (vs_reader_need(reader, 1));
+    close_source(reader);
     return reader->status;
 }
 

@@ -98,7 +98,7 @@ static inline uint64_t vs_reader_offset(const vs_reader *reader)
     return reader->end_offset - vs_reader_available(reader);
 }
 
-/* Reads to the end, so that a checksum there is verified. */
+/* Reads to the end, so that a checksum there is verified, and frees what a decompressor holds. */
 vs_status vs_reader_drain(vs_reader *reader);
 
 /* Describes a fault in the input at the current offset, unless the reader itself failed first. */

@@ -4,16 +4,28 @@
 #include "import/simulation.h"
 #include "import/snapshot/extras.h"
 
-static void survey_entries(vs_recording *recording)
+static vs_status survey_entries(vs_recording *recording)
 {
+    unsigned actions = 0;
+    size_t requests = 0;
+    bool has_stacks = false;
     for (size_t i = 0; i < recording->entry_count; i++) {
         const vs_entry *entry = &recording->entries[i];
-        recording->actions_seen |= 1U << entry->action;
-        recording->has_stacks |= entry->stack != VS_EMPTY;
+        actions |= 1U << entry->action;
+        requests += vs_entry_requests(entry);
+        has_stacks |= entry->stack != VS_EMPTY;
+        if (!vs_entry_grows(entry) && !vs_entry_releases(entry))
+            continue;
         recording->has_release_stacks |= entry->stack != VS_EMPTY && vs_entry_releases(entry);
+        if (!VS_PUSH(&recording->segment_entries, entry))
+            return vs_fail_no_memory(recording->error);
     }
+    recording->actions_seen = actions;
+    recording->request_count = requests;
+    recording->has_stacks = has_stacks;
     /* Before 2.3 a release has the stack that last used its memory, which says nothing. */
     recording->has_release_stacks &= recording->settings->are_named;
+    return VS_OK;
 }
 
 /* Works back from the final reserved bytes. If the file shows more growth than it ends with, the
@@ -24,10 +36,9 @@ static vs_status total_reserved(vs_recording *recording)
     int64_t change = 0;
     int64_t highest = 0;
     int64_t lowest = 0;
-    for (size_t i = 0; i < recording->entry_count; i++) {
-        const vs_entry *entry = &recording->entries[i];
-        int64_t size = (int64_t)entry->size;
-        change += vs_entry_grows(entry) ? size : vs_entry_releases(entry) ? -size : 0;
+    VS_EACH (entry, &recording->segment_entries) {
+        int64_t size = (int64_t)(*entry)->size;
+        change += vs_entry_grows(*entry) ? size : -size;
         highest = change > highest ? change : highest;
         lowest = change < lowest ? change : lowest;
         if (highest - lowest >= (int64_t)VS_SIZE_LIMIT)
@@ -104,7 +115,7 @@ static vs_status add_start(vs_recording *recording)
 
 static vs_status convert_recording(vs_recording *recording, vs_value segments)
 {
-    survey_entries(recording);
+    VS_TRY(survey_entries(recording));
     VS_TRY(vs_read_final_state(recording, segments));
     VS_TRY(total_reserved(recording));
     VS_TRY(vs_assign_pools(recording));
@@ -152,6 +163,7 @@ static vs_status convert_gpu(vs_recording recording, vs_value segments, vs_value
     if (status == VS_BAD_INPUT)
         vs_error_prefix(recording.error, "GPU %d: ", recording.gpu->number);
     free(copy);
+    free(recording.segment_entries.items);
     free(recording.final_segments.items);
     free(recording.final_blocks.items);
     return status;

@@ -66,13 +66,20 @@ typedef struct vs_recording {
 
     vs_entry *entries;
     size_t entry_count;
+    size_t request_count;  /* at most */
     unsigned actions_seen; /* a bit per vs_action */
     bool has_stacks;
-    bool has_release_stacks; /* that are those of the call that released */
+    bool has_release_stacks;                    /* that are those of the call that released */
+    VS_ARRAY(const vs_entry *) segment_entries; /* those that grow or release, which are few */
     vs_release_signs signs;
     vs_segment_list final_segments; /* these two ascend by address */
     vs_block_list final_blocks;
 } vs_recording;
+
+static inline bool vs_entry_requests(const vs_entry *entry)
+{
+    return entry->action == VS_ACTION_ALLOC || entry->action == VS_ACTION_OOM;
+}
 
 static inline bool vs_entry_grows(const vs_entry *entry)
 {

@@ -96,14 +96,14 @@ static vs_status add_request(converter *converting, const vs_entry *entry)
     if (failed)
         return vs_gpu_add_request(converting->gpu, VS_EVENT_FAILED, allocation, recording->error);
 
-    uint32_t unfreed = vs_map_get(&converting->in_use, entry->address);
+    uint32_t unfreed;
+    if (!vs_map_swap(&converting->in_use, entry->address,
+                     (uint32_t)converting->gpu->allocations.count, &unfreed))
+        return vs_fail_no_memory(recording->error);
     if (unfreed != VS_NONE) {
         converting->missed_frees = true;
         VS_TRY(end_allocation(converting, unfreed));
     }
-    if (!vs_map_put(&converting->in_use, entry->address,
-                    (uint32_t)converting->gpu->allocations.count))
-        return vs_fail_no_memory(recording->error);
     VS_TRY(vs_gpu_add_request(converting->gpu, VS_EVENT_ALLOCATE, allocation, recording->error));
     VS_LAST(&converting->gpu->events).mode = entry->mode;
     return VS_OK;
@@ -184,7 +184,7 @@ static vs_status complete_range(converter *converting, size_t first, size_t end)
 
 /* Adds the marks and recorded calls up to the time of entry `index`. `flushed` is set if one was an
  * empty_cache. */
-static vs_status interject(converter *converting, size_t index, bool *flushed)
+static inline vs_status interject(converter *converting, size_t index, bool *flushed)
 {
     const vs_recording *recording = converting->recording;
     uint64_t now = index < recording->entry_count ? recording->entries[index].time_us : UINT64_MAX;
@@ -323,6 +323,18 @@ static vs_status note_loss(vs_recording *recording, const char *what)
     return vs_trace_add_note(recording->trace, recording->error, "%s", what);
 }
 
+/* Arrays that grow side by side leave holes in the heap, of as much memory as they take. Room that
+ * is never written to costs none. */
+static bool reserve_room(const vs_recording *recording)
+{
+    vs_gpu *gpu = recording->gpu;
+    size_t entries = recording->entry_count;
+    return entries == 0 ||
+           (VS_RESERVE(&gpu->allocations, recording->request_count) &&
+            VS_RESERVE(&gpu->events, entries) &&
+            (recording->entries[0].time_us == 0 || VS_RESERVE(&gpu->times, entries)));
+}
+
 static vs_status convert(converter *converting)
 {
     vs_recording *recording = converting->recording;
@@ -332,6 +344,8 @@ static vs_status convert(converter *converting)
         if (!vs_map_put(&converting->in_use, gpu->allocations.items[i].address, held))
             return vs_fail_no_memory(recording->error);
     }
+    if (!reserve_room(recording))
+        return vs_fail_no_memory(recording->error);
     VS_TRY(vs_read_interjections(recording, &converting->interjections));
     VS_TRY(add_entries(converting));
     if (converting->missed_frees)

@@ -62,13 +62,18 @@ static bool undo_entries(undoer *undoing)
             return false;
     }
     bool small = false;
-    for (size_t i = recording->entry_count; i-- > 0;) {
-        const vs_entry *entry = &recording->entries[i];
-        if (entry->action == VS_ACTION_ALLOC || entry->action == VS_ACTION_OOM)
-            small = entry->size <= VS_LARGEST_SMALL;
-        if ((vs_entry_grows(entry) || vs_entry_releases(entry)) && entry->size > 0 &&
-            !undo_entry(undoing, entry, small))
+    const vs_entry *undone = recording->entries + recording->entry_count;
+    for (size_t i = recording->segment_entries.count; i-- > 0;) {
+        const vs_entry *entry = recording->segment_entries.items[i];
+        if (entry < recording->entries)
+            break; /* the trace starts after it */
+        const vs_entry *request = entry + 1;
+        while (request < undone && !vs_entry_requests(request))
+            request++;
+        small = request < undone ? request->size <= VS_LARGEST_SMALL : small;
+        if (entry->size > 0 && !undo_entry(undoing, entry, small))
             return false;
+        undone = entry;
     }
     return true;
 }
