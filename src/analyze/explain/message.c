@@ -113,7 +113,7 @@ static bool is_fragmented(const vs_message *message)
  * the log shows Linux and CUDA. Once they are on, no block is stranded by splitting. */
 static const char *choose_setting(const vs_log *log, const vs_message *message)
 {
-    if (!message->is_fragmented || log->expands || log->device == VS_LOG_XPU ||
+    if (!message->is_fragmented || log->expands || log->is_deployed || log->device == VS_LOG_XPU ||
         message->era == VS_SINCE_1_0)
         return NULL;
     bool can_expand =

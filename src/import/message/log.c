@@ -162,6 +162,7 @@ static const char *apply_signs(const vs_log_search *search, vs_log *log)
         hint = sign->hint ? sign->hint : hint;
         log->device = sign->device ? sign->device : log->device;
         log->expands |= sign->expands;
+        log->is_deployed |= sign->is_deployed;
     }
     if (log->system == VS_LOG_ANY_SYSTEM && search->plain.shows_windows)
         log->system = VS_LOG_WINDOWS;

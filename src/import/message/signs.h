@@ -8,6 +8,7 @@ typedef struct vs_sign {
     const char *pattern;
     vs_log_device device;
     bool expands;
+    bool is_deployed;
     const char *hint; /* for a log with no message; an earlier sign's is the better */
 } vs_sign;
 

@@ -98,6 +98,7 @@ typedef struct vs_log {
     vs_log_system system;
     bool expands;         /* the log shows that expandable segments are on */
     const char *variable; /* static; of the environment, that holds the settings */
+    bool is_deployed; /* the allocator is a policy under `vramsim deploy`, so no setting applies */
 } vs_log;
 
 #endif

@@ -115,13 +115,15 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
 
 static void say_what_deploy_needs(vs_document *document, const vs_paged_offer *offer)
 {
-    vs_say_more(document, " It needs Linux, NVIDIA CUDA, a C++ compiler and PyTorch %s",
-                offer->oldest_release);
+    vs_say_more(
+        document,
+        " It needs Linux, an NVIDIA driver for CUDA 12.5 or later, a C++ compiler and PyTorch %s",
+        offer->oldest_release);
     if (!vs_equal(offer->oldest_release, offer->newest_release))
         vs_say_more(document, " to %s", offer->newest_release);
     vs_say_more(document, ", and refuses a MemPool or a CUDA tensor sent to another process, which "
-                          "a recording may not show. Drop any lines that record memory history or "
-                          "take a snapshot, then run:");
+                          "a recording may not show. Drop any call of _record_memory_history, "
+                          "then run:");
 }
 
 void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation)

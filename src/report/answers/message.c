@@ -127,7 +127,7 @@ static void say_place(vs_document *document, const vs_message *message)
                     : " That made the last request, not always the largest.");
 }
 
-static void say_what_else_helps(vs_document *document, const vs_message *message)
+static void say_what_else_helps(vs_document *document, const vs_log *log, const vs_message *message)
 {
     if (message->cause != VS_MESSAGE_FULL || !vs_is_stated(message->unaccounted))
         return;
@@ -136,7 +136,7 @@ static void say_what_else_helps(vs_document *document, const vs_message *message
         vs_say(document, VS_PART_BULLET,
                "With no fragmentation at all it would still be %s short, and may need far more.",
                VS_SIZE(message->request - unused));
-    else
+    else if (!log->is_deployed)
         vs_say(
             document, VS_PART_BULLET,
             "A setting against fragmentation might get past this request, with only %s to spare.",
@@ -146,10 +146,10 @@ static void say_what_else_helps(vs_document *document, const vs_message *message
                VS_SIZE(message->other_processes));
 }
 
-static void say_notes(vs_document *document, const vs_message *message)
+static void say_notes(vs_document *document, const vs_log *log, const vs_message *message)
 {
     say_place(document, message);
-    say_what_else_helps(document, message);
+    say_what_else_helps(document, log, message);
     if (vs_is_stated(message->reserved) && message->reserved > message->total)
         vs_say(document, VS_PART_BULLET,
                "PyTorch holds more than the card has, so some of it lies in the host's memory.");
@@ -212,6 +212,7 @@ static void say_how_to_record(vs_document *document, const vs_log *log)
     vs_say_more(document, " For that, record a run%s, and explain the file:",
                 first->form == VS_MESSAGE_ASYNC_ERROR
                     ? " with backend:native and PyTorch 2.1 or later"
+                : log->is_deployed          ? " on PyTorch's own allocator"
                 : first->era < VS_SINCE_2_1 ? " with PyTorch 2.1 or later"
                                             : "");
     if (log->device == VS_LOG_CUDA && (log->system == VS_LOG_LINUX || log->system == VS_LOG_WSL)) {
@@ -234,7 +235,7 @@ void vs_view_log(vs_document *document, const vs_log *log)
         causes_said |= 1U << message->cause;
         vs_say_message_finding(document, log, message);
         say_figures(document, message);
-        say_notes(document, message);
+        say_notes(document, log, message);
     }
     if (log->count > 1)
         say_all(document, log);

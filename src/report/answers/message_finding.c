@@ -73,6 +73,8 @@ static void say_remedy_for_fragments(vs_document *document, const vs_log *log,
 {
     if (message->setting)
         vs_say_more(document, " Try this setting, if you do not have it already:");
+    else if (log->is_deployed)
+        vs_say_more(document, " Under `vramsim deploy` no setting applies: use a smaller batch.");
     else if (log->expands || log->device == VS_LOG_XPU)
         vs_say_more(document, " %sUse a smaller batch, or fewer different input sizes.",
                     log->expands ? "Expandable segments are on already. " : "");
