@@ -29,8 +29,7 @@ static vs_status add_second_step(const vs_program *program, vs_forecast *forecas
 }
 
 /* Where every step has needed more than the last, no one step shows what the program needs. */
-static vs_status finish_failure(const vs_program *program, const vs_trend *trend,
-                                vs_forecast *forecast, vs_error *error)
+static vs_status finish_failure(const vs_program *program, vs_forecast *forecast, vs_error *error)
 {
     vs_projection rest;
     uint64_t least;
@@ -46,7 +45,7 @@ static vs_status finish_failure(const vs_program *program, const vs_trend *trend
     } else {
         forecast->floor = vs_max(forecast->floor, least);
     }
-    if (forecast->note && trend->kind == VS_TENSORS_STEADY)
+    if (forecast->note && forecast->trend.kind == VS_TENSORS_STEADY)
         forecast->coverage |= VS_COVERAGE_REST_IS_KNOWN;
     return VS_OK;
 }
@@ -54,12 +53,11 @@ static vs_status finish_failure(const vs_program *program, const vs_trend *trend
 vs_status vs_make_forecast(const vs_program *program, vs_forecast *forecast, vs_error *error)
 {
     const vs_gpu *gpu = program->gpu;
-    *forecast = (vs_forecast){.floor = vs_demand_floor(gpu).bytes,
+    *forecast = (vs_forecast){.floor = program->floor.bytes,
                               .coverage = vs_gpu_coverage(program->trace, gpu)};
-    vs_trend trend;
-    VS_TRY(vs_find_trend(program, &trend, error));
-    forecast->leaks = vs_trend_leaks(&trend);
+    VS_TRY(vs_find_trend(program, &forecast->trend, error));
+    forecast->leaks = vs_trend_leaks(&forecast->trend);
     if (gpu->final_failure != VS_NONE)
-        return finish_failure(program, &trend, forecast, error);
+        return finish_failure(program, forecast, error);
     return vs_loop_count(&program->steps) == 1 ? add_second_step(program, forecast, error) : VS_OK;
 }

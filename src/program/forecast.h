@@ -2,7 +2,7 @@
 #ifndef VS_PROGRAM_FORECAST_H
 #define VS_PROGRAM_FORECAST_H
 
-#include "program/program.h"
+#include "program/trends.h"
 
 typedef struct vs_forecast {
     /* Of this GPU alone, with the failed step finished, or with a second step after the only one.
@@ -13,6 +13,7 @@ typedef struct vs_forecast {
 
     uint64_t floor;    /* what live tensors need at least */
     unsigned coverage; /* with VS_COVERAGE_REST_IS_KNOWN, unless the program keeps growing */
+    vs_trend trend;    /* its loop belongs to the program */
     bool leaks;        /* so no capacity holds it for good */
     const char *note;  /* a static sentence on what was added or is known; or NULL */
 } vs_forecast;

@@ -11,6 +11,7 @@ vs_status vs_program_open(vs_program *program, const vs_trace *trace, const vs_g
         .trace = trace,
         .gpu = gpu,
         .end = (uint32_t)vs_min(gpu->final_failure, gpu->events.count),
+        .floor = vs_demand_floor(gpu),
         .lifetimes = vs_zeroed(gpu->allocations.count, sizeof(vs_lifetime)),
         .site_keys = vs_zeroed(stack_count, sizeof(uint32_t)),
     };

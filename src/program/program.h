@@ -12,7 +12,7 @@
 
 #include <vramsim/program.h>
 
-#include "trace/trace.h"
+#include "program/demand.h"
 
 /* The events between which the program holds an allocation. */
 typedef struct vs_lifetime {
@@ -53,6 +53,8 @@ typedef struct vs_program {
     uint32_t end;    /* the events before the failure that ended the recording; or all of them */
     bool has_stacks; /* on some request of this GPU */
     bool has_model;  /* some stack is in a forward or a backward pass */
+
+    vs_demand_peak floor; /* see vs_demand_floor */
 
     vs_lifetime *lifetimes; /* by allocation */
     uint8_t *roles;         /* by allocation: a vs_role */

@@ -258,7 +258,7 @@ vs_status vs_find_trend(const vs_program *program, vs_trend *trend, vs_error *er
         if (vs_loop_count(loops[i]) < FEWEST_RISES)
             continue;
         usage all = {program, loops[i], .stack_count = vs_stacks_count(&program->trace->stacks),
-                     .peak = vs_demand_floor(program->gpu).bytes};
+                     .peak = program->floor.bytes};
         all.stacks = vs_zeroed(all.stack_count + 1, sizeof *all.stacks);
         had_memory = all.stacks && read_loop(&all);
         if (had_memory)

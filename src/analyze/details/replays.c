@@ -148,7 +148,7 @@ static bool sample_program(const shared_trace *shared, const vs_program *program
     detail->live = vs_live_memory_find(program, options);
     if (!detail->live || !shared->is_of_pair)
         return detail->live != NULL;
-    options = (vs_live_options){MOST_LIVE, .moment = vs_demand_floor(program->gpu).events_done};
+    options = (vs_live_options){MOST_LIVE, .moment = program->floor.events_done};
     detail->live_at_peak = vs_live_memory_find(program, options);
     return detail->live_at_peak != NULL;
 }

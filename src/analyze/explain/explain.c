@@ -53,7 +53,8 @@ static vs_status find_claims(vs_explain_state *state)
 static vs_status explain(vs_explain_state *state)
 {
     vs_explanation *explanation = state->explanation;
-    vs_demand_peak floor = vs_demand_floor(state->gpu);
+    VS_TRY(vs_program_open(&state->program, state->trace, state->gpu, state->error));
+    vs_demand_peak floor = state->program.floor;
     *explanation = (vs_explanation){.gpu = state->gpu->number,
                                     .recorded_peak = state->gpu->facts[VS_FACT_PEAK_RESERVED],
                                     .floor = floor.bytes,
@@ -61,7 +62,6 @@ static vs_status explain(vs_explain_state *state)
     if (state->trace->platform == VS_PLATFORM_ASCEND)
         return VS_OK;
     VS_TRY(replay_whole(state));
-    VS_TRY(vs_program_open(&state->program, state->trace, state->gpu, state->error));
     VS_TRY(find_claims(state));
     explanation->outside = find_outside(state);
     explanation->usual_context = state->plan.pass.profile.context_overhead;

@@ -132,8 +132,7 @@ static void find_filling_step(const vs_run *run, vs_growth *growth)
 vs_status vs_find_growth(vs_explain_state *state)
 {
     vs_growth *growth = &state->explanation->growth;
-    vs_trend trend;
-    VS_TRY(vs_find_trend(&state->program, &trend, state->error));
+    const vs_trend trend = state->forecast.trend;
     const uint32_t *starts = trend.loop->bounds.items;
     size_t count = 0; /* of the steps that the replay begins */
     while (count < trend.loop->bounds.count && starts[count] < state->whole.events_done)

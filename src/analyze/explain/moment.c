@@ -33,6 +33,8 @@ static bool is_failure(const vs_explain_state *state, uint32_t index)
 
 static uint32_t last_failure(const vs_explain_state *state)
 {
+    if (!state->whole.oom && state->gpu->failure_count == 0)
+        return VS_NONE;
     for (uint32_t index = (uint32_t)state->whole.events_done; index-- > 0;) {
         if (is_failure(state, index))
             return index;

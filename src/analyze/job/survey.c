@@ -26,7 +26,7 @@ typedef struct survey {
 static void weigh_tensors(const vs_program *program, vs_rank *rank)
 {
     const vs_gpu *gpu = program->gpu;
-    vs_demand_peak floor = vs_demand_floor(gpu);
+    vs_demand_peak floor = program->floor;
     rank->floor = floor.bytes;
     rank->requests = gpu->allocations.count;
     for (size_t i = 0; i < gpu->allocations.count; i++) {

@@ -188,8 +188,7 @@ vs_status vs_size_model_open(vs_size_model *model, const vs_scale_recordings *re
                              vs_error *error)
 {
     *model = (vs_size_model){recordings, &VS_LAST(recordings)};
-    fitter f = {model, .minor_size = vs_demand_floor(model->base->program.gpu).bytes / MINOR_SHARE,
-                .power = 1};
+    fitter f = {model, .minor_size = model->base->program.floor.bytes / MINOR_SHARE, .power = 1};
     vs_status status = fit_model(&f, error);
     for (size_t i = 0; i < recordings->count; i++)
         free(f.matches[i]);
