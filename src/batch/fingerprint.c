@@ -153,8 +153,9 @@ vs_fingerprint vs_fingerprint_of(const vs_trace *trace, size_t gpu_index, vs_sam
     add(&all, all.base != 0);
     add_whole_trace(&all, trace);
     add_setting(&all, gpu);
-    add_history(&all, gpu, is_for_analysis);
-    if (is_for_analysis) {
+    bool with_stacks = is_for_analysis || gpu->final_failure != VS_NONE;
+    add_history(&all, gpu, with_stacks);
+    if (with_stacks) {
         add_table(&all, &trace->stacks.strings);
         add_table(&all, &trace->stacks.frames);
         add_table(&all, &trace->stacks.stacks);

@@ -8,7 +8,7 @@
  * never count. */
 typedef enum vs_sameness {
     VS_NEVER_THE_SAME,
-    VS_SAME_RUNS,   /* with their digests, so addresses count, and stacks do not */
+    VS_SAME_RUNS,   /* with their digests, so addresses count; stacks only if it is cut short */
     VS_SAME_FIGURES /* of any analysis, so stacks count; all addresses may be shifted together */
 } vs_sameness;
 

@@ -9,5 +9,7 @@ libinternal_la_SOURCES += \
 	src/batch/folders.h \
 	src/batch/input.c \
 	src/batch/replay.c \
+	src/batch/rest_of_step.c \
+	src/batch/rest_of_step.h \
 	src/batch/reuse.c \
 	src/batch/reuse.h

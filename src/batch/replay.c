@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "batch/folders.h"
+#include "batch/rest_of_step.h"
 #include "model/run.h"
 #include "model/workload.h"
 #include "store/database.h"
@@ -68,6 +69,11 @@ static vs_status replay_item(void *context, const vs_batch_item *item, void **re
     const replayer *replaying = context;
     vs_run *run;
     vs_status status = vs_batch_replay_item(replaying->batch, item, &run, error);
+    if (status == VS_OK &&
+        (status = vs_note_rest_of_step(item->trace, &item->options, run, error)) != VS_OK) {
+        vs_run_free(run);
+        return status;
+    }
     *result = run;
     return status == VS_BAD_INPUT && replaying->uses_defaults && item->policy > 0 ? VS_OK : status;
 }

@@ -22,6 +22,14 @@ bool vs_run_has_note(const vs_run *run, const char *note);
     "Garbage collection goes by the ages of cached blocks, which a recording begun mid-run does " \
     "not show."
 
+/* On a recording that ends out of memory. Stored runs are told by these words. */
+#define VS_NOTE_REST_FITS                                                                       \
+    "The figures end at the failed request. The rest of that step, as completed ones show it, " \
+    "fits too; a later, larger batch would need more."
+#define VS_NOTE_REST_FAILS                                                                      \
+    "The figures end at the failed request. The rest of that step, as completed ones show it, " \
+    "runs out of memory."
+
 static inline bool vs_profile_is_known(const vs_profile *profile)
 {
     return profile->granularity != 0;

@@ -131,8 +131,11 @@ vs_short_text vs_change_text(const vs_run *run, const vs_run *base)
     vs_claims claims = vs_run_claims(run);
     if (run->oom)
         return claims.fails ? (vs_short_text){"OOM"} : (vs_short_text){"unknown"};
+    if (vs_run_has_note(run, VS_NOTE_REST_FAILS))
+        return (vs_short_text){"OOM"};
     if (run == base)
         return (vs_short_text){""};
+    claims.fits |= vs_run_has_note(run, VS_NOTE_REST_FITS);
     const vs_run_spec *failed = &base->spec;
     bool stays_within = vs_same_limits(run, base) ||
                         ((!failed->limit || run->metrics.peak_reserved <= failed->limit) &&
@@ -227,18 +230,6 @@ static void say_heading(vs_document *document, const vs_run *run, bool with_limi
         say_limits(document, run);
 }
 
-void vs_say_where_to_ask(vs_document *document, vs_run *const *runs, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (runs[i]->oom || !(runs[i]->coverage & VS_COVERAGE_CUT_SHORT))
-            continue;
-        vs_say(document, VS_PART_BULLET,
-               "A replay stops where the recording does. `vramsim fit` goes on from the steps that "
-               "were completed, and can often tell whether a policy cures the error.");
-        return;
-    }
-}
-
 /* With `rank_count`, each run is the worst of so many ranks. */
 static void view_group(vs_document *document, vs_run *const *runs, size_t count, size_t rank_count)
 {
@@ -264,7 +255,6 @@ static void view_group(vs_document *document, vs_run *const *runs, size_t count,
             vs_cell(document, "%d", vs_rank_in(runs[i]->trace));
     }
     say_details(document, runs, count);
-    vs_say_where_to_ask(document, runs, count);
 }
 
 /* Under the policy of the first row. */

@@ -20,9 +20,6 @@ vs_short_text vs_change_text(const vs_run *run, const vs_run *base);
 
 void vs_put_what_ifs(vs_document *document, json_t *item, const vs_run *run);
 
-/* Points to `fit` if one of the runs finishes a recording that was cut short. */
-void vs_say_where_to_ask(vs_document *document, vs_run *const *runs, size_t count);
-
 /* Adds ", what if merge-streams" and the like to the last sentence or cell. */
 void vs_say_what_ifs(vs_document *document, const vs_run *run);
 

@@ -113,6 +113,8 @@ is "a layer is no step" "$(steps forward 100MiB 'fail 100MiB site=a.py:2:forward
 # Real runs: with expandable segments the first finished in 5,500 MiB; the second goes on to 3,841.
 is "a real step that failed at its peak" \
     "$(fits "$TRACES/llama-varlen.cap5500.pickle.zst" -p torch,expandable_segments:True --capacity 5500MiB)" '[true]'
+is "replay calls that a cure, and no other setting" "$(vramsim replay --no-db \
+    "$TRACES/llama-varlen.cap5500.pickle.zst" | awk '/^torch/ { print $4 }' | xargs)" "fits OOM"
 is "real steps that keep growing" \
     "$(fits "$TRACES/growing-batch.card4300.pickle.zst" -p torch,expandable_segments:True --capacity 3600MiB)" '[null]'
 

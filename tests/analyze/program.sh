@@ -103,6 +103,10 @@ contains "and what differed, and what to do" "$(opening case.trace --capacity 15
 is "fit answers for that need" "$(for size in 1800MiB 4GiB; do
     query '.fits[0].fits' fit case.trace -p torch --capacity $size
 done | xargs)" "false true"
+contains "and so does replay" "$(prose replay case.trace --no-db -p torch --capacity 1800MiB)" \
+    "as completed ones show it, runs out of memory"
+contains "either way" "$(prose replay case.trace --no-db -p torch --capacity 4GiB)" \
+    "as completed ones show it, fits too"
 
 # Leaks
 

@@ -155,6 +155,19 @@ static void say_notes(vs_document *document, const vs_pair *pair)
     vs_say_remarks(document, &remarks, VS_SIDE_COUNT);
 }
 
+/* Points to `fit` if one of the runs finishes a recording that was cut short. */
+static void say_where_to_ask(vs_document *document, vs_run *const *runs, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (runs[i]->oom || !(runs[i]->coverage & VS_COVERAGE_CUT_SHORT))
+            continue;
+        vs_say(document, VS_PART_BULLET,
+               "A replay stops where the recording does. `vramsim fit` goes on from the steps that "
+               "were completed, and can often tell whether a policy cures the error.");
+        return;
+    }
+}
+
 void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair)
 {
     vs_document *document = view->document;
@@ -168,5 +181,5 @@ void vs_say_pair_cause(const vs_comparison_view *view, const vs_pair *pair)
     vs_say_divergence(document, pair);
     say_notes(document, pair);
     if (pair->verdict == VS_TREND_UNKNOWN)
-        vs_say_where_to_ask(document, pair->runs, VS_SIDE_COUNT);
+        say_where_to_ask(document, pair->runs, VS_SIDE_COUNT);
 }
