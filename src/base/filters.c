@@ -137,6 +137,8 @@ static void finish_zstd(void *state)
     ZSTD_freeDCtx(((zstd_state *)state)->context);
 }
 
+#define LONGEST_CHARACTER 4 /* bytes */
+
 static bool start_iconv(iconv_t *converter, const char *encoding)
 {
     *converter = iconv_open("UTF-8", encoding);
@@ -158,7 +160,7 @@ static vs_status read_iconv(void *state, vs_reader *input, uint8_t *bytes, size_
 {
     char *out = (char *)bytes;
     while (out == (char *)bytes && vs_reader_need(input, 1)) {
-        bool is_last = !vs_reader_need(input, VS_SMALLEST_READ);
+        bool is_last = !vs_reader_need(input, LONGEST_CHARACTER);
         char *in = (char *)input->next;
         size_t left = vs_reader_available(input);
         bool stopped = iconv(*(iconv_t *)state, &in, &left, &out, &capacity) == (size_t)-1;
@@ -211,7 +213,11 @@ static vs_status filter_by(vs_reader **reader, const signature *table)
 
 vs_status vs_reader_decompress(vs_reader **reader)
 {
-    return filter_by(reader, COMPRESSIONS);
+    vs_reader *input = *reader;
+    VS_TRY(filter_by(reader, COMPRESSIONS));
+    if (*reader != input && input->has_spare_thread)
+        vs_reader_read_ahead(*reader, input);
+    return VS_OK;
 }
 
 vs_status vs_reader_to_utf8(vs_reader **reader)

@@ -15,6 +15,7 @@ libinternal_la_SOURCES += \
 	src/base/map.h \
 	src/base/number.c \
 	src/base/number.h \
+	src/base/read_ahead.c \
 	src/base/reader.c \
 	src/base/reader.h \
 	src/base/sha256.c \
@@ -25,5 +26,7 @@ libinternal_la_SOURCES += \
 	src/base/spans.h \
 	src/base/text.c \
 	src/base/text.h \
+	src/base/threads.c \
+	src/base/threads.h \
 	src/base/tree.c \
 	src/base/tree.h

@@ -10,9 +10,9 @@
 #include "base/arith.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/threads.h"
 
-/* Small enough to stay in the cache between the producer and the parser. */
-#define FIRST_WINDOW_SIZE (128 * VS_KIB)
+#define FIRST_WINDOW_SIZE (2 * VS_READ_SIZE)
 
 vs_status vs_reader_open(vs_source source, vs_reader **reader, vs_error *error)
 {
@@ -84,7 +84,8 @@ static void close_file(void *state)
     free(state);
 }
 
-vs_status vs_reader_open_file(const char *path, vs_reader **reader, vs_error *error)
+vs_status vs_reader_open_file(const char *path, const vs_workers *workers, vs_reader **reader,
+                              vs_error *error)
 {
     *reader = NULL;
     int *descriptor = malloc(sizeof *descriptor);
@@ -101,6 +102,7 @@ vs_status vs_reader_open_file(const char *path, vs_reader **reader, vs_error *er
     bool regular = fstat(*descriptor, &file) == 0 && S_ISREG(file.st_mode);
     VS_TRY(vs_reader_open((vs_source){descriptor, read_file, close_file}, reader, error));
     (*reader)->path = regular && !vs_equal(path, "-") ? path : NULL;
+    (*reader)->has_spare_thread = regular && vs_thread_count(workers) > 1;
     return VS_OK;
 }
 
@@ -145,15 +147,15 @@ vs_status vs_reader_filter(vs_reader **reader, const vs_filter *filter)
 
 /* The window */
 
-/* Moves the unread bytes to the front, and doubles the window if they fill it. Growing only as
- * bytes arrive keeps a false length in the input from costing memory. */
+/* Moves the unread bytes to the front, and doubles the window if no read fits after them. Growing
+ * only as bytes arrive keeps a false length in the input from costing memory. */
 static vs_status make_room(vs_reader *reader)
 {
     size_t unread = vs_reader_available(reader);
     if (reader->next != reader->window)
         memmove(reader->window, reader->next, unread);
     vs_status status = VS_OK;
-    if (unread + VS_SMALLEST_READ > reader->window_size) {
+    if (unread + VS_READ_SIZE > reader->window_size) {
         /* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a window is never empty */
         uint8_t *larger = realloc(reader->window, 2 * reader->window_size);
         if (larger) {
@@ -173,8 +175,8 @@ static vs_status read_more(vs_reader *reader)
     VS_TRY(make_room(reader));
     size_t unread = vs_reader_available(reader);
     size_t size = 0;
-    VS_TRY(reader->source.read(reader->source.state, reader->window + unread,
-                               reader->window_size - unread, &size, reader->error));
+    VS_TRY(reader->source.read(reader->source.state, reader->window + unread, VS_READ_SIZE, &size,
+                               reader->error));
     reader->exhausted = size == 0;
     reader->end += size;
     reader->end_offset += size;

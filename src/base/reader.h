@@ -11,6 +11,7 @@
 #define VS_BASE_READER_H
 
 #include <vramsim/device.h>
+#include <vramsim/workers.h>
 
 /* The most that a parser can ask to see at once. */
 #define VS_WINDOW_LIMIT (256 * VS_MIB)
@@ -18,12 +19,12 @@
 /* The most that one reader yields, which bounds the work that a compression bomb can cause. */
 #define VS_INPUT_LIMIT (64 * VS_GIB)
 
-/* Enough for any character. */
-#define VS_SMALLEST_READ 4
+/* What a reader asks of its source each time. It stays in the cache until the parser has it. */
+#define VS_READ_SIZE (128 * VS_KIB)
 
 typedef struct vs_source {
     void *state;
-    /* Gives up to `capacity` bytes, which is at least VS_SMALLEST_READ; `*size` is 0 only at the
+    /* Gives up to `capacity` bytes, which is VS_READ_SIZE; `*size` is 0 only at the
      * end of the input. */
     vs_status (*read)(void *state, uint8_t *bytes, size_t capacity, size_t *size, vs_error *error);
     void (*close)(void *state);
@@ -41,11 +42,13 @@ typedef struct vs_reader {
     size_t window_size;
     uint64_t end_offset; /* of `end`, from the start of the input */
     bool exhausted;
+    bool has_spare_thread; /* for vs_reader_decompress */
 } vs_reader;
 
-/* A `path` of "-" is standard input. It must outlive the reader. `error` receives this and every
- * later failure. */
-vs_status vs_reader_open_file(const char *path, vs_reader **reader, vs_error *error);
+/* A `path` of "-" is standard input. It must outlive the reader. If `workers` allow a second
+ * thread, a regular file is decompressed on that. `error` receives this and every later failure. */
+vs_status vs_reader_open_file(const char *path, const vs_workers *workers, vs_reader **reader,
+                              vs_error *error);
 
 /* `bytes` must outlive the reader. */
 vs_status vs_reader_open_memory(const void *bytes, size_t size, vs_reader **reader,
@@ -66,6 +69,10 @@ typedef struct vs_filter {
 /* Replaces `*reader` by one that yields the filtered bytes and owns the original. On failure
  * `*reader` may be NULL; closing it is right either way. */
 vs_status vs_reader_filter(vs_reader **reader, const vs_filter *filter);
+
+/* Moves the filter of a new `reader`, and its `input`, to another thread, if one can be had.
+ * Closing waits for that thread, so `input` must be a file that never blocks. */
+void vs_reader_read_ahead(vs_reader *reader, vs_reader *input);
 
 /* Filters the input through gzip or zstd if it starts like one; otherwise leaves it alone. */
 vs_status vs_reader_decompress(vs_reader **reader);

@@ -160,8 +160,8 @@ vs_status vs_archive_borrow(vs_archive *archive, const vs_run *run, const vs_tra
     else if (kept.encoded.count)
         status = vs_binary_decode(kept.encoded.items, kept.encoded.count, run->trace, owned, error);
     else if (!kept.trace && !is_stored && stat(run->trace, &file) == 0 && S_ISREG(file.st_mode))
-        status = vs_batch_open(&(vs_batch){.edits = run->spec.edits}, &(vs_input){run->trace},
-                               trace, owned, error);
+        status = vs_batch_open(&(vs_batch){.edits = run->spec.edits, .workers.threads = 1},
+                               &(vs_input){run->trace}, trace, owned, error);
     else if (!kept.trace)
         status = vs_fail(error, VS_BAD_INPUT, "the trace %s is not at hand", run->trace);
     *trace = *owned ? *owned : kept.trace;

@@ -1,6 +1,7 @@
 /* Opening the inputs of a batch. */
 #include "base/text.h"
 #include "batch/batch.h"
+#include "replay/pool.h"
 #include "trace/trace.h"
 
 const char *vs_input_name(const vs_input *input)
@@ -52,8 +53,9 @@ vs_status vs_batch_open(const vs_batch *batch, const vs_input *input, const vs_t
     *trace = *owned = NULL;
     if (input->label)
         return vs_fail(error, VS_BAD_INPUT, "'%s' is no trace file", vs_input_name(input));
+    vs_workers share = vs_workers_share(&batch->workers, batch->input_count);
     if (!input->trace)
-        VS_TRY(vs_trace_open(vs_input_name(input), &read, error));
+        VS_TRY(vs_trace_open_with(vs_input_name(input), &share, &read, error));
     const vs_trace *original = read ? read : input->trace;
     vs_status status = check_gpu(batch, vs_input_name(input), original, error);
     if (status == VS_OK && batch->edits == 0) {

@@ -5,7 +5,7 @@ static vs_status run(vs_cli *cli)
     const char *path = cli->operands.items[0];
     vs_trace *trace;
     vs_document *document;
-    VS_TRY(vs_trace_open(path, &trace, &cli->error));
+    VS_TRY(vs_trace_open_with(path, &cli->batch.workers, &trace, &cli->error));
     vs_status status = vs_trace_document(trace, path, cli->batch.has_gpu ? cli->batch.gpu : -1,
                                          &document, &cli->error);
     vs_trace_free(trace);
@@ -22,6 +22,6 @@ const vs_command vs_info_command = {
     .flags = (const vs_flag *const[]){&vs_flag_output, NULL},
     .fewest_operands = 1,
     .most_operands = 1,
-    .ignores = VS_IGNORES_DATABASE | VS_IGNORES_JOBS,
+    .ignores = VS_IGNORES_DATABASE,
     .run = run,
 };

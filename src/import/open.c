@@ -83,9 +83,15 @@ vs_status vs_trace_read(vs_reader *reader, const char *name, vs_trace **trace)
 
 vs_status vs_trace_open(const char *path, vs_trace **trace, vs_error *error)
 {
+    return vs_trace_open_with(path, &(vs_workers){.threads = 1}, trace, error);
+}
+
+vs_status vs_trace_open_with(const char *path, const vs_workers *workers, vs_trace **trace,
+                             vs_error *error)
+{
     vs_reader *reader;
     *trace = NULL;
-    vs_status status = vs_reader_open_file(path, &reader, error);
+    vs_status status = vs_reader_open_file(path, workers, &reader, error);
     if (status != VS_OK) {
         vs_error_prefix(error, "%s: ", path);
         return status;

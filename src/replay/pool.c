@@ -1,13 +1,9 @@
 #include "replay/pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include "base/arith.h"
-
-enum {
-    MOST_THREADS = 256
-};
+#include "base/threads.h"
 
 typedef struct pool {
     const vs_workers *workers;
@@ -22,15 +18,6 @@ typedef struct pool {
     vs_status status;
     vs_error *error;
 } pool;
-
-static unsigned thread_count(const vs_workers *workers)
-{
-    cpu_set_t allowed;
-    unsigned threads = workers->threads;
-    if (threads == 0 && sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        threads = (unsigned)CPU_COUNT(&allowed);
-    return (unsigned)vs_min(vs_max(threads, 1), MOST_THREADS);
-}
 
 static vs_status run_task(const pool *shared, size_t index, vs_error *error)
 {
@@ -74,8 +61,8 @@ vs_status vs_for_each(const vs_workers *workers, size_t count, vs_task *task, vo
                    .lock = PTHREAD_MUTEX_INITIALIZER,
                    .first_failure = count,
                    .error = error};
-    pthread_t others[MOST_THREADS];
-    size_t wanted = vs_min(thread_count(workers), count);
+    pthread_t others[VS_MOST_THREADS];
+    size_t wanted = vs_min(vs_thread_count(workers), count);
     size_t started = 0;
     while (started + 1 < wanted && pthread_create(&others[started], NULL, work, &shared) == 0)
         started++;
@@ -90,6 +77,6 @@ vs_workers vs_workers_share(const vs_workers *workers, size_t count)
 {
     if (count <= 1)
         return *workers;
-    return (vs_workers){(unsigned)vs_max(thread_count(workers) / count, 1),
+    return (vs_workers){(unsigned)vs_max(vs_thread_count(workers) / count, 1),
                         .cancelled = workers->cancelled};
 }

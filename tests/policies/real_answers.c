@@ -202,7 +202,7 @@ static void gives_the_real_answers(void)
 {
     vs_error error;
     vs_reader *reader = NULL;
-    REQUIRE_OK(vs_reader_open_file(answers_path, &reader, &error), &error);
+    REQUIRE_OK(vs_reader_open_file(answers_path, &(vs_workers){1}, &reader, &error), &error);
     REQUIRE_OK(vs_reader_decompress(&reader), &error);
     probe_case probe = {0};
     size_t step_count = 0;

@@ -161,7 +161,7 @@ vs_status vs_open_explained(const vs_batch *batch, const vs_explain_options *opt
     const char *path = vs_input_name(batch->inputs);
     vs_reader *reader;
     *trace = NULL;
-    vs_status status = vs_reader_open_file(path, &reader, error);
+    vs_status status = vs_reader_open_file(path, &batch->workers, &reader, error);
     if (status == VS_OK)
         VS_TRY(vs_read_trace_or_log(reader, path, trace, log));
     if (status == VS_OK && *log)

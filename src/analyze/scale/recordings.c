@@ -117,7 +117,7 @@ static vs_status read_program(const vs_batch *batch, vs_scale_recording *recordi
 static vs_status open_recording(const vs_batch *batch, const vs_input *input,
                                 vs_scale_recording *recording, vs_error *error)
 {
-    vs_batch unedited = {.has_gpu = batch->has_gpu, .gpu = batch->gpu};
+    vs_batch unedited = {.has_gpu = batch->has_gpu, .gpu = batch->gpu, .workers = batch->workers};
     recording->name = vs_input_name(input);
     VS_TRY(vs_batch_open(&unedited, input, &recording->trace, &recording->owned, error));
     vs_status status = read_program(batch, recording, error);

@@ -3,6 +3,7 @@
 #define VRAMSIM_TRACE_H
 
 #include <vramsim/device.h>
+#include <vramsim/workers.h>
 
 typedef struct vs_trace vs_trace;
 
@@ -68,7 +69,11 @@ typedef struct vs_gpu_info {
 /* Reads a trace in any format, plain or compressed. A `path` of "-" is standard input. */
 VS_API vs_status vs_trace_open(const char *path, vs_trace **trace, vs_error *error);
 
-/* Likewise from memory. `name` stands for the file in messages. */
+/* Likewise, but decompresses on a second thread if `workers` allow one. */
+VS_API vs_status vs_trace_open_with(const char *path, const vs_workers *workers, vs_trace **trace,
+                                    vs_error *error);
+
+/* Reads a trace from memory. `name` stands for the file in messages. */
 VS_API vs_status vs_trace_parse(const void *bytes, size_t size, const char *name, vs_trace **trace,
                                 vs_error *error);
 
