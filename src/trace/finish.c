@@ -72,31 +72,39 @@ static vs_status check_evidence(const vs_trace *trace, const vs_gpu *gpu, vs_err
 
 /* Lifetimes */
 
-typedef enum life {
-    UNBORN,
-    LIVE,
-    PENDING,
-    GONE
-} life;
-
-typedef struct tracked {
-    uint32_t slot;
-    uint8_t life;
+/* What a slot holds. */
+typedef struct occupant {
+    bool is_pending;
     uint8_t mode;
-} tracked;
+} occupant;
 
 typedef struct tracker {
     const vs_trace *trace;
     vs_gpu *gpu;
-    tracked *allocations;
+    uint32_t
+        *places; /* of each allocation: its slot plus one while it is live or pending, else 0 */
     uint32_t born;
+    VS_ARRAY(occupant) slots;
     VS_ARRAY(uint32_t) spare_slots;
     vs_error *error;
 } tracker;
 
+/* Gives the next allocation a slot. VS_NONE if the host is out of memory. */
+static inline uint32_t admit(tracker *tracking, occupant block)
+{
+    uint32_t slot = (uint32_t)tracking->slots.count;
+    if (tracking->spare_slots.count)
+        slot = tracking->spare_slots.items[--tracking->spare_slots.count];
+    else if (!VS_PUSH(&tracking->slots, block))
+        return VS_NONE;
+    tracking->slots.items[slot] = block;
+    tracking->places[tracking->born++] = slot + 1;
+    return slot;
+}
+
 static vs_status retire(tracker *tracking, const vs_event *event)
 {
-    tracking->allocations[event->subject].life = GONE;
+    tracking->places[event->subject] = 0;
     return VS_PUSH(&tracking->spare_slots, event->slot) ? VS_OK
                                                         : vs_fail_no_memory(tracking->error);
 }
@@ -104,12 +112,11 @@ static vs_status retire(tracker *tracking, const vs_event *event)
 static vs_status track_request(tracker *tracking, vs_event *event)
 {
     vs_gpu *gpu = tracking->gpu;
-    if (event->subject != tracking->born++)
+    if (event->subject != tracking->born)
         return vs_fail(tracking->error, VS_BAD_INPUT, "its allocation is out of order");
-    event->slot = tracking->spare_slots.count
-                      ? tracking->spare_slots.items[--tracking->spare_slots.count]
-                      : gpu->slot_count++;
-    tracking->allocations[event->subject] = (tracked){event->slot, LIVE, event->mode};
+    event->slot = admit(tracking, (occupant){.mode = event->mode});
+    if (event->slot == VS_NONE)
+        return vs_fail_no_memory(tracking->error);
     gpu->modes |= 1U << event->mode;
     if (event->kind == VS_EVENT_ALLOCATE) {
         gpu->addressed_count += gpu->allocations.items[event->subject].address != 0;
@@ -124,19 +131,20 @@ static vs_status track_request(tracker *tracking, vs_event *event)
 
 static vs_status track_free(tracker *tracking, vs_event *event)
 {
-    tracked *allocation = &tracking->allocations[event->subject];
-    event->mode = allocation->mode;
-    if (event->kind == VS_EVENT_FREE_COMPLETED && allocation->life != PENDING)
-        return vs_fail(tracking->error, VS_BAD_INPUT, "it completes a free that is not pending");
-    if (event->kind != VS_EVENT_FREE_COMPLETED && allocation->life != LIVE)
-        return vs_fail(tracking->error, VS_BAD_INPUT, "it frees a block that is not live");
-    if (event->kind == VS_EVENT_FREE_REQUESTED && !vs_event_is_needed(event))
+    uint32_t place = tracking->places[event->subject];
+    bool completes = event->kind == VS_EVENT_FREE_COMPLETED;
+    if (place == 0 || tracking->slots.items[place - 1].is_pending != completes)
         return vs_fail(tracking->error, VS_BAD_INPUT,
-                       "an optional block or a gap cannot wait for another stream");
-    event->slot = allocation->slot;
+                       completes ? "it completes a free that is not pending"
+                                 : "it frees a block that is not live");
+    event->slot = place - 1;
+    event->mode = tracking->slots.items[event->slot].mode;
     if (event->kind != VS_EVENT_FREE_REQUESTED)
         return retire(tracking, event);
-    allocation->life = PENDING;
+    if (!vs_event_is_needed(event))
+        return vs_fail(tracking->error, VS_BAD_INPUT,
+                       "an optional block or a gap cannot wait for another stream");
+    tracking->slots.items[event->slot].is_pending = true;
     return VS_OK;
 }
 
@@ -169,10 +177,10 @@ static vs_status track_events(tracker *tracking)
     vs_gpu *gpu = tracking->gpu;
     gpu->failure_count = gpu->addressed_count = gpu->mark_count = gpu->modes = 0;
     gpu->final_failure = VS_NONE;
-    gpu->slot_count = tracking->born = (uint32_t)gpu->initial_blocks.count;
-    for (uint32_t i = 0; i < tracking->born; i++)
-        tracking->allocations[i] =
-            (tracked){i, gpu->initial_blocks.items[i].pending ? PENDING : LIVE};
+    VS_EACH (block, &gpu->initial_blocks) {
+        if (admit(tracking, (occupant){block->pending}) == VS_NONE)
+            return vs_fail_no_memory(tracking->error);
+    }
 
     for (size_t i = 0; i < gpu->events.count; i++) {
         vs_status status = track_event(tracking, &gpu->events.items[i]);
@@ -181,6 +189,7 @@ static vs_status track_events(tracker *tracking)
             return status;
         }
     }
+    gpu->slot_count = (uint32_t)tracking->slots.count;
     if (tracking->born != gpu->allocations.count)
         return vs_fail(tracking->error, VS_BAD_INPUT, "an allocation has no event");
     return VS_OK;
@@ -189,9 +198,10 @@ static vs_status track_events(tracker *tracking)
 static vs_status assign_slots(const vs_trace *trace, vs_gpu *gpu, vs_error *error)
 {
     tracker tracking = {.trace = trace, .gpu = gpu, .error = error};
-    tracking.allocations = vs_zeroed(gpu->allocations.count, sizeof(tracked));
-    vs_status status = tracking.allocations ? track_events(&tracking) : vs_fail_no_memory(error);
-    free(tracking.allocations);
+    tracking.places = vs_zeroed(gpu->allocations.count, sizeof *tracking.places);
+    vs_status status = tracking.places ? track_events(&tracking) : vs_fail_no_memory(error);
+    free(tracking.places);
+    free(tracking.slots.items);
     free(tracking.spare_slots.items);
     return status;
 }
