@@ -108,7 +108,8 @@ static vs_status run_item(void *context, size_t index, vs_error *error)
     const vs_batch_task *task = work->task;
     bool encodes = task->keep_trace != NULL;
     if (encodes && index == 0)
-        return vs_binary_write(work->trace, &work->encoded.bytes, work->encoded.hash, error);
+        return vs_binary_write_quickly(work->trace, &work->encoded.bytes, work->encoded.hash,
+                                       error);
     outcome *next = &work->outcomes.items[index - encodes];
     next->error.status = run_or_reuse(work, next);
     return VS_OK;

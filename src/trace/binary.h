@@ -19,6 +19,10 @@
 vs_status vs_binary_write(const vs_trace *trace, vs_buffer *out, char hash[VS_HASH_TEXT],
                           vs_error *error);
 
+/* Likewise, with the same body and hash. It compresses in half the time, to about 5% more bytes. */
+vs_status vs_binary_write_quickly(const vs_trace *trace, vs_buffer *out, char hash[VS_HASH_TEXT],
+                                  vs_error *error);
+
 /* Reads into a new, empty trace, which the caller then finishes. May replace `*reader`. */
 vs_status vs_binary_read(vs_reader **reader, vs_trace *trace);
 

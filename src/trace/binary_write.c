@@ -8,7 +8,8 @@
 enum {
     CHUNK_SIZE = 128 * 1024,
     LONGEST_VARINT = 10,
-    COMPRESSION_LEVEL = 3
+    FILE_LEVEL = 3, /* of zstd */
+    QUICK_LEVEL = 2
 };
 
 /* The body is hashed and compressed a chunk at a time, so it is never all in memory. */
@@ -209,14 +210,14 @@ static void put_trace(encoder *encoding, const vs_trace *trace)
     compress_chunk(encoding, ZSTD_e_end);
 }
 
-vs_status vs_binary_write(const vs_trace *trace, vs_buffer *out, char hash[VS_HASH_TEXT],
-                          vs_error *error)
+static vs_status encode(const vs_trace *trace, int level, vs_buffer *out, char hash[VS_HASH_TEXT],
+                        vs_error *error)
 {
     encoder *encoding = malloc(sizeof *encoding);
     ZSTD_CCtx *compressor = ZSTD_createCCtx();
     out->failed |= !encoding || !compressor;
     if (encoding && compressor) {
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, level);
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
         encoding->compressor = compressor;
         encoding->out = out;
@@ -231,4 +232,16 @@ vs_status vs_binary_write(const vs_trace *trace, vs_buffer *out, char hash[VS_HA
     ZSTD_freeCCtx(compressor);
     free(encoding);
     return out->failed ? vs_fail_no_memory(error) : VS_OK;
+}
+
+vs_status vs_binary_write(const vs_trace *trace, vs_buffer *out, char hash[VS_HASH_TEXT],
+                          vs_error *error)
+{
+    return encode(trace, FILE_LEVEL, out, hash, error);
+}
+
+vs_status vs_binary_write_quickly(const vs_trace *trace, vs_buffer *out, char hash[VS_HASH_TEXT],
+                                  vs_error *error)
+{
+    return encode(trace, QUICK_LEVEL, out, hash, error);
 }
