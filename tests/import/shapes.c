@@ -133,7 +133,7 @@ static void put_frames(writer *out, const char *key)
         put_reference(out, is_odd(out) ? pick(out, out->slots) : out->last_list);
         return;
     }
-    size_t depth = pick(out, 4);
+    size_t depth = is_odd(out) ? pick(out, 1100) : pick(out, 4);
     out->last_list = open_container(out, EMPTY_LIST, depth > 1);
     for (size_t i = 0; i < depth; i++)
         put_frame(out, pick(out, FRAMES));
@@ -205,6 +205,11 @@ static vs_buffer random_pickle(uint64_t seed, unsigned oddity)
 {
     writer out = {.seed = seed, .oddity = oddity, .keys = seed % (ALL_KEYS + 1)};
     put(&out, PROTO, 4, 1);
+    /* Puts the frames in slots whose numbers look like the end of a list. */
+    while (seed % 100 == 99 && out.slots < (SETITEMS << 8 | APPENDS) - 30) {
+        (void)open_container(&out, EMPTY_LIST, false);
+        put(&out, POP, 0, 0);
+    }
     (void)open_container(&out, EMPTY_DICT, true);
     put_text(&out, "device_traces");
     (void)open_container(&out, EMPTY_LIST, false);

@@ -9,7 +9,7 @@ enum {
     LONGEST_SCALAR = 2 + UINT8_MAX + 1, /* a short string, memoized */
     LONGEST_FIELD = 10,                 /* but for a list of frames */
     MOST_FRAMES = 1000,                 /* that Python appends at once */
-    LONGEST_LIST = 5 * MOST_FRAMES + 2,
+    MOST_SKIPS = 64,
 
     /* With this many bytes in sight, only a list of frames needs to look out for their end. */
     LOOKAHEAD = VS_FIELD_COUNT * (VS_LONGEST_GAP + LONGEST_FIELD) + 2 * LONGEST_SCALAR
@@ -79,47 +79,52 @@ static inline bool read_string_reference(cursor *at, vs_value *string)
 }
 
 /* Lists of frames. Python spells one as MARK, references and APPENDS, or as one reference and
- * APPEND. */
+ * APPEND. Those here are followed by SETITEMS. */
 
-/* The size of the list if SETITEMS follows it. This is only a guess, since the two bytes can also
- * be part of a reference; 0 if there is none. */
-static size_t guess_list_size(const cursor *at)
+/* A list that has been read before. Its last byte and SETITEMS can also occur within a reference,
+ * but what comes before them is then no known list. */
+static inline bool read_known_list(const vs_shape_reader *shapes, cursor *at, uint32_t *stack)
 {
     uint8_t closing = *at->next == MARK ? APPENDS : APPEND;
-    const uint8_t *end = at->next + vs_min((size_t)(at->end - at->next) - 1, LONGEST_LIST);
-    for (const uint8_t *last = at->next; (last = memchr(last, closing, (size_t)(end - last)));) {
-        if (*++last == SETITEMS)
-            return (size_t)(last - at->next);
-    }
-    return 0;
+    const uint8_t *limit =
+        at->next + vs_min((size_t)(at->end - at->next) - 1, shapes->longest_list);
+    const uint8_t *end = at->next;
+    do {
+        end = memchr(end, closing, (size_t)(limit - end));
+    } while (end && *++end != SETITEMS);
+    uint32_t list =
+        end ? vs_intern_find(&shapes->lists, at->next, (size_t)(end - at->next)) : VS_NONE;
+    if (list == VS_NONE)
+        return false;
+    *stack = shapes->list_stacks.items[list];
+    at->next = end;
+    return true;
 }
 
-/* VS_NONE unless the next `size` bytes are a whole list. */
-static uint32_t add_stack(cursor at, size_t size, vs_stacks *stacks)
+static bool read_new_list(vs_shape_reader *shapes, cursor *at, vs_stacks *stacks, uint32_t *stack)
 {
-    const uint8_t *last = at.next + size - 1;
-    size_t most = skip_opcode(&at, MARK) ? MOST_FRAMES : 1;
+    const uint8_t *start = at->next;
+    bool has_mark = skip_opcode(at, MARK);
     uint32_t frames[MOST_FRAMES];
     size_t depth = 0;
-    for (vs_value frame; at.next < last && depth < most; frames[depth++] = (uint32_t)frame.id) {
-        if ((*at.next == LONG_BINGET && last - at.next < 5) || !read_reference(&at, &frame) ||
-            frame.tag != VS_VALUE_FRAME)
-            return VS_NONE;
-    }
-    return at.next == last && depth > 0 ? vs_stacks_add_stack(stacks, frames, depth) : VS_NONE;
-}
+    do {
+        vs_value frame;
+        if (depth == MOST_FRAMES || at->end - at->next < LONGEST_FIELD ||
+            !read_reference(at, &frame) || frame.tag != VS_VALUE_FRAME)
+            return false;
+        frames[depth++] = (uint32_t)frame.id;
+    } while (has_mark && *at->next != APPENDS);
+    if (!skip_opcode(at, has_mark ? APPENDS : APPEND) || *at->next != SETITEMS)
+        return false;
 
-/* The stack of the list in the next `size` bytes, or VS_NONE. */
-static uint32_t find_stack(vs_shape_reader *shapes, cursor at, size_t size, vs_stacks *stacks)
-{
-    uint32_t list = vs_intern_find(&shapes->lists, at.next, size);
-    if (list != VS_NONE)
-        return shapes->list_stacks.items[list];
-    uint32_t stack = add_stack(at, size, stacks);
-    if (stack >= VS_VALUE_ID_LIMIT || !VS_RESERVE(&shapes->list_stacks, 1) ||
-        vs_intern(&shapes->lists, at.next, size) == VS_NONE)
-        return VS_NONE;
-    return shapes->list_stacks.items[shapes->list_stacks.count++] = stack;
+    size_t size = (size_t)(at->next - start);
+    *stack = vs_stacks_add_stack(stacks, frames, depth);
+    if (*stack >= VS_VALUE_ID_LIMIT || !VS_RESERVE(&shapes->list_stacks, 1))
+        return false;
+    if (vs_intern(&shapes->lists, start, size) == shapes->list_stacks.count)
+        shapes->list_stacks.items[shapes->list_stacks.count++] = *stack;
+    shapes->longest_list = vs_max(shapes->longest_list, size);
+    return true;
 }
 
 /* The value of `frames`. Its origin is 0 if it is a new list. */
@@ -133,11 +138,11 @@ static inline bool read_frames(vs_shape_reader *shapes, cursor *at, vs_stacks *s
         return false;
     if (*at->next == SETITEMS)
         return true;
-    size_t size = guess_list_size(at);
-    *frames = (vs_value){.tag = VS_VALUE_STACK,
-                         .id = size ? find_stack(shapes, *at, size, stacks) : VS_NONE};
-    at->next += size;
-    return frames->id != VS_NONE;
+    uint32_t stack;
+    if (!read_known_list(shapes, at, &stack) && !read_new_list(shapes, at, stacks, &stack))
+        return false;
+    *frames = (vs_value){.tag = VS_VALUE_STACK, .id = stack};
+    return true;
 }
 
 /* Learning a shape */
@@ -189,8 +194,8 @@ static bool learn_unused(vs_entry_shape *shape, cursor *at, const vs_snapshot *s
     return string.id < VS_VALUE_ID_LIMIT && learn_object(shape, at, string);
 }
 
-static const vs_word FIELD_KEYS[VS_FIELD_COUNT] = {VS_KEY_ACTION, VS_KEY_ADDR, VS_KEY_SIZE,
-                                                   VS_KEY_STREAM, VS_KEY_TIME, VS_KEY_FRAMES};
+static const vs_word FIELD_KEYS[] = {VS_KEY_ACTION, VS_KEY_ADDR, VS_KEY_SIZE, VS_KEY_STREAM,
+                                     VS_KEY_TIME};
 
 /* Skips the items in front of the next field, and its key. `*key` is 0 at the end of the items. */
 static bool learn_gap(vs_entry_shape *shape, cursor *at, const vs_snapshot *snapshot, uint64_t *key)
@@ -213,30 +218,44 @@ static bool learn_gap(vs_entry_shape *shape, cursor *at, const vs_snapshot *snap
     return true;
 }
 
+static bool skip_field(cursor *at, vs_shape_field field)
+{
+    vs_value action;
+    uint64_t number;
+    return field == VS_FIELD_ACTION ? read_reference(at, &action) : read_number(at, &number);
+}
+
 static bool learn_shape(vs_entry_shape *shape, cursor at, const vs_snapshot *snapshot)
 {
     const uint8_t *start = at.next;
+    uint64_t key = 0;
     shape->keys = shape->object_count = 0;
     shape->pool = VS_UNKNOWN_POOL;
-    shape->has_time = false;
-    if (!skip_opcode(&at, EMPTY_DICT) || !skip_opcode(&at, MEMOIZE) || !skip_opcode(&at, MARK))
+    if (!skip_opcode(&at, EMPTY_DICT) || !skip_opcode(&at, MEMOIZE) || !skip_opcode(&at, MARK) ||
+        !learn_gap(shape, &at, snapshot, &key))
         return false;
-    for (vs_shape_field field = 0;; field++, start = at.next) {
-        uint64_t key;
-        uint64_t number;
-        vs_value action;
+    vs_shape_field field = 0;
+    for (; field < VS_FIELD_FRAMES && key == FIELD_KEYS[field]; field++) {
+        if (!set_gap(&shape->gaps[field], start, at.next) || !skip_field(&at, field))
+            return false;
+        start = at.next;
         if (!learn_gap(shape, &at, snapshot, &key))
             return false;
-        if (field == VS_FIELD_TIME && !(shape->has_time = key == VS_KEY_TIME))
-            field++;
-        if (!set_gap(&shape->gaps[field], start, at.next))
-            return false;
-        if (field == VS_FIELD_FRAMES)
-            return (shape->has_frames = key == VS_KEY_FRAMES) || key == 0;
-        if (key != FIELD_KEYS[field] ||
-            !(field == VS_FIELD_ACTION ? read_reference(&at, &action) : read_number(&at, &number)))
-            return false;
     }
+    shape->has_time = field > VS_FIELD_TIME;
+    shape->has_frames = key == VS_KEY_FRAMES;
+    return field > VS_FIELD_STREAM && (shape->has_frames || key == 0) &&
+           set_gap(&shape->gaps[VS_FIELD_FRAMES], start, at.next);
+}
+
+static bool learn_next_shape(vs_shape_reader *shapes, const vs_reader *reader, const vs_memo *memo,
+                             const vs_snapshot *snapshot)
+{
+    if (vs_reader_available(reader) < LOOKAHEAD || *reader->next != EMPTY_DICT)
+        return false;
+    cursor at = {reader->next, reader->end, memo->items, memo->count};
+    shapes->has_shape = learn_shape(&shapes->shape, at, snapshot);
+    return shapes->has_shape;
 }
 
 /* Reading by a shape */
@@ -320,26 +339,26 @@ static size_t read_entries(vs_shape_reader *shapes, vs_reader *reader, vs_memo *
 size_t vs_read_shaped_entries(vs_shape_reader *shapes, vs_reader *reader, vs_memo *memo,
                               vs_snapshot *snapshot, vs_value *values, size_t most)
 {
+    if (shapes->skips > 0) {
+        shapes->skips--;
+        return 0;
+    }
     size_t count =
         shapes->has_shape ? read_entries(shapes, reader, memo, snapshot, values, most) : 0;
-    while (count < most && vs_reader_available(reader) >= LOOKAHEAD &&
-           *reader->next == EMPTY_DICT) {
-        cursor at = {reader->next, reader->end, memo->items, memo->count};
-        shapes->has_shape = learn_shape(&shapes->shape, at, snapshot);
-        size_t more = shapes->has_shape ? read_entries(shapes, reader, memo, snapshot,
-                                                       values + count, most - count)
-                                        : 0;
+    while (count < most && learn_next_shape(shapes, reader, memo, snapshot)) {
+        size_t more = read_entries(shapes, reader, memo, snapshot, values + count, most - count);
         if (more == 0)
             break;
         count += more;
     }
+    shapes->misses = count ? 0 : shapes->misses + 1;
+    shapes->skips = vs_min(shapes->misses / 8, MOST_SKIPS);
     return count;
 }
 
 void vs_shape_reader_clear(vs_shape_reader *shapes)
 {
-    shapes->has_shape = false;
     vs_interner_clear(&shapes->lists);
     free(shapes->list_stacks.items);
-    shapes->list_stacks = (__typeof__(shapes->list_stacks)){0};
+    *shapes = (vs_shape_reader){0};
 }

@@ -51,6 +51,12 @@ typedef struct vs_shape_reader {
     vs_entry_shape shape;
     vs_interner lists;              /* of frames, as the pickle spells them */
     VS_ARRAY(uint32_t) list_stacks; /* the stack of each */
+    size_t longest_list;            /* in bytes */
+
+    /* The more calls in a row have read nothing, the more are skipped, so that a file of another
+     * kind is read no slower for them. */
+    size_t misses;
+    size_t skips;
 } vs_shape_reader;
 
 /* Reads up to `most` entries from the bytes that `reader` has available, as `values`. Returns how
