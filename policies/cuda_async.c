@@ -12,9 +12,9 @@
 
 #include "blocks/backing.h"
 #include "blocks/stream_sets.h"
+#include "cuda_async.h"
 
 #define ALIGNMENT UINT64_C(512)
-#define STEP (32 * VS_MIB)
 #define ADDRESS_RANGE (16384 * VS_GIB) /* beyond any card, so that its size decides nothing */
 
 enum {
@@ -66,7 +66,8 @@ static vs_status create(const vs_policy_config *config, void **state)
         return vs_fail_no_memory(config->error);
     self->release_threshold = config->values[RELEASE_THRESHOLD].number;
     self->limit = config->limit ? config->limit : UINT64_MAX;
-    self->backing = (vs_backing){.device = config->device, .error = config->error, .step = STEP};
+    self->backing =
+        (vs_backing){.device = config->device, .error = config->error, .step = VS_CUDA_ASYNC_STEP};
     vs_heap_init(&self->heap);
     if (!vs_stream_sets_init(&self->held, config->stream_count)) {
         destroy(self);

@@ -11,6 +11,7 @@ libinternal_la_SOURCES += \
 	policies/blocks/stream_sets.c \
 	policies/blocks/stream_sets.h \
 	policies/cuda_async.c \
+	policies/cuda_async.h \
 	policies/cuda_malloc.c \
 	policies/paged/paged.c \
 	policies/paged/paged.h \
@@ -18,6 +19,7 @@ libinternal_la_SOURCES += \
 	policies/rmm_pool.c \
 	policies/torch/adopt.c \
 	policies/torch/canonical.c \
+	policies/torch/describe.c \
 	policies/torch/expandable.c \
 	policies/torch/ladder.c \
 	policies/torch/pending.c \
@@ -27,6 +29,7 @@ libinternal_la_SOURCES += \
 	policies/torch/restore.c \
 	policies/torch/settings.c \
 	policies/torch/settings.h \
+	policies/torch/sides.h \
 	policies/torch/torch.c \
 	policies/torch/torch.h \
 	policies/torch/traits.c \

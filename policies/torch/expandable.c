@@ -111,7 +111,7 @@ static vs_block *find_room(const vs_torch_cache *cache, uint64_t size)
 static vs_status release_reservation(vs_torch *torch, vs_block *block)
 {
     uint64_t reservation = block->address;
-    vs_heap_drop_segment(&torch->heap, block);
+    vs_torch_drop_segment(torch, block);
     return torch->config.device->release(torch->config.device, reservation);
 }
 

@@ -96,6 +96,7 @@ vs_status vs_torch_recover(vs_torch *torch, vs_torch_cache *cache, uint64_t size
     bool borrows_early = vs_torch_has(torch, VS_TORCH_BORROWS_EARLY);
     bool may_release =
         torch->blocking_scopes == 0 || !vs_torch_has(torch, VS_TORCH_CAPTURE_KEEPS_ALL);
+    VS_TRY(vs_torch_announce_change(torch, cache->side->small));
     if (may_release)
         VS_TRY(vs_torch_collect_garbage(torch));
     if (is_rejected(torch, size))

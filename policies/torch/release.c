@@ -11,7 +11,7 @@ static vs_status release_segment(vs_torch *torch, vs_block *block)
     uint64_t address = block->address;
     vs_torch_lose(torch, block, block->size);
     vs_free_set_remove(&vs_torch_cache_of(block)->free, block);
-    vs_heap_drop_segment(&torch->heap, block);
+    vs_torch_drop_segment(torch, block);
     return torch->config.device->free(torch->config.device, address);
 }
 
@@ -154,6 +154,8 @@ bool vs_torch_flush_is_blocked(const vs_torch *torch)
 vs_status vs_torch_flush(void *state, vs_pool only)
 {
     vs_torch *torch = state;
+    VS_TRY(vs_torch_announce_change(torch, false));
+    VS_TRY(vs_torch_announce_change(torch, true));
     if (only != 0) {
         if (!torch->pools[only].sides[false].flushable)
             return VS_OK;

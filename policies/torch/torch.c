@@ -133,7 +133,18 @@ vs_block *vs_torch_add_segment(vs_torch *torch, vs_torch_cache *cache, uint64_t 
         return NULL;
     block->serial = torch->next_serial++;
     vs_torch_gain(torch, block, expandable ? 0 : size);
+    vs_segment *segment = block->segment;
+    segment->edge.node.key =
+        vs_torch_has(torch, VS_TORCH_TIES_BY_SEGMENT) ? segment->rank : address;
+    vs_tree_insert(&torch->segments[cache->side->small], &segment->edge.node);
     return block;
+}
+
+void vs_torch_drop_segment(vs_torch *torch, vs_block *block)
+{
+    vs_tree_remove(&torch->segments[vs_torch_cache_of(block)->side->small],
+                   &block->segment->edge.node);
+    vs_heap_drop_segment(&torch->heap, block);
 }
 
 /* A trace does not say which scopes are captures, so only a graph's own pool counts as one. */

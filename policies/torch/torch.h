@@ -9,6 +9,7 @@
  *   pending.c      frees that wait on another stream
  *   adopt.c        starting from a recorded layout
  *   restore.c      putting a graph's outputs back in place
+ *   describe.c     describing a side and returning it to that state; see sides.h
  */
 #ifndef VS_TORCH_TORCH_H
 #define VS_TORCH_TORCH_H
@@ -17,9 +18,9 @@
 #include "base/map.h"
 #include "blocks/free_set.h"
 #include "torch/settings.h"
+#include "torch/sides.h"
 
 #define VS_TORCH_ALIGNMENT 512
-#define VS_TORCH_LARGEST_SMALL VS_MIB
 #define VS_TORCH_SMALL_SEGMENT (2 * VS_MIB)
 
 /* The beginnings and the end of a caveat about a fault of the real release. */
@@ -74,7 +75,7 @@ typedef struct vs_torch_pool {
 } vs_torch_pool;
 
 /* In a free block `stamp` is the side's clock when it entered the cache; in a pending block it is
- * the event. `serial` breaks ties under VS_TORCH_TIES_BY_BLOCK. */
+ * the event; in a live one, scratch. `serial` breaks ties under VS_TORCH_TIES_BY_BLOCK. */
 typedef struct vs_torch {
     vs_heap heap;
     vs_torch_pool *pools;
@@ -90,6 +91,8 @@ typedef struct vs_torch {
     VS_ARRAY(vs_torch_cache *) caches; /* each is made on first use */
     vs_map cache_numbers;              /* by vs_torch_cache_key */
     vs_tree marked_pools;              /* key: the number of a private pool */
+    vs_tree segments[2]; /* large, small: the nodes of their edges, in the order that breaks ties */
+    vs_torch_watcher watcher;
 
     vs_policy_config config;
     uint64_t reserved;
@@ -194,12 +197,21 @@ static inline vs_status vs_torch_no_memory(const vs_torch *torch)
     return vs_fail_no_memory(torch->config.error);
 }
 
+static inline vs_status vs_torch_announce_change(const vs_torch *torch, bool small)
+{
+    const vs_torch_watcher *watcher = &torch->watcher;
+    return watcher->before_change ? watcher->before_change(watcher->context, small) : VS_OK;
+}
+
 /* torch.c. Both give NULL if the host is out of memory. */
 vs_torch_cache *vs_torch_make_cache(vs_torch *torch, vs_torch_side *side, vs_stream stream);
 
 /* The segment's one block is in no set. */
 vs_block *vs_torch_add_segment(vs_torch *torch, vs_torch_cache *cache, uint64_t address,
                                uint64_t size, bool expandable);
+
+/* Forgets the segment that `block`, which is in no set, fills. */
+void vs_torch_drop_segment(vs_torch *torch, vs_block *block);
 
 /* place.c */
 vs_status vs_torch_allocate(void *state, const vs_request *request, vs_placement *placement);

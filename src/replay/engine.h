@@ -75,6 +75,10 @@ vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream us
 /* Counts whether a request, whose placing ended with `status`, is at its recorded address. */
 void vs_engine_compare_address(vs_engine *engine, const vs_event *event, vs_status status);
 
+/* Makes room in the result for the placements that are `watched`. False if the host is out of
+ * memory. */
+bool vs_engine_make_placements(vs_engine *engine);
+
 /* Takes account of a change in reserved bytes. */
 void vs_engine_note_reserved(vs_engine *engine);
 

@@ -82,6 +82,16 @@ void vs_engine_read_counters(vs_engine *engine)
 
 /* Allocations */
 
+bool vs_engine_make_placements(vs_engine *engine)
+{
+    vs_pass_result *result = engine->result;
+    size_t count = engine->pass->gpu->allocations.count;
+    if (!result->placements.items)
+        result->placements.items = vs_zeroed(count, sizeof(vs_span));
+    result->placements.count = result->placements.capacity = result->placements.items ? count : 0;
+    return result->placements.items != NULL;
+}
+
 static vs_status watch_placement(vs_engine *engine, const vs_slot *slot)
 {
     if (engine->result->placements.items)

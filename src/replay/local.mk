@@ -2,8 +2,8 @@ libinternal_la_SOURCES += \
 	src/replay/audit.c \
 	src/replay/checker.c \
 	src/replay/checker.h \
-	src/replay/engine.c \
 	src/replay/engine.h \
+	src/replay/equal_passes.c \
 	src/replay/events.c \
 	src/replay/fidelity.c \
 	src/replay/fidelity.h \
@@ -25,4 +25,7 @@ libinternal_la_SOURCES += \
 	src/replay/recorded.c \
 	src/replay/replay.c \
 	src/replay/request_modes.c \
+	src/replay/run_pass.c \
+	src/replay/skipper.c \
+	src/replay/skipper.h \
 	src/replay/start.c

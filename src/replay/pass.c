@@ -155,9 +155,10 @@ vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *err
     *result = (vs_pass_result){0};
     const vs_runner *runner = pass->policy->runner;
     vs_pass ready = with_checks(*pass);
+    ready.reserved_only &= !runner;
     ready.capacity = room_within(pass, pass->capacity);
     ready.limit = room_within(pass, pass->limit);
-    return runner ? runner->run(&ready, result, error) : vs_pass_run_here(&ready, result, error);
+    return runner ? runner->run(&ready, result, error) : vs_pass_run_once(&ready, result, error);
 }
 
 void vs_pass_result_clear(vs_pass_result *result)

@@ -40,6 +40,7 @@ typedef struct vs_pass {
     bool check;              /* every invariant, at every event */
     bool unrounded;          /* reserved bytes are those asked of the driver, not its whole pages */
     bool touch;
+    bool reserved_only; /* the result lacks what is summed over blocks; see vs_pass_result */
     bool stops_early;
     uint64_t stop_after; /* with `stops_early`, the number of events to replay */
     unsigned keep;
@@ -60,6 +61,8 @@ typedef struct vs_logged_call {
     vs_call_kind kind;
 } vs_logged_call;
 
+/* With `reserved_only` a pass is much quicker. It then has no samples, digest or match, and no
+ * metric of requested, allocated, active or inactive bytes. */
 typedef struct vs_pass_result {
     vs_metrics metrics; /* all but the two figures "at peak", which need a layout */
     bool oom;
@@ -88,6 +91,9 @@ vs_status vs_pass_run(const vs_pass *pass, vs_pass_result *result, vs_error *err
 /* Carries out the pass in this process, with the table of the policy. */
 vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error *error);
 
+/* equal_passes.c: likewise, unless the result is known from an equal pass. */
+vs_status vs_pass_run_once(const vs_pass *pass, vs_pass_result *result, vs_error *error);
+
 /* The event loop itself, on a backend that it closes. `policy` stands in for the policy's table. */
 vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backend *backend,
                          vs_pass_result *result, vs_error *error);
@@ -96,6 +102,12 @@ vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backen
 vs_status vs_pass_run_on_gpu(const vs_pass *pass, vs_pass_result *result, vs_error *error);
 
 bool vs_pass_is_simulated(const vs_pass *pass);
+
+/* A restored block goes where an earlier one was. */
+static inline bool vs_pass_keeps_placements(const vs_pass *pass)
+{
+    return pass->keep & VS_KEEP_PLACEMENTS || pass->gpu->origins.count > 0;
+}
 
 /* What the simulated device of a pass is like. */
 vs_device_properties vs_pass_properties(const vs_pass *pass);

@@ -24,7 +24,7 @@ static vs_status look_at_peak(const vs_plan *plan, vs_pass_result *main, vs_erro
     vs_script script = {0};
     vs_pass pass = is_simulated ? plan->pass : vs_pass_like_gpu(&plan->pass, main);
     pass.check = false;
-    pass.stops_early = true;
+    pass.reserved_only = pass.stops_early = true;
     pass.stop_after = main->peak_event;
     pass.keep = VS_KEEP_LAYOUT;
     pass.script = main->calls.count ? &script : pass.script;
@@ -41,6 +41,7 @@ static vs_status look_at_peak(const vs_plan *plan, vs_pass_result *main, vs_erro
 static vs_status try_other_orders(const vs_plan *plan, vs_run *run, vs_error *error)
 {
     vs_pass pass = plan->pass;
+    pass.reserved_only = true;
     bool orders_matter = !(plan->policy->table.flags & VS_POLICY_IGNORES_ADDRESSES) &&
                          vs_pass_is_simulated(&plan->pass);
     for (int order = 0; order < VS_ORDER_COUNT; order++) {
@@ -67,6 +68,7 @@ static vs_status try_highest_limit(const vs_plan *plan, vs_run *run, vs_error *e
         !plan->limit_inferred || highest <= *bound || !vs_pass_is_simulated(&pass))
         return VS_OK;
     *bound = highest;
+    pass.reserved_only = true;
     vs_pass_result result;
     vs_status status = vs_pass_run(&pass, &result, error);
     run->coverage |= result.oom ? 0U : VS_COVERAGE_OPEN_LIMIT;

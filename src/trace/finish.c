@@ -256,7 +256,9 @@ static vs_status finish_gpu(const vs_trace *trace, vs_gpu *gpu, vs_error *error)
     gpu->times.count = vs_min(gpu->times.count, gpu->events.count);
     vs_map_clear(&gpu->stream_by_handle);
     vs_interner_clear(&gpu->pool_ids);
-    return VS_OK;
+    vs_memo_free(gpu->memo);
+    gpu->memo = vs_memo_new(gpu->events.count);
+    return gpu->memo ? VS_OK : vs_fail_no_memory(error);
 }
 
 vs_status vs_trace_finish(vs_trace *trace, vs_error *error)

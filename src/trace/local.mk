@@ -17,10 +17,14 @@ libinternal_la_SOURCES += \
 	src/trace/lines.h \
 	src/trace/load.c \
 	src/trace/load.h \
+	src/trace/memo.c \
+	src/trace/memo.h \
 	src/trace/platform.c \
 	src/trace/restores.c \
 	src/trace/stacks.c \
 	src/trace/stacks.h \
+	src/trace/stretches.c \
+	src/trace/stretches.h \
 	src/trace/text.h \
 	src/trace/text/declarations.c \
 	src/trace/text/events.c \

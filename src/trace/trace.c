@@ -23,6 +23,7 @@ void vs_gpu_clear(vs_gpu *gpu)
     free(gpu->observations.items);
     free(gpu->counters.items);
     vs_map_clear(&gpu->origins);
+    vs_memo_free(gpu->memo);
     vs_map_clear(&gpu->stream_by_handle);
     vs_interner_clear(&gpu->pool_ids);
     *gpu = (vs_gpu){0};

@@ -130,8 +130,9 @@ typedef struct vs_gpu {
     uint32_t failure_count;
     uint32_t addressed_count; /* ALLOCATE events with a recorded address */
     uint32_t mark_count;
-    unsigned modes; /* a bit for each vs_request_mode that a request has */
-    vs_map origins; /* from a restored allocation to the one whose place it takes, if known */
+    unsigned modes;       /* a bit for each vs_request_mode that a request has */
+    vs_map origins;       /* from a restored allocation to the one whose place it takes, if known */
+    struct vs_memo *memo; /* see trace/memo.h */
 
     /* Only while building. */
     vs_map stream_by_handle;
@@ -262,5 +263,9 @@ vs_status vs_trace_finish(vs_trace *trace, vs_error *error);
 /* Two of its steps. */
 vs_status vs_trace_find_platform(vs_trace *trace, vs_error *error);
 vs_status vs_gpu_link_restores(vs_gpu *gpu, vs_error *error);
+
+/* memo.c. NULL if the host is out of memory. */
+struct vs_memo *vs_memo_new(size_t event_count);
+void vs_memo_free(struct vs_memo *memo);
 
 #endif

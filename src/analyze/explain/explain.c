@@ -15,6 +15,7 @@ static vs_status replay_whole(vs_explain_state *state)
     options.touch = false;
     VS_TRY(vs_plan_open(state->trace, &options, &state->plan, state->error));
     vs_pass pass = state->plan.pass;
+    pass.reserved_only = true;
     pass.keep = VS_KEEP_CALLS | (state->gpu->failure_count ? VS_KEEP_PLACEMENTS : 0);
     VS_TRY(vs_pass_run(&pass, &state->whole, state->error));
     return vs_plan_replay(&state->plan, &state->explanation->run, state->error);

@@ -163,7 +163,7 @@ vs_status vs_find_moment(vs_explain_state *state)
         failed ? state->failed_event : vs_subtract_saturating(state->events_done, 1);
 
     vs_pass pass = state->plan.pass;
-    pass.stops_early = true;
+    pass.reserved_only = pass.stops_early = true;
     pass.stop_after = state->events_done;
     pass.keep = VS_KEEP_LAYOUT;
     vs_pass_result result;

@@ -50,6 +50,7 @@ vs_status vs_search_replay(const vs_capacity_search *search, uint64_t capacity,
 {
     vs_pass pass = search->pass;
     pass.capacity = capacity;
+    pass.reserved_only = true;
     vs_status status = vs_pass_run(&pass, result, error);
     if (status != VS_OK)
         vs_error_prefix(error, "policy '%s': ", pass.policy->name);

@@ -33,7 +33,7 @@ typedef struct vs_capacity_range {
 typedef struct vs_capacity_search {
     vs_pass pass;
     bool finishes;        /* on an unlimited device. If not, it cannot be searched */
-    vs_metrics unlimited; /* there */
+    vs_metrics unlimited; /* there, for reserved bytes only */
 
     VS_ARRAY(vs_capacity_range) ranges; /* ascending; the last fits, and has no end */
     uint64_t blind_up_to; /* the last step to which a pass's outcome may be extended */
@@ -46,7 +46,8 @@ vs_status vs_search_open(vs_capacity_search *search, const vs_pass *pass, uint64
                          vs_error *error);
 void vs_search_close(vs_capacity_search *search);
 
-/* Replays at any capacity, and leaves the search as it is. The result needs no clearing. */
+/* Replays at any capacity, for reserved bytes only, and leaves the search as it is. The result
+ * needs no clearing. */
 vs_status vs_search_replay(const vs_capacity_search *search, uint64_t capacity,
                            vs_pass_result *result, vs_error *error);
 

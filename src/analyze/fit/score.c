@@ -6,15 +6,19 @@ static vs_status search_for_score(const vs_setup *setup, vs_capacity_search *sea
                                   vs_score *score, vs_error *error)
 {
     VS_TRY(vs_search_open(search, &setup->pass, setup->forecast.floor, error));
-    const vs_metrics *metrics = &search->unlimited;
+    vs_pass_result unlimited;
+    vs_status status = vs_pass_run(&search->pass, &unlimited, error);
+    const vs_metrics *metrics = &unlimited.metrics;
     *score = (vs_score){metrics->peak_requested, metrics->peak_reserved,
                         .floor = setup->forecast.floor, metrics->syncs, metrics->driver_us};
+    vs_pass_result_clear(&unlimited);
+    VS_TRY(status);
     if (!search->finishes)
         return VS_OK;
     VS_TRY(vs_search_continue(search, VS_LOWEST_FIT, VS_BUDGET_LOWEST_FIT, error));
     vs_need need = {0};
     vs_effort effort;
-    vs_status status = vs_describe_need(setup, search, &need, &effort, error);
+    status = vs_describe_need(setup, search, &need, &effort, error);
     score->min_capacity = need.finishes == VS_FITS_YES ? need.min_capacity : 0;
     score->is_estimate = need.fidelity == VS_FIDELITY_ESTIMATE;
     vs_need_clear(&need);

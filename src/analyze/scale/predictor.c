@@ -38,6 +38,7 @@ static vs_status replay_orders(vs_pass pass, int order_count, vs_prediction *pre
                                vs_error *error)
 {
     prediction->tensors = vs_demand_floor(pass.gpu).bytes;
+    pass.reserved_only = true;
     for (int order = 0; order < order_count; order++) {
         vs_pass_result result;
         pass.order = (vs_order)order;

@@ -1,9 +1,9 @@
 /* A pass from beginning to end: sets the engine up, takes samples, and sums up. */
-#include "replay/engine.h"
-
 #include "base/arith.h"
 #include "base/text.h"
+#include "replay/engine.h"
 #include "replay/offline/policy.h"
+#include "replay/skipper.h"
 
 enum {
     USUAL_SAMPLES = 1000
@@ -30,18 +30,34 @@ static void close_sample(vs_engine *engine, uint32_t next_event)
         (vs_sample){next_event, vs_engine_reserved(engine), engine->allocated, engine->requested};
 }
 
-static vs_status replay_sampled(vs_engine *engine)
+static vs_status replay_sampled(vs_engine *engine, vs_skipper *skipper, uint32_t end)
+{
+    const vs_pass *pass = engine->pass;
+    uint32_t total = (uint32_t)pass->gpu->events.count;
+    uint32_t stride = pass->keep & VS_KEEP_SAMPLES ? total / most_samples(pass) + 1 : total;
+    for (uint32_t first = 0; first < end; first += stride) {
+        uint32_t next = (uint32_t)vs_min(first + stride, end);
+        VS_TRY(vs_skipper_replay(skipper, first, next));
+        close_sample(engine, next);
+    }
+    return VS_OK;
+}
+
+static vs_status replay_events(vs_engine *engine)
 {
     const vs_pass *pass = engine->pass;
     uint32_t total = (uint32_t)pass->gpu->events.count;
     uint32_t end = pass->stops_early ? (uint32_t)vs_min(pass->stop_after, total) : total;
-    uint32_t stride = total / most_samples(pass) + 1;
-    for (uint32_t first = 0; first < end; first += stride) {
-        uint32_t next = (uint32_t)vs_min(first + stride, end);
-        VS_TRY(vs_engine_replay(engine, first, next));
-        close_sample(engine, next);
+    vs_skipper skipper;
+    vs_status status = vs_skipper_open(&skipper, engine, end);
+    if (status == VS_OK)
+        status = replay_sampled(engine, &skipper, end);
+    if (pass->keep & VS_KEEP_LAYOUT && (status == VS_OK || status == VS_DEVICE_FULL)) {
+        vs_status caught_up = vs_skipper_catch_up(&skipper, status == VS_OK ? end : engine->event);
+        status = caught_up == VS_OK ? status : caught_up;
     }
-    return VS_OK;
+    vs_skipper_close(&skipper);
+    return status;
 }
 
 /* Results */
@@ -73,6 +89,17 @@ static vs_status keep_layout(vs_engine *engine)
     return taken ? VS_OK : vs_fail_no_memory(engine->error);
 }
 
+/* What is left of these after skipping means nothing. */
+static void drop_block_figures(vs_pass_result *result)
+{
+    vs_metrics *metrics = &result->metrics;
+    metrics->peak_requested = metrics->peak_allocated = metrics->peak_active = 0;
+    metrics->peak_inactive_split = metrics->final_allocated = 0;
+    result->digest = 0;
+    result->match = (vs_match){0};
+    result->samples.count = 0;
+}
+
 /* Closes a last sample, so that a timeline ends in the final state or the failure. */
 static vs_status sum_up(vs_engine *engine)
 {
@@ -99,6 +126,8 @@ static vs_status sum_up(vs_engine *engine)
     result->metrics.sync_all_streams = counts->waits;
     result->metrics.syncs = counts->waits + counts->frees;
     result->metrics.driver_us = counts->nanoseconds / 1000;
+    if (engine->pass->reserved_only)
+        drop_block_figures(result);
     return engine->pass->keep & VS_KEEP_LAYOUT ? keep_layout(engine) : VS_OK;
 }
 
@@ -124,7 +153,7 @@ static vs_status replay(vs_engine *engine)
     uint64_t size_at_start = 0;
     vs_status status = vs_engine_start(engine, &size_at_start);
     if (status == VS_OK)
-        status = replay_sampled(engine);
+        status = replay_events(engine);
     VS_TRY(engine->driver.fault);
     if (status == VS_DEVICE_FULL)
         status = note_oom(engine, size_at_start);
@@ -157,12 +186,6 @@ static vs_status create_and_replay(vs_engine *engine)
     return status;
 }
 
-/* A restored block goes where an earlier one was. */
-static bool keeps_placements(const vs_pass *pass)
-{
-    return pass->keep & VS_KEEP_PLACEMENTS || pass->gpu->origins.count > 0;
-}
-
 static bool make_room(vs_engine *engine)
 {
     vs_pass_result *result = engine->result;
@@ -171,12 +194,8 @@ static bool make_room(vs_engine *engine)
     if (engine->pass->keep & VS_KEEP_SAMPLES &&
         !VS_RESERVE(&result->samples, (size_t)most_samples(engine->pass) + 1))
         return false;
-    if (keeps_placements(engine->pass)) {
-        result->placements.items = vs_zeroed(gpu->allocations.count, sizeof(vs_span));
-        if (!result->placements.items)
-            return false;
-        result->placements.count = result->placements.capacity = gpu->allocations.count;
-    }
+    if (vs_pass_keeps_placements(engine->pass) && !vs_engine_make_placements(engine))
+        return false;
     return engine->slots && (!engine->checked || vs_checker_init(&engine->checker));
 }
 
@@ -189,7 +208,7 @@ vs_status vs_pass_run_on(const vs_pass *pass, const vs_policy *policy, vs_backen
         .allocations = pass->gpu->allocations.items,
         .event = VS_NONE,
         .checked = checked,
-        .watched = checked || keeps_placements(pass),
+        .watched = checked || vs_pass_keeps_placements(pass),
         .pass = pass,
         .result = result,
         .error = error,
