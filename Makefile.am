@@ -16,7 +16,7 @@ libinternal_la_LIBADD = $(DEPENDENCIES_LIBS)
 lib_LTLIBRARIES = libvramsim.la
 libvramsim_la_SOURCES =
 libvramsim_la_LIBADD = libinternal.la
-libvramsim_la_LDFLAGS = -version-info 1:0:0 -no-undefined
+libvramsim_la_LDFLAGS = -version-info 2:0:0 -no-undefined
 pkgconfig_DATA = vramsim.pc
 
 bin_PROGRAMS =
@@ -65,6 +65,7 @@ include policies/local.mk
 include tools/local.mk
 include tools/virtual-driver/local.mk
 include tools/record/local.mk
+include tools/deploy/local.mk
 include tools/python/local.mk
 include tools/bench/local.mk
 

@@ -13,9 +13,11 @@ libinternal_la_SOURCES += \
 	policies/cuda_async.c \
 	policies/cuda_async.h \
 	policies/cuda_malloc.c \
+	policies/paged/loans.c \
 	policies/paged/paged.c \
 	policies/paged/paged.h \
 	policies/paged/pages.c \
+	policies/paged/views.c \
 	policies/rmm_pool.c \
 	policies/torch/adopt.c \
 	policies/torch/canonical.c \

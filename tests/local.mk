@@ -42,6 +42,7 @@ include tests/torch/local.mk
 include tests/policies/local.mk
 include tests/binaries/local.mk
 include tests/gpu/local.mk
+include tests/deploy/local.mk
 include tests/python/local.mk
 include tests/install/local.mk
 

@@ -57,7 +57,7 @@ void vs_heap_drop_segment(vs_heap *heap, vs_block *block)
 
 static bool is_mapped(const vs_block *block)
 {
-    return !vs_block_is_edge(block) && block->state != VS_BLOCK_UNMAPPED;
+    return block->state <= VS_BLOCK_PENDING;
 }
 
 /* Reports the run of mapped blocks that starts at `first`, and returns the block after it. */

@@ -17,7 +17,7 @@ typedef struct vs_segment vs_segment;
 /* What a request reads of a block's neighbours, in the segment or in a free set, comes first and
  * fills one cache line. */
 struct vs_block {
-    uint32_t state; /* a vs_block_state, VS_BLOCK_UNMAPPED or VS_BLOCK_EDGE */
+    uint32_t state; /* a vs_block_state, or one of the VS_BLOCK_ macros below */
     uint16_t bin;   /* these five belong to the free set that holds the block */
     bool is_signpost;
     uint64_t tie;
@@ -37,6 +37,9 @@ struct vs_block {
 /* Part of a reservation with no memory behind it. Walks skip it. */
 #define VS_BLOCK_UNMAPPED 3U
 #define VS_BLOCK_EDGE 4U
+
+/* In use as part of a block at an alias. Walks skip it. */
+#define VS_BLOCK_ALIASED 5U
 
 struct vs_segment {
     vs_block edge; /* closes the blocks into a ring, so that each has two neighbours */

@@ -12,7 +12,7 @@ static vs_status create(const vs_policy_config *config, void **state)
         free(pools);
         return vs_fail_no_memory(config->error);
     }
-    *self = (vs_paged){.config = *config, .pools = pools};
+    *self = (vs_paged){.config = *config, .pools = pools, .least_refused = UINT64_MAX};
     pools[0].may_release = true;
     vs_heap_init(&self->heap);
     *state = self;
@@ -27,6 +27,9 @@ static void destroy(void *state)
         free(*arena);
     }
     free((void *)self->arenas.items);
+    VS_EACH (view, &self->views)
+        free(view->pieces.items);
+    free(self->views.items);
     vs_map_clear(&self->arena_numbers);
     vs_heap_clear(&self->heap);
     free(self->events.items);
@@ -58,14 +61,13 @@ static vs_paged_arena *arena_for(vs_paged *self, const vs_request *request, bool
 
 /* Frees */
 
-/* The `serial` of a block in use is the stream that asked for it. */
 static vs_status free_block(void *state, vs_handle handle, vs_stream stream)
 {
     (void)stream;
-    vs_block *block = handle.pointer;
-    vs_paged_arena *arena = vs_paged_arena_of(block);
-    arena->got_loan_back |= block->serial != arena->info.stream;
-    vs_paged_give(state, block);
+    if (vs_paged_arena_of(handle.pointer))
+        vs_paged_put_back(state, handle.pointer);
+    else
+        vs_paged_free_view(state, handle.pointer);
     return VS_OK;
 }
 
@@ -105,52 +107,52 @@ static vs_status wait_for_pending(vs_paged *self)
 
 /* Requests */
 
-/* The best fit among the arenas of the default pool, whatever their stream; or NULL. */
-static vs_block *find_loan(const vs_paged *self, const vs_paged_arena *own, uint64_t size)
-{
-    vs_block *best = NULL;
-    VS_EACH (arena, &self->arenas) {
-        const vs_segment_info *info = &(*arena)->info;
-        if (info->pool != 0 || own->info.pool != 0 || info->flags != own->info.flags)
-            continue;
-        vs_block *block = vs_free_set_best_fit(&(*arena)->free, size);
-        best = block && (!best || block->size < best->size) ? block : best;
-    }
-    return best;
-}
-
-/* What a request tries after a miss, from the cheapest up. */
-static vs_status recover(vs_paged *self, vs_paged_arena *arena, uint64_t size, vs_block **block)
-{
-    vs_status status = vs_paged_grow(self, arena, size, false);
-    if (status == VS_DEVICE_FULL && self->open_scopes == 0) {
-        *block = find_loan(self, arena, size);
-        if (*block)
-            return VS_OK;
-        self->counters.retries++;
-        VS_TRY(wait_for_pending(self));
-        bool fits = vs_free_set_best_fit(&arena->free, size);
-        status = fits ? VS_OK : vs_paged_grow(self, arena, size, true);
-    }
-    *block = vs_free_set_best_fit(&arena->free, size);
-    return status;
-}
-
 static vs_status hand_out(vs_paged *self, vs_block *block, vs_span span, vs_stream stream,
                           vs_placement *placement)
 {
-    vs_paged_arena *arena = vs_paged_arena_of(block);
-    bool is_loan = stream != arena->info.stream;
-    if (is_loan || arena->got_loan_back)
-        VS_TRY(vs_device_order(self->config.device, stream));
-    arena->got_loan_back &= is_loan;
-    block = vs_paged_cut_out(self, block, span);
-    if (!block)
-        return vs_fail_no_memory(self->config.error);
-    block->state = VS_BLOCK_LIVE;
-    block->serial = stream;
+    VS_TRY(vs_paged_take(self, &block, span, stream));
     *placement = vs_block_placement(block);
     return VS_OK;
+}
+
+static vs_status hand_out_start(vs_paged *self, vs_block *block, const vs_paged_arena *own,
+                                uint64_t size, vs_placement *placement)
+{
+    return hand_out(self, block, (vs_span){block->address, size}, own->info.stream, placement);
+}
+
+static vs_status grow(vs_paged *self, vs_paged_arena *arena, uint64_t size, bool may_unmap,
+                      vs_placement *placement)
+{
+    VS_TRY(vs_paged_grow(self, arena, size, may_unmap));
+    return hand_out_start(self, vs_free_set_best_fit(&arena->free, size), arena, size, placement);
+}
+
+static vs_status use_idle_memory(vs_paged *self, vs_paged_arena *arena, uint64_t size,
+                                 vs_placement *placement)
+{
+    vs_block *block = vs_free_set_best_fit(&arena->free, size);
+    block = block ? block : vs_paged_find_loan(self, arena, size);
+    return block ? hand_out_start(self, block, arena, size, placement)
+                 : vs_paged_place_in_view(self, arena, size, placement);
+}
+
+/* What a request tries after a miss, from the cheapest up. */
+static vs_status recover(vs_paged *self, vs_paged_arena *arena, uint64_t size,
+                         vs_placement *placement)
+{
+    vs_status status = grow(self, arena, size, false, placement);
+    if (status != VS_DEVICE_FULL || self->open_scopes > 0)
+        return status;
+    status = use_idle_memory(self, arena, size, placement);
+    if (status != VS_DEVICE_FULL)
+        return status;
+    self->counters.retries++;
+    if (self->pending.root) {
+        VS_TRY(wait_for_pending(self));
+        status = use_idle_memory(self, arena, size, placement);
+    }
+    return status == VS_DEVICE_FULL ? grow(self, arena, size, true, placement) : status;
 }
 
 static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)
@@ -161,9 +163,8 @@ static vs_status allocate(void *state, const vs_request *request, vs_placement *
     if (!arena)
         return vs_fail_no_memory(self->config.error);
     vs_block *block = vs_free_set_best_fit(&arena->free, size);
-    if (!block)
-        VS_TRY(recover(self, arena, size, &block));
-    return hand_out(self, block, (vs_span){block->address, size}, request->stream, placement);
+    return block ? hand_out_start(self, block, arena, size, placement)
+                 : recover(self, arena, size, placement);
 }
 
 static vs_status restore(void *state, const vs_request *request, uint64_t address,
@@ -204,6 +205,9 @@ static vs_status change_pool(void *state, vs_pool number, vs_pool_change change)
         self->open_scopes--;
         return VS_OK;
     }
+    self->living_pools -= pool->is_living;
+    pool->is_living = change == VS_POOL_ENTER;
+    self->living_pools += pool->is_living;
     pool->may_release = change == VS_POOL_ABANDON;
     pool->open_scopes += change == VS_POOL_ENTER;
     self->open_scopes += change == VS_POOL_ENTER;
@@ -225,8 +229,7 @@ const vs_policy vs_paged_policy = {
     .size = sizeof(vs_policy),
     .flags = VS_POLICY_IGNORES_ADDRESSES,
     .name = "paged",
-    .summary =
-        "vramsim's own allocator: on a full card it moves idle pages to where they are needed",
+    .summary = "vramsim's own allocator: on a full card it joins idle pages into new blocks",
     .checked_against = "nothing to check: it is no model, but the allocator itself",
     .create = create,
     .destroy = destroy,

@@ -1,5 +1,7 @@
 #include "paged/paged.h"
 
+#define ROOMY_ARENAS 64
+
 static bool is_unmapped(const vs_block *block)
 {
     return block->state == VS_BLOCK_UNMAPPED;
@@ -81,6 +83,7 @@ static vs_status unmap(vs_paged *self, vs_block *block)
 {
     vs_span pages = whole_pages(span_of(block));
     VS_TRY(self->config.device->unmap(self->config.device, pages.address, pages.size));
+    self->least_refused = UINT64_MAX;
     block = vs_paged_cut_out(self, block, pages);
     if (!block)
         return vs_fail_no_memory(self->config.error);
@@ -126,6 +129,8 @@ static vs_status release(vs_paged *self, vs_pool pool, uint64_t wanted)
     if (status == VS_OK && bytes < wanted)
         status = VS_DEVICE_FULL;
     wanted = wanted ? wanted : bytes;
+    if (status == VS_OK && wanted > 0)
+        status = vs_paged_drop_views(self);
     for (size_t i = 0; status == VS_OK && wanted > 0; i++) {
         wanted = vs_subtract_saturating(wanted, vs_paged_idle_bytes(idle.items[i]));
         status = unmap(self, idle.items[i]);
@@ -176,12 +181,15 @@ static place choose_place(const vs_paged_arena *arena, uint64_t size)
     return best;
 }
 
-/* Twice the card leaves room for gaps. An arena that still runs out gets another reservation. */
+/* Twice the card leaves room for gaps, but a process has addresses for only some hundreds of those.
+ * An arena that runs out gets another reservation. */
 static vs_status reserve(vs_paged *self, vs_paged_arena *arena, uint64_t size)
 {
     vs_device *device = self->config.device;
     vs_segment_info info = arena->info;
-    info.size = vs_round_up(vs_max(2 * device->properties.total_memory, size), VS_PAGED_PAGE);
+    uint64_t card = device->properties.total_memory;
+    uint64_t usual = self->arenas.count <= ROOMY_ARENAS ? 2 * card : card / 16;
+    info.size = vs_round_up(vs_max(usual, size), VS_PAGED_PAGE);
     VS_TRY(device->reserve(device, info.size, &info.address));
     info.reservation = info.address;
     vs_block *block = vs_heap_add_segment(&self->heap, &info, arena);
@@ -198,6 +206,10 @@ static vs_status map(vs_paged *self, vs_span pages, bool may_unmap)
     vs_device *device = self->config.device;
     for (;;) {
         vs_status status = device->map(device, pages.address, pages.size, VS_PAGED_PAGE);
+        if (status == VS_DEVICE_FULL)
+            self->least_refused = vs_min(self->least_refused, pages.size);
+        else if (pages.size >= self->least_refused)
+            self->least_refused = UINT64_MAX;
         if (status != VS_DEVICE_FULL || !may_unmap)
             return status;
         uint64_t available = vs_round_down(device->available(device), VS_PAGED_PAGE);
@@ -248,6 +260,18 @@ static void unclaim(vs_paged *self, const place *chosen)
     }
 }
 
+/* The driver is not asked again for what it has refused, unless nothing else is left to try. */
+static vs_status map_place(vs_paged *self, place chosen, bool may_unmap)
+{
+    if (chosen.missing >= self->least_refused && !may_unmap && self->open_scopes == 0)
+        return VS_DEVICE_FULL;
+    if (!claim(self, &chosen))
+        return vs_fail_no_memory(self->config.error);
+    vs_status status = fill(self, &chosen, may_unmap);
+    unclaim(self, &chosen);
+    return status;
+}
+
 vs_status vs_paged_grow(vs_paged *self, vs_paged_arena *arena, uint64_t size, bool may_unmap)
 {
     place chosen = choose_place(arena, size);
@@ -255,9 +279,14 @@ vs_status vs_paged_grow(vs_paged *self, vs_paged_arena *arena, uint64_t size, bo
         VS_TRY(reserve(self, arena, size));
         chosen = choose_place(arena, size);
     }
-    if (!claim(self, &chosen))
-        return vs_fail_no_memory(self->config.error);
-    vs_status status = fill(self, &chosen, may_unmap);
-    unclaim(self, &chosen);
-    return status;
+    return map_place(self, chosen, may_unmap);
+}
+
+vs_status vs_paged_add_pages(vs_paged *self, vs_paged_arena *arena, uint64_t size)
+{
+    for (vs_node *node = vs_tree_first(&arena->unmapped); node; node = vs_tree_next(node)) {
+        if (vs_block_of(node)->size >= size)
+            return map_place(self, place_from(vs_block_of(node), size), false);
+    }
+    return VS_DEVICE_FULL;
 }

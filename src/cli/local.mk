@@ -7,6 +7,7 @@ bin_vramsim_SOURCES = \
 	src/cli/cli.h \
 	src/cli/compare.c \
 	src/cli/convert.c \
+	src/cli/deploy.c \
 	src/cli/drawing.c \
 	src/cli/drawing.h \
 	src/cli/explain.c \
@@ -25,7 +26,6 @@ bin_vramsim_SOURCES = \
 	src/cli/policies.c \
 	src/cli/progress.c \
 	src/cli/protect.c \
-	src/cli/record/command.c \
 	src/cli/record/record.c \
 	src/cli/record/session.c \
 	src/cli/record/session.h \
@@ -37,4 +37,6 @@ bin_vramsim_SOURCES = \
 	src/cli/target.h \
 	src/cli/tune.c \
 	src/cli/validate.c \
+	src/cli/wrapped.c \
+	src/cli/wrapped.h \
 	src/cli/commands.def

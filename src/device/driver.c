@@ -25,11 +25,11 @@ static vs_status refuse(vs_driver *driver, const char *what, uint64_t address)
 
 static bool add_region(vs_driver *driver, vs_tree *regions, const vs_call *call)
 {
-    vs_node *region = vs_slab_take(&driver->regions);
+    vs_region *region = vs_slab_take(&driver->regions);
     if (!region)
         return false;
-    *region = (vs_node){.key = call->address, .tie = call->size};
-    vs_tree_insert(regions, region);
+    *region = (vs_region){{.key = call->address, .tie = call->size}, call->source};
+    vs_tree_insert(regions, &region->node);
     return true;
 }
 
@@ -38,6 +38,31 @@ static bool regions_cover(const vs_tree *regions, vs_span span)
     const vs_node *region = vs_tree_at_most(regions, span.address);
     return region && span.address - region->key <= region->tie &&
            span.size <= region->tie - (span.address - region->key);
+}
+
+static bool regions_overlap(const vs_tree *regions, vs_span span)
+{
+    const vs_node *last = vs_tree_at_most(regions, vs_span_end(span) - 1);
+    return last && last->key + last->tie > span.address;
+}
+
+static uint64_t source_of(vs_node *alias)
+{
+    return VS_OWNER(alias, vs_region, node)->source;
+}
+
+static bool is_in_use(const vs_driver *driver, vs_span span)
+{
+    return vs_spans_overlap(&driver->mapped, span) || regions_overlap(&driver->aliases, span);
+}
+
+static bool has_alias(const vs_driver *driver, vs_span span)
+{
+    for (vs_node *alias = vs_tree_first(&driver->aliases); alias; alias = vs_tree_next(alias)) {
+        if (vs_span_common(span, (vs_span){source_of(alias), alias->tie}).size > 0)
+            return true;
+    }
+    return false;
 }
 
 static void hold(vs_driver_counts *counts, const vs_call *call)
@@ -53,6 +78,10 @@ static bool book(vs_driver *driver, const vs_call *call)
 {
     vs_driver_counts *counts = &driver->counts;
     vs_span span = {call->address, call->size};
+    if (call->source) {
+        ++*(call->kind == VS_CALL_MAP ? &counts->allocs : &counts->frees);
+        return call->kind == VS_CALL_UNMAP || add_region(driver, &driver->aliases, call);
+    }
     switch (call->kind) {
     case VS_CALL_ALLOCATE:
     case VS_CALL_MAP:
@@ -113,7 +142,8 @@ static vs_status obtain(vs_device *device, vs_call_kind kind, uint64_t size, uin
 
 static vs_status give_back(vs_driver *driver, vs_call_kind kind, vs_tree *regions, vs_node *region)
 {
-    vs_call call = {.kind = kind, .address = region->key, .size = region->tie};
+    vs_call call = {
+        .kind = kind, .address = region->key, .size = region->tie, .source = source_of(region)};
     vs_tree_remove(regions, region);
     vs_slab_give(&driver->regions, region);
     return forward(driver, &call);
@@ -144,30 +174,48 @@ static vs_status device_release(vs_device *device, uint64_t address)
     vs_node *region = vs_tree_find(&driver->reservations, address);
     if (!region)
         return refuse(driver, "release an address that is not reserved", address);
-    if (vs_spans_overlap(&driver->mapped, (vs_span){address, region->tie}))
+    if (is_in_use(driver, (vs_span){address, region->tie}))
         return refuse(driver, "release a reservation that is still mapped", address);
     return give_back(driver, VS_CALL_RELEASE, &driver->reservations, region);
 }
 
+static vs_status map(vs_driver *driver, vs_call call)
+{
+    vs_span span = {call.address, call.size};
+    if (call.size == 0 || call.page_size == 0 || call.size % call.page_size != 0)
+        return refuse(driver, "map something other than whole pages", call.address);
+    if (!regions_cover(&driver->reservations, span))
+        return refuse(driver, "map addresses that are not reserved", call.address);
+    if (is_in_use(driver, span))
+        return refuse(driver, "map addresses that are mapped already", call.address);
+    return forward(driver, &call);
+}
+
 static vs_status device_map(vs_device *device, uint64_t address, uint64_t size, uint64_t page_size)
 {
+    return map(driver_of(device), (vs_call){VS_CALL_MAP, address, size, page_size});
+}
+
+static vs_status device_alias(vs_device *device, uint64_t address, uint64_t size, uint64_t source)
+{
     vs_driver *driver = driver_of(device);
-    vs_span span = {address, size};
-    if (size == 0 || page_size == 0 || size % page_size != 0)
-        return refuse(driver, "map something other than whole pages", address);
-    if (!regions_cover(&driver->reservations, span))
-        return refuse(driver, "map addresses that are not reserved", address);
-    if (vs_spans_overlap(&driver->mapped, span))
-        return refuse(driver, "map addresses that are mapped already", address);
-    vs_call call = {.kind = VS_CALL_MAP, .address = address, .size = size, .page_size = page_size};
-    return forward(driver, &call);
+    uint64_t page_size = vs_max(device->properties.granularity, 1);
+    if (size == 0 || source % page_size != 0 ||
+        !vs_spans_cover(&driver->mapped, (vs_span){source, size}))
+        return refuse(driver, "make an alias of something other than mapped pages", source);
+    return map(driver, (vs_call){VS_CALL_MAP, address, size, page_size, source});
 }
 
 static vs_status device_unmap(vs_device *device, uint64_t address, uint64_t size)
 {
     vs_driver *driver = driver_of(device);
+    vs_node *alias = vs_tree_find(&driver->aliases, address);
+    if (alias && alias->tie == size)
+        return give_back(driver, VS_CALL_UNMAP, &driver->aliases, alias);
     if (size == 0 || !vs_spans_cover(&driver->mapped, (vs_span){address, size}))
         return refuse(driver, "unmap addresses that are not mapped", address);
+    if (has_alias(driver, (vs_span){address, size}))
+        return refuse(driver, "unmap pages that still have an alias", address);
     return forward(driver, &(vs_call){.kind = VS_CALL_UNMAP, .address = address, .size = size});
 }
 
@@ -194,11 +242,12 @@ void vs_driver_init(vs_driver *driver, vs_backend *backend, vs_observer observer
 {
     *driver = (vs_driver){
         .device = {backend->properties, device_allocate, device_free, device_reserve,
-                   device_release, device_map, device_unmap, device_wait, device_available},
+                   device_release, device_map, device_unmap, device_wait, device_available,
+                   device_alias},
         .backend = backend,
         .observer = observer,
         .error = error,
-        .regions.record_size = sizeof(vs_node),
+        .regions.record_size = sizeof(vs_region),
     };
 }
 
@@ -224,7 +273,23 @@ vs_status vs_driver_adopt(vs_driver *driver, const vs_segment_info *segment)
     return booked ? VS_OK : vs_fail_no_memory(driver->error);
 }
 
+vs_span vs_driver_resolve(const vs_driver *driver, vs_span *rest)
+{
+    vs_node *alias = vs_tree_at_most(&driver->aliases, rest->address);
+    uint64_t offset = alias ? rest->address - alias->key : 0;
+    vs_span part = *rest;
+    if (alias && offset < alias->tie)
+        part = (vs_span){source_of(alias) + offset, vs_min(rest->size, alias->tie - offset)};
+    *rest = (vs_span){rest->address + part.size, rest->size - part.size};
+    return part;
+}
+
 bool vs_driver_holds(const vs_driver *driver, vs_span span)
 {
-    return regions_cover(&driver->allocations, span) || vs_spans_cover(&driver->mapped, span);
+    do {
+        vs_span part = vs_driver_resolve(driver, &span);
+        if (!regions_cover(&driver->allocations, part) && !vs_spans_cover(&driver->mapped, part))
+            return false;
+    } while (span.size > 0);
+    return true;
 }

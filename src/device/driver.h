@@ -17,6 +17,7 @@ typedef struct vs_call {
     uint64_t address; /* the result of ALLOCATE and RESERVE */
     uint64_t size;
     uint64_t page_size;        /* MAP */
+    uint64_t source;           /* of a MAP or UNMAP of an alias; otherwise 0 */
     const vs_event_id *events; /* WAIT */
     size_t event_count;
     bool is_ordering; /* a WAIT of `stream`, not of the host; no backend hears of it */
@@ -65,6 +66,12 @@ typedef struct vs_observer {
     vs_status (*notify)(void *context, const vs_call *call);
 } vs_observer;
 
+/* The record of an alias, or with no source that of an allocation or a reservation. */
+typedef struct vs_region {
+    vs_node node; /* key: address; tie: size */
+    uint64_t source;
+} vs_region;
+
 typedef struct vs_driver {
     vs_device device;
     vs_backend *backend;
@@ -73,10 +80,11 @@ typedef struct vs_driver {
     vs_driver_counts counts;
     vs_status fault; /* the first failure other than VS_DEVICE_FULL, in case a policy hides it */
 
-    vs_tree allocations; /* key: address; tie: size */
+    vs_tree allocations;
     vs_tree reservations;
     vs_slab regions;
     vs_spans mapped;
+    vs_tree aliases;
 } vs_driver;
 
 /* Takes over `backend`. */
@@ -85,6 +93,10 @@ void vs_driver_close(vs_driver *driver);
 
 /* Counts a recorded segment as held, though not as a call. */
 vs_status vs_driver_adopt(vs_driver *driver, const vs_segment_info *segment);
+
+/* Takes the first part off `rest`, and gives it by the addresses that its pages were mapped at.
+ * Without aliases that is all of `rest`, unchanged. */
+vs_span vs_driver_resolve(const vs_driver *driver, vs_span *rest);
 
 /* Whether all of `span` is memory that the policy holds. */
 bool vs_driver_holds(const vs_driver *driver, vs_span span);

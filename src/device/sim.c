@@ -96,6 +96,8 @@ static vs_status map(simulator *sim, vs_call *call)
 static vs_status perform(simulator *sim, vs_call *call)
 {
     vs_span span = {call->address, call->size};
+    if (call->source)
+        return VS_OK;
     switch (call->kind) {
     case VS_CALL_ALLOCATE:
         return allocate(sim, call);

@@ -20,6 +20,8 @@ typedef struct history {
     vs_slab records;
     vs_tree segments; /* tag: stream */
     vs_tree pending;  /* tag: allocation */
+    vs_tree aliases;  /* tag: the index of its call */
+    size_t next_alias;
 } history;
 
 /* Spans */
@@ -98,11 +100,56 @@ static void write_failure(history *h, const vs_pass *pass, const vs_allocation *
     close_entry(h, request->size, request->stream, request->stack);
 }
 
+/* Aliases */
+
+static void follow_aliases(history *h)
+{
+    const vs_call_log *log = &h->result->aliases;
+    for (; h->next_alias < log->count; h->next_alias++) {
+        const vs_logged_call *call = &log->items[h->next_alias];
+        if (call->event != VS_NONE && call->event > h->event)
+            return;
+        tagged *ended = at_node(vs_tree_find(&h->aliases, call->address));
+        if (ended)
+            remove_span(h, &h->aliases, ended);
+        if (call->kind == VS_CALL_MAP)
+            add_span(h, &h->aliases, (vs_span){call->address, call->size}, (uint32_t)h->next_alias);
+    }
+}
+
+static void write_move(history *h, vs_span from, uint64_t to, const vs_allocation *cause)
+{
+    open_entry(h, "segment_unmap");
+    vs_pickle_put_number(h->pickler, "addr", from.address);
+    close_entry(h, from.size, cause->stream, cause->stack);
+    open_entry(h, "segment_map");
+    vs_pickle_put_number(h->pickler, "addr", to);
+    close_entry(h, from.size, cause->stream, cause->stack);
+}
+
+/* A snapshot knows no aliases. So the memory of a block at one is shown as moving there, and back
+ * when it is freed. */
+static void move_to_alias(history *h, uint32_t allocation, bool goes_back)
+{
+    vs_span rest = h->result->placements.items[allocation];
+    const vs_allocation *cause = &h->gpu->allocations.items[allocation];
+    for (const tagged *alias;
+         rest.size > 0 && (alias = find_overlap(&h->aliases, (vs_span){rest.address, 1}));) {
+        vs_span part = vs_span_common(rest, (vs_span){alias->node.key, alias->size});
+        uint64_t source =
+            h->result->aliases.items[alias->tag].source + (part.address - alias->node.key);
+        write_move(h, goes_back ? part : (vs_span){source, part.size},
+                   goes_back ? source : part.address, cause);
+        rest = vs_span_between(vs_span_end(part), vs_span_end(rest));
+    }
+}
+
 /* Frees */
 
 static void complete(history *h, tagged *block)
 {
     write_block(h, "free_completed", block->tag);
+    move_to_alias(h, block->tag, true);
     remove_span(h, &h->pending, block);
 }
 
@@ -208,7 +255,9 @@ static void write_request(history *h, const vs_pass *pass, const vs_event *event
         write_failure(h, pass, request);
         return;
     }
+    follow_aliases(h);
     complete_within(h, placement);
+    move_to_alias(h, event->subject, false);
     write_block(h, "alloc", event->subject);
     if (event->kind == VS_EVENT_FAILED) {
         request_free(h, event->subject);

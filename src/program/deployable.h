@@ -2,11 +2,9 @@
 #ifndef VS_PROGRAM_DEPLOYABLE_H
 #define VS_PROGRAM_DEPLOYABLE_H
 
-#include "program/program.h"
+#include <vramsim/host.h>
 
-/* The releases of PyTorch that it supports. */
-#define VS_DEPLOY_OLDEST_RELEASE "2.11"
-#define VS_DEPLOY_NEWEST_RELEASE "2.11"
+#include "program/program.h"
 
 /* True if the recording has the stacks to tell, and none of its GPUs shows anything that `deploy`
  * refuses. Its release lies between `oldest` and `newest`, where "" is open. No recording shows

@@ -8,8 +8,9 @@
 
 /* A block, or what later blocks have left of a freed one. */
 typedef struct use {
-    vs_node node; /* key: address */
+    vs_node node; /* key: address, and never an alias */
     uint64_t size;
+    uint64_t shift; /* from here to the alias that the block is at; otherwise 0 */
     uint64_t freed_at;
     vs_block_state state;
     vs_stream stream;      /* that asked for it */
@@ -135,29 +136,62 @@ vs_status vs_checker_occupy(vs_checker *checker, vs_span block, const vs_allocat
         return fault(checker, block, "is smaller than its request");
     if (!vs_driver_holds(checker->driver, block))
         return fault(checker, block, "lies outside the memory that the policy holds");
-    for (use *old; (old = first_use_in(checker, block));) {
-        VS_TRY(check_reuse(checker, block, request, old));
-        VS_TRY(cut_use(checker, old, block));
-    }
     use live = {.state = VS_BLOCK_LIVE, .stream = request->stream, .pool = request->pool};
-    return add_use(checker, live, block);
+    for (vs_span rest = block; rest.size > 0;) {
+        live.shift = rest.address;
+        vs_span part = vs_driver_resolve(checker->driver, &rest);
+        live.shift -= part.address;
+        for (use *old; (old = first_use_in(checker, part));) {
+            VS_TRY(check_reuse(checker, block, request, old));
+            VS_TRY(cut_use(checker, old, part));
+        }
+        VS_TRY(add_use(checker, live, part));
+    }
+    return VS_OK;
 }
 
-void vs_checker_defer(vs_checker *checker, uint64_t address, vs_stream user)
+/* The use of the next part of a block that is live or pending. */
+static use *take_part(const vs_checker *checker, vs_span *rest)
 {
-    use *block = VS_OWNER(vs_tree_find(&checker->uses, address), use, node);
-    block->state = VS_BLOCK_PENDING;
-    block->last_stream = user;
-    block->freed_at = ++checker->now;
+    uint64_t address = vs_driver_resolve(checker->driver, rest).address;
+    return VS_OWNER(vs_tree_find(&checker->uses, address), use, node);
 }
 
-void vs_checker_vacate(vs_checker *checker, uint64_t address, vs_stream freed_on)
+void vs_checker_defer(vs_checker *checker, vs_span block, vs_stream user)
 {
-    use *block = VS_OWNER(vs_tree_find(&checker->uses, address), use, node);
-    if (block->state == VS_BLOCK_LIVE)
-        block->freed_at = ++checker->now;
-    block->state = VS_BLOCK_FREE;
-    block->last_stream = freed_on;
+    checker->now++;
+    while (block.size > 0) {
+        use *part = take_part(checker, &block);
+        part->state = VS_BLOCK_PENDING;
+        part->last_stream = user;
+        part->freed_at = checker->now;
+    }
+}
+
+void vs_checker_vacate(vs_checker *checker, vs_span block, vs_stream freed_on)
+{
+    while (block.size > 0) {
+        use *part = take_part(checker, &block);
+        if (part->state == VS_BLOCK_LIVE)
+            part->freed_at = ++checker->now;
+        part->state = VS_BLOCK_FREE;
+        part->last_stream = freed_on;
+    }
+}
+
+/* Another block may be using the same pages, by another address. */
+static vs_status check_alias_release(vs_checker *checker, const vs_call *call)
+{
+    vs_span source = {call->source, call->size};
+    for (use *old = first_use_in(checker, source); old && old->node.key < vs_span_end(source);
+         old = use_of(vs_tree_next(&old->node))) {
+        if (old->shift != call->address - call->source)
+            continue;
+        if (old->state != VS_BLOCK_FREE || is_kept_by_pool(checker, old))
+            return fault(checker, (vs_span){call->address, call->size},
+                         "was unmapped while part of it was in use");
+    }
+    return VS_OK;
 }
 
 static vs_status check_release(vs_checker *checker, vs_span released)
@@ -181,6 +215,8 @@ vs_status vs_checker_call(vs_checker *checker, const vs_call *call)
         checker->all_finished = checker->now;
     else if (call->is_ordering && call->stream < checker->gpu->streams.count)
         checker->streams[call->stream].ordered = checker->now;
+    if (releases && call->source)
+        return check_alias_release(checker, call);
     return releases ? check_release(checker, (vs_span){call->address, call->size}) : VS_OK;
 }
 

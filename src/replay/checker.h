@@ -51,8 +51,8 @@ void vs_checker_clear(vs_checker *checker);
 
 /* The life of a block. `user` is the stream that its pending free waits for. */
 vs_status vs_checker_occupy(vs_checker *checker, vs_span block, const vs_allocation *request);
-void vs_checker_defer(vs_checker *checker, uint64_t address, vs_stream user);
-void vs_checker_vacate(vs_checker *checker, uint64_t address, vs_stream freed_on);
+void vs_checker_defer(vs_checker *checker, vs_span block, vs_stream user);
+void vs_checker_vacate(vs_checker *checker, vs_span block, vs_stream freed_on);
 
 /* A driver call of the policy's, and an event of the program's. */
 vs_status vs_checker_call(vs_checker *checker, const vs_call *call);

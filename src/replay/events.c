@@ -26,7 +26,7 @@ static inline void retire(vs_engine *engine, vs_slot *slot, vs_stream stream)
     engine->requested -= engine->allocations[slot->allocation].size;
     slot->state = VS_SLOT_EMPTY;
     if (VS_UNLIKELY(engine->checked))
-        vs_checker_vacate(&engine->checker, slot->placement.address, stream);
+        vs_checker_vacate(&engine->checker, vs_slot_span(slot), stream);
 }
 
 static void retire_pending(vs_engine *engine, vs_slot *slot)
@@ -60,8 +60,9 @@ vs_status vs_engine_observe(void *context, const vs_call *call)
     if (call->kind == VS_CALL_WAIT)
         return complete_early(engine, call);
     vs_engine_note_reserved(engine);
-    vs_logged_call logged = {call->address, call->size, engine->event, call->kind};
-    if (engine->pass->keep & VS_KEEP_CALLS && !VS_PUSH(&engine->result->calls, logged))
+    vs_logged_call logged = {call->address, call->size, engine->event, call->kind, call->source};
+    vs_call_log *log = call->source ? &engine->result->aliases : &engine->result->calls;
+    if (engine->pass->keep & VS_KEEP_CALLS && !VS_PUSH(log, logged))
         return vs_fail_no_memory(engine->error);
     return VS_OK;
 }
@@ -194,7 +195,7 @@ vs_status vs_engine_request_free(vs_engine *engine, uint32_t index, vs_stream us
     engine->pending += slot->placement.size;
     slot->state = VS_SLOT_PENDING;
     if (engine->checked)
-        vs_checker_defer(&engine->checker, slot->placement.address, user);
+        vs_checker_defer(&engine->checker, vs_slot_span(slot), user);
     if (backend->record_event)
         VS_TRY(backend->record_event(backend, index, user));
     if (!engine->policy->defer_free)

@@ -10,6 +10,8 @@
 #include "replay/offline/policy.h"
 #include "replay/plugin.h"
 
+#define FIRST_TORCH_WITH_POOLS "1.9"
+
 #define VS_BUNDLED(table) extern const vs_policy table;
 #include "bundled.def"
 #undef VS_BUNDLED
@@ -229,6 +231,12 @@ vs_status vs_policy_check_bundled(const char *text, vs_error *error)
 bool vs_policy_collects_garbage(const vs_loaded_policy *loaded)
 {
     return strstr(loaded->settings, "garbage_collection_threshold") != NULL;
+}
+
+bool vs_policy_has_pools(const vs_loaded_policy *loaded)
+{
+    return loaded->table.change_pool &&
+           (!*loaded->version || vs_compare_versions(loaded->version, FIRST_TORCH_WITH_POOLS) >= 0);
 }
 
 bool vs_is_pool_model(const vs_loaded_policy *loaded)

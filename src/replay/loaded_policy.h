@@ -48,6 +48,9 @@ vs_status vs_policy_load(const char *text, const vs_load_options *options,
 /* Whether its settings switch on PyTorch's garbage collection, which also needs a limit to run. */
 bool vs_policy_collects_garbage(const vs_loaded_policy *loaded);
 
+/* Whether it keeps private pools apart. A plugin may do so without saying. */
+bool vs_policy_has_pools(const vs_loaded_policy *loaded);
+
 /* Whether a GPU runs the driver's own pool in place of this policy. */
 bool vs_is_pool_model(const vs_loaded_policy *loaded);
 

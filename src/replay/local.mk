@@ -2,6 +2,8 @@ libinternal_la_SOURCES += \
 	src/replay/audit.c \
 	src/replay/checker.c \
 	src/replay/checker.h \
+	src/replay/deployable.c \
+	src/replay/deployable.h \
 	src/replay/engine.h \
 	src/replay/equal_passes.c \
 	src/replay/events.c \

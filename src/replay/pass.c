@@ -4,8 +4,6 @@
 #include "base/arith.h"
 #include "base/text.h"
 
-#define FIRST_TORCH_WITH_POOLS "1.9"
-
 bool vs_pass_is_simulated(const vs_pass *pass)
 {
     return !pass->device || vs_equal(pass->device, "sim");
@@ -133,11 +131,9 @@ vs_status vs_pass_run_here(const vs_pass *pass, vs_pass_result *result, vs_error
 static vs_pass with_checks(vs_pass pass)
 {
     const vs_loaded_policy *loaded = pass.policy;
-    bool has_pools =
-        loaded->table.change_pool &&
-        (!*loaded->version || vs_compare_versions(loaded->version, FIRST_TORCH_WITH_POOLS) >= 0);
     pass.is_outside_code = loaded->runner || loaded->library;
-    pass.merges_pools = !pass.is_outside_code && !has_pools && pass.gpu->pools.count > 1;
+    pass.merges_pools =
+        !pass.is_outside_code && !vs_policy_has_pools(loaded) && pass.gpu->pools.count > 1;
     pass.guards_pools =
         !pass.merges_pools && (loaded->library || !strstr(loaded->settings, "max_split_size_mb:"));
     return pass;
@@ -166,6 +162,7 @@ void vs_pass_result_clear(vs_pass_result *result)
     free(result->samples.items);
     free(result->placements.items);
     free(result->calls.items);
+    free(result->aliases.items);
     free(result->measurements.items);
     vs_layout_clear(&result->layout);
     *result = (vs_pass_result){0};

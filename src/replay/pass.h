@@ -59,7 +59,10 @@ typedef struct vs_logged_call {
     uint64_t size;
     uint32_t event; /* during which it was made; VS_NONE while the starting state was built */
     vs_call_kind kind;
+    uint64_t source; /* as in vs_call */
 } vs_logged_call;
+
+typedef VS_ARRAY(vs_logged_call) vs_call_log;
 
 /* With `reserved_only` a pass is much quicker. It then has no samples, digest or match, and no
  * metric of requested, allocated, active or inactive bytes. */
@@ -79,7 +82,8 @@ typedef struct vs_pass_result {
 
     VS_ARRAY(vs_sample) samples;
     VS_ARRAY(vs_span) placements; /* by allocation; size 0 where it failed or was never reached */
-    VS_ARRAY(vs_logged_call) calls;
+    vs_call_log calls;
+    vs_call_log aliases; /* their maps and unmaps, which `calls` leaves out */
     VS_ARRAY(vs_measurement) measurements;
     vs_layout layout;
 } vs_pass_result;

@@ -8,6 +8,11 @@ printf '%s\n' 'alloc a 3MiB' 'alloc b 100 stream=1' 'free a pending=1' 'empty_ca
 sweep memory validate streams.trace --device cuda --touch --capacity 1GiB -p cuda-malloc \
     -p torch,expandable_segments:True -p cuda-async
 sweep memory calibrate
+printf 'alloc %s 4MiB\n' a b c >holes.trace
+printf '%s\n' 'free a' 'free c' 'alloc d 7MiB' 'free d' empty_cache >>holes.trace
+sweep memory validate holes.trace --device cuda --capacity 12MiB -p paged
+# shellcheck disable=SC2016 # for the inner shell
+TMPDIR=$PWD sweep memory deploy paged -- sh -c 'echo >"$VRAMSIM_DEPLOY_MARK"'
 
 # A recorder in brief; see src/cli/record/session.h.
 # shellcheck disable=SC2016 # for the inner shell

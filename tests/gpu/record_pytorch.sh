@@ -133,8 +133,10 @@ for mib, enabled in (20, "all"), (30, None), (40, "all"):
     torch.cuda.memory._record_memory_history(enabled)' 2>/dev/null
 is "a release that clears at each call loses nothing" "$(requests cleared.pickle)" "alloc alloc alloc"
 
+mkdir by-hand
+ln -s "$SOURCE_DIR/tools/record/python/vramsim_recorder" by-hand
 not_of_binary exits "a recorder can be started and stopped by hand" 0 "[30] False True" env \
-    PYTHONPATH="$PYTHONPATH:$SOURCE_DIR/tools/record/python" "$python" -c '
+    PYTHONPATH="$PYTHONPATH:$PWD/by-hand" "$python" -c '
 import torch
 from vramsim_recorder.recorder import Recorder
 functions = dict(vars(torch._C))

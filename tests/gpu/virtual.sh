@@ -11,9 +11,9 @@ is "every bundled policy agrees on a full card" \
     "$(on_gpu '[.checks[].passed]' validate "$growing" --capacity 4700MiB --touch -p torch \
         -p torch,expandable_segments:True -p cuda-malloc -p cuda-async -p bfc -p rmm-pool \
         -p paged -p offline)" "[true,true,true,true,true,true,true,true]"
-is "so does paged while it moves pages" \
-    "$(on_gpu '.checks[0] | [.passed, .real.syncs > 0]' validate "$growing" --capacity 3900MiB \
-        --touch -p paged)" "[true,true]"
+is "so does paged while it joins and moves pages" \
+    "$(on_gpu '.checks[0] | [.passed, .real.syncs > 0]' validate "$TRACES/llama-varlen.pickle.zst" \
+        --capacity 5226MiB --touch -p paged)" "[true,true]"
 exits "the table says so" 0 "agrees for 1 of 1" vramsim validate four.trace --device cuda
 
 # A policy that breaks the rule against global state: only its first replay, the GPU's, is padded.

@@ -13,16 +13,34 @@ outcome() {
 # Two holes of 10 MiB, and then a request for 20.
 holes='alloc a 10MiB;alloc b 2MiB;alloc c 10MiB;alloc d 2MiB;free a;free c;alloc e 20MiB'
 is "paged: with memory to spare it only grows" "$(outcome paged "$holes")" "ok 44 44 0"
-is "on a full card it moves the idle pages" "$(outcome paged "$holes" --capacity 24MiB)" "ok 24 24 2"
-is "a limit is such a card" "$(outcome paged "$holes" --limit 24MiB)" "ok 24 24 2"
-is "it moves no more than it must" "$(outcome paged "$holes" --capacity 34MiB)" "ok 34 34 1"
-is "and nothing if that would not be enough" \
+is "on a full card it joins the idle pages, with no sync" \
+    "$(outcome paged "$holes" --capacity 24MiB)" "ok 24 24 0"
+is "a limit is such a card" "$(outcome paged "$holes" --limit 24MiB)" "ok 24 24 0"
+is "it maps only what they lack" "$(outcome paged "${holes/20MiB/23MiB}" --capacity 34MiB)" "ok 28 28 0"
+is "the rest of the last page stays usable" \
+    "$(outcome paged "${holes/20MiB/19MiB};alloc f 1MiB" --capacity 24MiB)" "ok 24 24 0"
+is "it fails if they are too few" \
     "$(outcome paged "${holes/20MiB/22MiB}" --capacity 24MiB)" "oom 24 24 0"
 is "a flush unmaps every idle page" "$(outcome paged "$holes;empty_cache")" "ok 44 24 2"
 is "a request takes the place that lacks the fewest pages" \
     "$(outcome paged 'alloc a 2MiB;alloc b 8MiB;free b;alloc c 10MiB')" "ok 12 12 0"
-is "a step that is repeated moves nothing more" \
-    "$(outcome paged "$holes;free e;repeat 9;alloc e 20MiB;free e;end" --capacity 24MiB)" "ok 24 24 2"
+is "and every alias before its pages" \
+    "$(outcome paged "$holes;free e;empty_cache" --capacity 24MiB)" "ok 24 4 4"
+tr ';' '\n' <<<"repeat 9;$holes;free e;free b;free d;end" >steps.trace
+is "a step that repeats finds its view: four maps and two aliases in all" \
+    "$(query '.runs[0] | [.device_allocs, .syncs]' replay steps.trace -p paged --capacity 24MiB)" "[6,0]"
+vramsim convert steps.trace steps.pickle -p paged --capacity 24MiB >/dev/null 2>&1
+is "a snapshot of that shows the pages as moving" \
+    "$(query ".gpus[0].peak_reserved / $MIB" info steps.pickle)" 24
+# Each size needs a view of its own. To drop one is an unmap for each of its two pieces, and
+# then both holes go.
+{
+    tr ';' '\n' <<<"${holes%;*}"
+    for ((kib = 11000; kib <= 11256; kib++)); do printf 'alloc e %dKiB\nfree e\n' $kib; done
+} >sizes.trace
+is "after 256 views it drops them, and moves pages instead" \
+    "$(query '.runs[0] | [.status, .retries, .syncs]' replay sizes.trace -p paged --capacity 24MiB --check)" \
+    '["ok",1,514]'
 
 streams='alloc a 8MiB;free a;alloc b 8MiB stream=7;free b;alloc c 8MiB'
 is "streams keep apart" "$(outcome paged "$streams")" "ok 16 16 0"
@@ -33,6 +51,8 @@ is "a full card makes it wait for a pending free" \
 
 graph='enter g;alloc a 8MiB;free a;leave g'
 is "a living pool's pages stay" "$(outcome paged "$graph;alloc b 8MiB" --capacity 8MiB)" "oom 8 8 0"
+is "while it lives, streams do not lend" \
+    "$(outcome paged "$graph;$streams" --capacity 16MiB)" "ok 16 16 2"
 is "an abandoned one's move" \
     "$(outcome paged "$graph;abandon g;alloc b 8MiB" --capacity 8MiB)" "ok 8 8 1"
 is "none moves during a capture, which forbids a sync" \

@@ -15,3 +15,7 @@ TESTS += tests/replay/shortcuts.test
 
 TESTS += tests/replay/limits.sh
 EXTRA_DIST += tests/replay/limits.sh
+
+check_PROGRAMS += tests/replay/aliases.test
+tests_replay_aliases_test_SOURCES = tests/replay/aliases.c
+TESTS += tests/replay/aliases.test

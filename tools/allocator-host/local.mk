@@ -24,21 +24,35 @@ torch_bridge_sources = \
 	tools/allocator-host/bridge/bridge.h \
 	tools/allocator-host/bridge/build-bridge \
 	tools/allocator-host/bridge/thc.h \
+	tools/deploy/allocator.cpp \
+	tools/deploy/gpu.hpp \
+	tools/deploy/install.h \
+	tools/deploy/live.h \
+	tools/deploy/statistics.hpp \
+	src/include/vramsim/error.h \
 	tools/virtual-driver/include/cuda.h \
 	tools/virtual-driver/include/cuda_runtime.h \
 	tools/virtual-driver/include/cuda_runtime_api.h
 torchbridge_SCRIPTS = $(torch_bridge)/build-bridge
 torchbridge_DATA = \
+	$(torch_bridge)/allocator.cpp \
 	$(torch_bridge)/bridge.cpp \
 	$(torch_bridge)/bridge.h \
 	$(torch_bridge)/cuda.h \
 	$(torch_bridge)/cuda_runtime.h \
 	$(torch_bridge)/cuda_runtime_api.h \
+	$(torch_bridge)/gpu.hpp \
+	$(torch_bridge)/install.h \
+	$(torch_bridge)/live.h \
+	$(torch_bridge)/statistics.hpp \
 	$(torch_bridge)/thc.h
+torchbridgeincludedir = $(torchbridgedir)/vramsim
+torchbridgeinclude_DATA = $(torch_bridge)/vramsim/error.h
+torch_bridge_files = $(torchbridge_SCRIPTS) $(torchbridge_DATA) $(torchbridgeinclude_DATA)
 EXTRA_DIST += $(torch_bridge_sources)
-CLEANFILES += $(torchbridge_SCRIPTS) $(torchbridge_DATA)
+CLEANFILES += $(torch_bridge_files)
 
-$(torchbridge_SCRIPTS) $(torchbridge_DATA): $(torch_bridge_sources)
+$(torch_bridge_files): $(torch_bridge_sources)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && for file in $^; do \
 		case $$file in */$(@F)) cp -f "$$file" $@ ;; esac; done
 

@@ -1,11 +1,15 @@
-/* Driver calls about the driver itself, its one device and its one context. */
+/* Driver calls about the driver itself, its devices and their contexts. The devices share one
+ * memory: they serve only to test a client's handling of several. */
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "base/arith.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "state.h"
 
 enum {
+    MOST_DEVICES = 8,
     ATTRIBUTE_UNIFIED_ADDRESSING = 41,
     ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     ATTRIBUTE_VIRTUAL_MEMORY_SUPPORTED = 102
@@ -29,7 +33,9 @@ static const struct description {
 
 static struct CUctx_st {
     char unused;
-} primary_context;
+} primary_contexts[MOST_DEVICES];
+
+static _Thread_local CUdevice current_device;
 
 static const struct description *describe(CUresult result)
 {
@@ -39,9 +45,16 @@ static const struct description *describe(CUresult result)
     return NULL;
 }
 
+static int device_count(void)
+{
+    const char *text = getenv("VRAMSIM_VIRTUAL_GPUS");
+    uint64_t count = 1;
+    return text && vs_parse_integer(text, &count) ? (int)vs_min(count, MOST_DEVICES) : 1;
+}
+
 static CUresult check_device(CUdevice device)
 {
-    return device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return device >= 0 && device < device_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuInit(unsigned flags)
@@ -121,7 +134,7 @@ CUresult cuLogsUnregisterCallback(void *handle)
 
 CUresult cuDeviceGetCount(int *count)
 {
-    *count = 1;
+    *count = device_count();
     return CUDA_SUCCESS;
 }
 
@@ -164,7 +177,15 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 {
-    *context = &primary_context;
+    CUresult result = check_device(device);
+    *context = result == CUDA_SUCCESS ? &primary_contexts[device] : NULL;
+    return result;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
+{
+    *flags = 0;
+    *is_active = 1;
     return check_device(device);
 }
 
@@ -175,17 +196,21 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 
 CUresult cuCtxGetCurrent(CUcontext *context)
 {
-    *context = &primary_context;
+    *context = &primary_contexts[current_device];
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSetCurrent(CUcontext context)
 {
-    return !context || context == &primary_context ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    uintptr_t device = context ? (uintptr_t)context - (uintptr_t)primary_contexts : 0;
+    if (device >= MOST_DEVICES)
+        return CUDA_ERROR_INVALID_VALUE;
+    current_device = (CUdevice)device;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice *device)
 {
-    *device = 0;
+    *device = current_device;
     return CUDA_SUCCESS;
 }

@@ -13,7 +13,8 @@
 typedef struct page {
     uint64_t size;
     bool is_held;
-    bool is_mapped;
+    uint64_t address; /* of its first mapping, which alone the device hears of; 0 if it has none */
+    uint32_t aliases;
 } page;
 
 static VS_ARRAY(page) pages; /* a handle is an index plus 1 */
@@ -175,7 +176,7 @@ static page *held_page(CUmemGenericAllocationHandle handle)
 
 static void drop_if_unused(const page *unused)
 {
-    if (unused->is_held || unused->is_mapped)
+    if (unused->is_held || unused->address || unused->aliases > 0)
         return;
     unseen_bytes -= unused->size;
     dead_pages.items[dead_pages.count++] = (uint32_t)(unused - pages.items);
@@ -200,11 +201,15 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
     page *mapped = held_page(handle);
     if (!mapped || offset != 0 || size != mapped->size || vs_map_get(&page_at, address) != VS_NONE)
         return vs_virtual_leave(CUDA_ERROR_INVALID_VALUE);
-    if (mapped->is_mapped)
-        vs_virtual_unsimulated("cuMemMap of the same memory at two addresses");
     if (!vs_map_put(&page_at, address, (uint32_t)(handle - 1)))
         return vs_virtual_leave(vs_virtual_result(VS_NO_MEMORY));
-    mapped->is_mapped = true;
+    if (vs_virtual.is_attached && mapped->address)
+        vs_virtual_unsimulated("cuMemMap of the same memory at two addresses");
+    if (mapped->address) {
+        mapped->aliases++;
+        return vs_virtual_leave(CUDA_SUCCESS);
+    }
+    mapped->address = address;
     return vs_virtual_leave(gather(true, address, size));
 }
 
@@ -230,18 +235,30 @@ static bool is_whole_pages(uint64_t address, uint64_t size)
     return size > 0 && covered == size;
 }
 
+static CUresult unmap_page(page *unmapped, uint64_t address)
+{
+    CUresult result = CUDA_SUCCESS;
+    if (address == unmapped->address) {
+        result = gather(false, address, unmapped->size);
+        unmapped->address = 0;
+        unseen_bytes += unmapped->size;
+    } else {
+        unmapped->aliases--;
+    }
+    drop_if_unused(unmapped);
+    return result;
+}
+
 CUresult cuMemUnmap(CUdeviceptr address, size_t size)
 {
     vs_virtual_enter();
     if (!is_whole_pages(address, size))
         return vs_virtual_leave(CUDA_ERROR_INVALID_VALUE);
-    CUresult result = gather(false, address, size);
-    for (uint64_t done = 0; done < size;) {
+    CUresult result = CUDA_SUCCESS;
+    for (uint64_t done = 0; done < size && result == CUDA_SUCCESS;) {
         page *unmapped = &pages.items[vs_map_take(&page_at, address + done)];
-        unmapped->is_mapped = false;
-        unseen_bytes += unmapped->size;
+        result = unmap_page(unmapped, address + done);
         done += unmapped->size;
-        drop_if_unused(unmapped);
     }
     return vs_virtual_leave(result);
 }

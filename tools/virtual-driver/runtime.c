@@ -95,14 +95,21 @@ cudaError_t cudaGetDeviceCount(int *count)
 
 cudaError_t cudaGetDevice(int *device)
 {
-    *device = 0;
-    return cudaSuccess;
+    return answer(cuCtxGetDevice(device));
 }
 
 cudaError_t cudaSetDevice(int device)
 {
-    CUdevice chosen;
-    return answer(cuDeviceGet(&chosen, device));
+    CUcontext context;
+    CUresult result = cuDevicePrimaryCtxRetain(&context, device);
+    return answer(result == CUDA_SUCCESS ? cuCtxSetCurrent(context) : result);
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags)
+{
+    (void)flags;
+    CUdevice device;
+    return answer(cuDeviceGet(&device, peer));
 }
 
 cudaError_t cudaGetDeviceProperties(void *properties, int device)
@@ -215,11 +222,7 @@ cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, cudaStreamCaptureSt
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode *mode)
 {
-    static _Thread_local cudaStreamCaptureMode current;
-    cudaStreamCaptureMode previous = current;
-    current = *mode;
-    *mode = previous;
-    return cudaSuccess;
+    return answer(cuThreadExchangeStreamCaptureMode((int *)mode));
 }
 
 cudaError_t cudaEventCreate(cudaEvent_t *event)

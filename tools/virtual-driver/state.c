@@ -125,6 +125,7 @@ static uint64_t measure_unseen_ns(void)
 static void attach(vs_device *device, bool timed)
 {
     vs_virtual.device = device;
+    vs_virtual.is_attached = true;
     is_timed = timed;
     if (timed)
         unseen_ns = measure_unseen_ns();

@@ -9,6 +9,7 @@
 
 typedef struct vs_virtual_state {
     vs_device *device;
+    bool is_attached; /* to a harness, whose checker would not hear of an alias */
     vs_virtual_counts counts;
     vs_status fault;
     uint64_t capture;

@@ -117,6 +117,34 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
     return event ? cuStreamQuery(stream) : CUDA_ERROR_INVALID_HANDLE;
 }
 
+CUresult cuStreamIsCapturing(CUstream stream, int *status)
+{
+    (void)stream;
+    *status = vs_virtual.capture != 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(int *mode)
+{
+    static _Thread_local int current;
+    int previous = current;
+    current = *mode;
+    *mode = previous;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event)
+{
+    (void)context;
+    return cuEventRecord(event, NULL);
+}
+
+CUresult cuCtxWaitEvent(CUcontext context, CUevent event)
+{
+    (void)context;
+    return cuStreamWaitEvent(NULL, event, 0);
+}
+
 static cuda_event *find_event(CUevent handle)
 {
     uintptr_t index = (uintptr_t)handle - 1;

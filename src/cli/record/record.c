@@ -5,12 +5,9 @@
 #include "base/text.h"
 #include "cli/record/session.h"
 #include "cli/target.h"
+#include "cli/wrapped.h"
 
 #define INJECTION_VARIABLE "CUDA_INJECTION64_PATH"
-
-enum {
-    EXIT_BY_SIGNAL = 128
-};
 
 static const vs_flag flag_trace = {"output", 'o', "FILE", "the trace: .pickle, .trace or .vst"};
 static const vs_flag flag_cupti = {"cupti", 0, NULL, "record the driver calls of any CUDA program"};
@@ -45,12 +42,8 @@ static vs_status prepare_pytorch(vs_cli *cli)
     if (vs_cli_has(cli, &flag_max_entries) && max_entries == 0)
         return vs_cli_usage(cli, "--max-entries must be above 0; leave it out to keep them all");
 
-    char folder[VS_PATH_LENGTH];
     vs_error *error = &cli->error;
-    const char *rest = getenv("PYTHONPATH");
-    rest = rest ? rest : "";
-    VS_TRY(vs_helper_path("record/site", folder, error));
-    VS_TRY(vs_export("PYTHONPATH", vs_format("%s%s%s", folder, *rest ? ":" : "", rest), error));
+    VS_TRY(vs_export_python_hook(error));
     VS_TRY(vs_export("VRAMSIM_RECORD_STACKS", strdup(kinds[kind]), error));
     return vs_export("VRAMSIM_RECORD_MAX_ENTRIES", vs_format("%zu", (size_t)max_entries), error);
 }
@@ -162,16 +155,7 @@ static vs_status run(vs_cli *cli)
     if (status == VS_OK)
         status = record(cli, &session, &ending);
     vs_session_close(&session);
-    if (ending == 0)
-        return status;
-
-    /* The command's own failure outranks any of the recording. */
-    if (status != VS_OK)
-        vs_cli_report(cli, status, &cli->error);
-    if (WIFSIGNALED(ending))
-        vs_end_by_signal(WTERMSIG(ending));
-    cli->exit_status = WIFEXITED(ending) ? WEXITSTATUS(ending) : EXIT_BY_SIGNAL + WTERMSIG(ending);
-    return VS_OK;
+    return vs_end_like_command(cli, ending, status);
 }
 
 const vs_command vs_record_command = {

@@ -7,15 +7,9 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/wrapped.h"
 
 #define CLAIM "trace"
-
-vs_status vs_export(const char *name, char *value, vs_error *error)
-{
-    bool exported = value && setenv(name, value, 1) == 0;
-    free(value);
-    return exported ? VS_OK : vs_fail_no_memory(error);
-}
 
 /* A mistake here would otherwise show only when the program has ended. */
 static vs_status check_output(const char *output, const char *name, char folder[PATH_MAX],
@@ -37,8 +31,7 @@ static vs_status check_output(const char *output, const char *name, char folder[
 
 static vs_status make_claims_folder(vs_session *session, vs_error *error)
 {
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary == '/' ? temporary : "/tmp";
+    const char *temporary = vs_temporary_folder();
     char *folder = vs_format("%s/vramsim-record-XXXXXX", temporary);
     if (!folder)
         return vs_fail_no_memory(error);

@@ -25,16 +25,4 @@ vs_status vs_session_open(vs_session *session, const char *output, vs_error *err
 vs_status vs_session_collect(vs_session *session, vs_error *error);
 void vs_session_close(vs_session *session);
 
-/* setenv that takes over `value`, which may be NULL after a failure. */
-vs_status vs_export(const char *name, char *value, vs_error *error);
-
-/* command.c */
-
-/* Runs a command to its end, and passes on the signals that are sent to this process meanwhile.
- * `ending` is as from waitpid. */
-vs_status vs_run_command(char *const *arguments, int *ending, vs_error *error);
-
-/* Ends this process by a signal, as the command was, but with no core file. */
-void vs_end_by_signal(int number);
-
 #endif

@@ -8,6 +8,7 @@
 #include "base/arith.h"
 
 #define DRIVER_LIBRARY "libcuda.so.1"
+#define OLDEST_CUDA "11.3"
 
 typedef struct symbol {
     const char *name;
@@ -16,14 +17,16 @@ typedef struct symbol {
 
 #define SYMBOL(name, suffix, ...) {#name suffix, offsetof(vs_cu_api, name)},
 
-static vs_status find(vs_cu_api *api, const symbol *symbols, size_t count, vs_error *error)
+/* `release` is the first of CUDA that has them all. */
+static vs_status find(vs_cu_api *api, const symbol *symbols, size_t count, const char *release,
+                      vs_error *error)
 {
     for (size_t i = 0; i < count; i++) {
         void *address = dlsym(api->library, symbols[i].name);
         if (!address)
             return vs_fail(error, VS_ENVIRONMENT,
-                           "the NVIDIA driver lacks %s; one for CUDA 11.3 or later is needed",
-                           symbols[i].name);
+                           "the NVIDIA driver lacks %s; one for CUDA %s or later is needed",
+                           symbols[i].name, release);
         memcpy((char *)api + symbols[i].offset, (void *)&address, sizeof address);
     }
     return VS_OK;
@@ -32,13 +35,19 @@ static vs_status find(vs_cu_api *api, const symbol *symbols, size_t count, vs_er
 vs_status vs_cu_find_pool_calls(vs_cu_api *api, vs_error *error)
 {
     static const symbol symbols[] = {VS_CU_POOL_CALLS(SYMBOL)};
-    return find(api, symbols, VS_COUNT_OF(symbols), error);
+    return find(api, symbols, VS_COUNT_OF(symbols), OLDEST_CUDA, error);
 }
 
 vs_status vs_cu_find_content_calls(vs_cu_api *api, vs_error *error)
 {
     static const symbol symbols[] = {VS_CU_CONTENT_CALLS(SYMBOL)};
-    return find(api, symbols, VS_COUNT_OF(symbols), error);
+    return find(api, symbols, VS_COUNT_OF(symbols), OLDEST_CUDA, error);
+}
+
+vs_status vs_cu_find_live_calls(vs_cu_api *api, vs_error *error)
+{
+    static const symbol symbols[] = {VS_CU_LIVE_CALLS(SYMBOL)};
+    return find(api, symbols, VS_COUNT_OF(symbols), "12.5", error);
 }
 
 static const char *describe(const vs_cu_api *api, vs_cu_result result)
@@ -63,7 +72,7 @@ vs_status vs_cu_load(vs_cu_api *api, vs_error *error)
     if (!api->library)
         return vs_fail(error, VS_ENVIRONMENT,
                        "this needs an NVIDIA GPU, and its driver cannot be loaded: %s", dlerror());
-    return find(api, symbols, VS_COUNT_OF(symbols), error);
+    return find(api, symbols, VS_COUNT_OF(symbols), OLDEST_CUDA, error);
 }
 
 vs_status vs_cu_start(vs_cu_api *api, int *gpu_count, vs_error *error)

@@ -13,12 +13,14 @@ enum {
     VS_CU_SUCCESS = 0,
     VS_CU_OUT_OF_MEMORY = 2,
     VS_CU_NO_DEVICE = 100,
+    VS_CU_NOT_READY = 600,
 
     VS_CU_PINNED = 1,
     VS_CU_ON_DEVICE = 1,
     VS_CU_READ_WRITE = 3,
     VS_CU_STREAM_NON_BLOCKING = 1,
     VS_CU_EVENT_NO_TIMING = 2,
+    VS_CU_CAPTURE_RELAXED = 2,
     VS_CU_POOL_RELEASE_THRESHOLD = 4,
     VS_CU_POOL_RESERVED = 5
 };
@@ -94,6 +96,14 @@ typedef struct vs_cu_access {
     CALL(cuLaunchKernel, "", vs_cu_handle, unsigned, unsigned, unsigned, unsigned, unsigned, \
          unsigned, unsigned, vs_cu_handle, void **, void **)
 
+/* For serving a program that queues work of its own. */
+#define VS_CU_LIVE_CALLS(CALL)                             \
+    CALL(cuThreadExchangeStreamCaptureMode, "", int *)     \
+    CALL(cuStreamIsCapturing, "", vs_cu_handle, int *)     \
+    CALL(cuEventQuery, "", vs_cu_handle)                   \
+    CALL(cuCtxRecordEvent, "", vs_cu_handle, vs_cu_handle) \
+    CALL(cuCtxWaitEvent, "", vs_cu_handle, vs_cu_handle)
+
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared
 #define VS_CU_DECLARE(name, suffix, ...) vs_cu_result (*name)(__VA_ARGS__);
 
@@ -102,6 +112,7 @@ typedef struct vs_cu_api {
     VS_CU_CORE_CALLS(VS_CU_DECLARE)
     VS_CU_POOL_CALLS(VS_CU_DECLARE)
     VS_CU_CONTENT_CALLS(VS_CU_DECLARE)
+    VS_CU_LIVE_CALLS(VS_CU_DECLARE)
 } vs_cu_api;
 
 /* Loads the driver and finds the core calls, or fails with VS_ENVIRONMENT. The driver stays loaded,
@@ -113,6 +124,7 @@ vs_status vs_cu_start(vs_cu_api *api, int *gpu_count, vs_error *error);
 
 vs_status vs_cu_find_pool_calls(vs_cu_api *api, vs_error *error);
 vs_status vs_cu_find_content_calls(vs_cu_api *api, vs_error *error);
+vs_status vs_cu_find_live_calls(vs_cu_api *api, vs_error *error);
 
 /* VS_OK, VS_DEVICE_FULL or VS_ENVIRONMENT. Both failures are described. */
 vs_status vs_cu_status(const vs_cu_api *api, vs_cu_result result, const char *call,

@@ -15,7 +15,7 @@
 /* Something to give back at the end. Key: its address; tie: its size. */
 typedef struct holding {
     vs_node node;
-    vs_cu_word page; /* of a mapping */
+    vs_cu_word page; /* of a mapping; 0 for an alias, which does not own it */
 } holding;
 
 typedef struct cuda_backend {
@@ -118,7 +118,8 @@ static vs_cu_result unmap_pages(cuda_backend *cuda, vs_span span)
     vs_node *node = vs_tree_at_least(&cuda->mappings, span.address);
     while (node && node->key < vs_span_end(span)) {
         vs_cu_result unmapped = api->cuMemUnmap(node->key, node->tie);
-        vs_cu_result released = api->cuMemRelease(VS_OWNER(node, holding, node)->page);
+        vs_cu_word page = VS_OWNER(node, holding, node)->page;
+        vs_cu_result released = page ? api->cuMemRelease(page) : VS_CU_SUCCESS;
         if (failure == VS_CU_SUCCESS)
             failure = unmapped != VS_CU_SUCCESS ? unmapped : released;
         forget(cuda, &cuda->mappings, node);
@@ -140,21 +141,44 @@ static vs_status create_pages(cuda_backend *cuda, const vs_call *call)
     return VS_OK;
 }
 
+/* `owned` is what the mapping gives back at its end. */
+static vs_status map_page(cuda_backend *cuda, vs_span span, vs_cu_word page, vs_cu_word owned)
+{
+    VS_TRY(VS_CARD_CALL(cuda->card, cuMemMap, span.address, span.size, 0, page, 0));
+    if (hold(cuda, &cuda->mappings, span, owned))
+        return VS_OK;
+    (void)cuda->card->api.cuMemUnmap(span.address, span.size);
+    return vs_fail_no_memory(cuda->card->error);
+}
+
+static vs_status allow_access(vs_card *card, const vs_call *call)
+{
+    vs_cu_access access = {card->memory.location, VS_CU_READ_WRITE};
+    return VS_CARD_CALL(card, cuMemSetAccess, call->address, call->size, &access, 1);
+}
+
 /* Moves the new pages to the mappings. */
 static vs_status map_new_pages(cuda_backend *cuda, const vs_call *call)
 {
-    vs_card *card = cuda->card;
     vs_span span = {call->address, call->page_size};
-    for (; cuda->new_pages.count > 0; cuda->new_pages.count--, span.address += span.size) {
-        vs_cu_word page = VS_LAST(&cuda->new_pages);
-        VS_TRY(VS_CARD_CALL(card, cuMemMap, span.address, span.size, 0, page, 0));
-        if (!hold(cuda, &cuda->mappings, span, page)) {
-            (void)card->api.cuMemUnmap(span.address, span.size);
-            return vs_fail_no_memory(card->error);
-        }
+    for (; cuda->new_pages.count > 0; cuda->new_pages.count--, span.address += span.size)
+        VS_TRY(map_page(cuda, span, VS_LAST(&cuda->new_pages), VS_LAST(&cuda->new_pages)));
+    return allow_access(cuda->card, call);
+}
+
+static vs_status map_again(cuda_backend *cuda, const vs_call *call)
+{
+    for (uint64_t done = 0; done < call->size;) {
+        vs_node *node = vs_tree_find(&cuda->mappings, call->source + done);
+        if (!node || node->tie > call->size - done)
+            return vs_fail(cuda->card->error, VS_POLICY_FAULT,
+                           "the policy makes an alias of part of a page (0x%" PRIx64 ")",
+                           call->source + done);
+        VS_TRY(map_page(cuda, (vs_span){call->address + done, node->tie},
+                        VS_OWNER(node, holding, node)->page, 0));
+        done += node->tie;
     }
-    vs_cu_access access = {card->memory.location, VS_CU_READ_WRITE};
-    return VS_CARD_CALL(card, cuMemSetAccess, call->address, call->size, &access, 1);
+    return allow_access(cuda->card, call);
 }
 
 static vs_status map(cuda_backend *cuda, vs_call *call)
@@ -165,9 +189,9 @@ static vs_status map(cuda_backend *cuda, vs_call *call)
                        "the policy maps pages of %s at 0x%" PRIx64
                        "; the GPU needs multiples of %s",
                        VS_SIZE(call->page_size), call->address, VS_SIZE(card->granularity));
-    call->pages = call->size;
-    vs_status status = create_pages(cuda, call);
-    if (status == VS_OK)
+    call->pages = call->source ? 0 : call->size;
+    vs_status status = call->source ? map_again(cuda, call) : create_pages(cuda, call);
+    if (status == VS_OK && !call->source)
         status = map_new_pages(cuda, call);
     if (status != VS_OK)
         (void)unmap_pages(cuda, (vs_span){call->address, call->size});
@@ -189,7 +213,7 @@ static vs_status unmap(cuda_backend *cuda, vs_call *call)
     if (splits_a_page(cuda, span.address) || splits_a_page(cuda, vs_span_end(span)))
         return vs_fail(card->error, VS_POLICY_FAULT,
                        "the policy unmaps part of a page (0x%" PRIx64 ")", span.address);
-    call->pages = call->size;
+    call->pages = call->source ? 0 : call->size;
     VS_TRY(vs_card_synchronize(card, VS_ALL_STREAMS));
     return vs_cu_status(&card->api, unmap_pages(cuda, span), "cuMemUnmap", card->error);
 }

@@ -140,6 +140,14 @@ vs_status vs_card_open(vs_card *card, const char *device, size_t stream_count, v
     return vs_card_require(card, make_streams(card, stream_count));
 }
 
+vs_status vs_card_join(vs_card *card, int ordinal, vs_error *error)
+{
+    char device[sizeof "cuda:-2147483648"];
+    (void)snprintf(device, sizeof device, "cuda:%d", ordinal);
+    VS_TRY(find_card(card, device, error));
+    return vs_card_require(card, make_context(card));
+}
+
 void vs_card_close(vs_card *card)
 {
     for (size_t i = 1; i < card->streams.count; i++)

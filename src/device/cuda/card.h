@@ -34,6 +34,10 @@ vs_status vs_card_check(const char *device, vs_error *error);
 
 /* `device` is "cuda" or "cuda:N". Close the card afterwards, whatever the status. */
 vs_status vs_card_open(vs_card *card, const char *device, size_t stream_count, vs_error *error);
+
+/* Opens a card that this process uses already. It waits for nobody, makes no stream, and leaves the
+ * card's context current. */
+vs_status vs_card_join(vs_card *card, int ordinal, vs_error *error);
 void vs_card_close(vs_card *card);
 
 /* The driver's own figure of free bytes. */

@@ -20,7 +20,8 @@
 /* Every size in a trace is below this, so rounding one up or adding two cannot overflow. */
 #define VS_SIZE_LIMIT (UINT64_C(1) << 60)
 
-/* Streams are numbered densely from 0, the default stream, in the order of their handles. */
+/* Streams are numbered densely from 0, the default stream, in the order of their handles, or in a
+ * running program of their first use. */
 typedef uint32_t vs_stream;
 
 #define VS_ALL_STREAMS UINT32_C(0xffff)
@@ -59,6 +60,11 @@ struct vs_device {
 
     /* The bytes that the driver could still hand out. */
     uint64_t (*available)(vs_device *device);
+
+    /* Shows mapped pages at a second, reserved address too, which takes no memory. So scattered
+     * pages can serve as one block, and need no unmap to go back. Blocks overlap if they share
+     * bytes, at whichever address. An alias is unmapped whole, and before its source. */
+    vs_status (*alias)(vs_device *device, uint64_t address, uint64_t size, uint64_t source);
 };
 
 /* No event has this bit. It marks the call of `wait` that vs_device_order makes. */

@@ -14,6 +14,15 @@ VS_API vs_status vs_helper_path(const char *relative, char path[VS_PATH_LENGTH],
  * and has a GPU. */
 VS_API vs_status vs_check_driver(bool starts, vs_error *error);
 
+/* The releases of PyTorch whose allocator `vramsim deploy` can replace. */
+#define VS_DEPLOY_OLDEST_RELEASE "2.8"
+#define VS_DEPLOY_NEWEST_RELEASE "2.16"
+
+/* Fails unless the policy can serve a running program. `portable` names it from any folder and
+ * with no plugin path; the caller frees it. */
+VS_API vs_status vs_policy_for_deploy(const char *policy, const char *plugin_path, char **portable,
+                                      vs_error *error);
+
 /* Measures a GPU: "cuda" or "cuda:N". Takes a few seconds and up to 2 GiB. */
 VS_API vs_status vs_calibrate(const char *device, vs_profile *profile, vs_error *error);
 

@@ -88,7 +88,8 @@ typedef struct vs_placement {
     vs_handle handle;
 } vs_placement;
 
-/* What `create` is given. Everything it points to outlives the state. */
+/* What `create` is given. Everything it points to outlives the state. In a running program the two
+ * counts are upper bounds, and a pool's id is filled in just before its first use. */
 typedef struct vs_policy_config {
     vs_device *device;
     vs_error *error;               /* where any callback describes a failure of its own */

@@ -8,7 +8,7 @@
 #include <vramsim/trace.h>
 
 /* Rises whenever a change to a bundled policy or to the simulated device alters a result. */
-#define VS_MODEL_VERSION 2
+#define VS_MODEL_VERSION 3
 
 /* The library's own version, such as "0.1.0". */
 VS_API const char *vs_version(void);

@@ -129,7 +129,7 @@ static vs_status prepare(vs_loaded_policy *loaded, vs_error *error)
     VS_TRY(parse(loaded->settings, &parsed, error));
     VS_TRY(vs_torch_install_find(parsed.folder, &install, error));
     VS_TRY(vs_torch_install_hash(&install, loaded->binary_hash, error));
-    return vs_torch_install_bridge(&install, loaded->binary_hash, bridge, error);
+    return vs_torch_install_bridge(&install, loaded->binary_hash, VS_BRIDGE_REPLAY, bridge, error);
 }
 
 static bool did_the_same(const vs_metrics *a, const vs_metrics *b)
@@ -161,7 +161,8 @@ static vs_status run(const vs_pass *pass, vs_pass_result *result, vs_error *erro
     vs_hosted_binary binary = {.kind = VS_BINARY_TORCH};
     VS_TRY(parse(pass->policy->settings, &parsed, error));
     VS_TRY(vs_torch_install_find(parsed.folder, &install, error));
-    VS_TRY(vs_torch_install_bridge(&install, pass->policy->binary_hash, binary.library, error));
+    VS_TRY(vs_torch_install_bridge(&install, pass->policy->binary_hash, VS_BRIDGE_REPLAY,
+                                   binary.library, error));
     memcpy(binary.allocator, install.allocator, sizeof binary.allocator);
     memcpy(binary.settings, parsed.torch, sizeof binary.settings);
     VS_TRY(vs_hosted_run(&binary, parsed.timeout, pass, result, error));

@@ -9,7 +9,15 @@
 #include "replay/runners/child.h"
 
 #define ALLOCATOR_FILE "libc10_cuda.so"
-#define BUILD_SCRIPT "allocator-host/torch-bridge/build-bridge"
+#define SOURCE_FOLDER "allocator-host/torch-bridge/"
+#define BUILD_SCRIPT SOURCE_FOLDER "build-bridge"
+
+/* The first is the one to compile. NULL ends each list. */
+static const char *const SOURCES[][8] = {
+    [VS_BRIDGE_REPLAY] = {"bridge.cpp", "bridge.h", "build-bridge"},
+    [VS_BRIDGE_DEPLOY] = {"allocator.cpp", "gpu.hpp", "statistics.hpp", "install.h", "live.h",
+                          "vramsim/error.h", "build-bridge"},
+};
 
 static bool join(char path[PATH_MAX], const char *folder, const char *rest)
 {
@@ -57,18 +65,18 @@ vs_status vs_torch_install_hash(const vs_torch_install *install, char hash[VS_HA
 }
 
 /* Covers all that a compiled bridge depends on, including the path that it loads the install by. */
-static vs_status cache_key(const vs_torch_install *install, const char *hash,
+static vs_status cache_key(const vs_torch_install *install, const char *hash, vs_bridge_kind kind,
                            char key[VS_HASH_TEXT], vs_error *error)
 {
-    static const char *const sources[] = {BUILD_SCRIPT, "allocator-host/torch-bridge/bridge.h",
-                                          "allocator-host/torch-bridge/bridge.cpp"};
     vs_sha256 sum;
     vs_sha256_start(&sum);
     vs_sha256_add(&sum, hash, strlen(hash));
     vs_sha256_add(&sum, install->libraries, strlen(install->libraries));
-    for (size_t i = 0; i < VS_COUNT_OF(sources); i++) {
+    for (const char *const *source = SOURCES[kind]; *source; source++) {
+        char relative[PATH_MAX];
         char path[PATH_MAX];
-        VS_TRY(vs_helper_path(sources[i], path, error));
+        (void)snprintf(relative, sizeof relative, SOURCE_FOLDER "%s", *source);
+        VS_TRY(vs_helper_path(relative, path, error));
         VS_TRY(add_file(&sum, path, error));
     }
     vs_sha256_finish(&sum, key);
@@ -88,11 +96,13 @@ static vs_status cache_folder(const char *key, char folder[PATH_MAX], vs_error *
     return vs_fail(error, VS_ENVIRONMENT, "there is no folder for the cache; set VRAMSIM_CACHE");
 }
 
-static vs_status compile(const vs_torch_install *install, const char *folder, vs_error *error)
+static vs_status compile(const vs_torch_install *install, vs_bridge_kind kind, const char *folder,
+                         vs_error *error)
 {
     char script[PATH_MAX];
     VS_TRY(vs_helper_path(BUILD_SCRIPT, script, error));
-    vs_child child = {.arguments = (const char *const[]){script, install->libraries, folder, NULL}};
+    vs_child child = {.arguments = (const char *const[]){script, SOURCES[kind][0],
+                                                         install->libraries, folder, NULL}};
     vs_child_end end;
     VS_TRY(vs_child_run(&child, &end, error));
     if (end.status != 0)
@@ -102,13 +112,13 @@ static vs_status compile(const vs_torch_install *install, const char *folder, vs
 }
 
 vs_status vs_torch_install_bridge(const vs_torch_install *install, const char *hash,
-                                  char bridge[PATH_MAX], vs_error *error)
+                                  vs_bridge_kind kind, char bridge[PATH_MAX], vs_error *error)
 {
     char key[VS_HASH_TEXT];
     char folder[PATH_MAX];
-    VS_TRY(cache_key(install, hash, key, error));
+    VS_TRY(cache_key(install, hash, kind, key, error));
     VS_TRY(cache_folder(key, folder, error));
     if (!join(bridge, folder, "bridge.so"))
         return vs_fail(error, VS_ENVIRONMENT, "the path of the cache is too long");
-    return access(bridge, F_OK) == 0 ? VS_OK : compile(install, folder, error);
+    return access(bridge, F_OK) == 0 ? VS_OK : compile(install, kind, folder, error);
 }

@@ -18,8 +18,13 @@ vs_status vs_torch_install_find(const char *folder, vs_torch_install *install, v
 vs_status vs_torch_install_hash(const vs_torch_install *install, char hash[VS_HASH_TEXT],
                                 vs_error *error);
 
+typedef enum vs_bridge_kind {
+    VS_BRIDGE_REPLAY, /* lets a replay call PyTorch's allocator */
+    VS_BRIDGE_DEPLOY  /* lets PyTorch call a policy */
+} vs_bridge_kind;
+
 /* The bridge for the install with that hash. Compiles it unless it is in the cache. */
 vs_status vs_torch_install_bridge(const vs_torch_install *install, const char *hash,
-                                  char bridge[PATH_MAX], vs_error *error);
+                                  vs_bridge_kind kind, char bridge[PATH_MAX], vs_error *error);
 
 #endif

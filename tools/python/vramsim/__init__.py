@@ -2,6 +2,7 @@
 
 from ._library import Error
 from .commands import compare, explain, fit, info, replay, scale, tune
+from .deployment import deploy
 from .diagnosis import diagnose_oom
 from .recording import Recording, record
 from .result import Fields, Result
@@ -14,6 +15,7 @@ __all__ = [
     "Result",
     "Trace",
     "compare",
+    "deploy",
     "diagnose_oom",
     "explain",
     "fit",

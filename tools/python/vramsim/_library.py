@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 import os
+import sys
 import threading
 from concurrent.futures import Future
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, Callable, TypeVar, Union
 
@@ -60,6 +63,16 @@ _load = functools.lru_cache(maxsize=None)(Library)
 def library() -> Library:
     with _loading:  # two instances would not know each other's types
         return _load()
+
+
+def helper_module(name: str, folder: str) -> Any:
+    """A module that the commands also use. Its folder stays off sys.path."""
+    if name not in sys.modules:
+        spec = PathFinder.find_spec(name, [str(HELPERS / folder)])
+        assert spec and spec.loader
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
 
 
 def encode(text: PathLike) -> bytes:

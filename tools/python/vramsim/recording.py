@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 import os
 import sys
-from importlib.machinery import PathFinder
 from typing import Any
 
-from ._library import HELPERS, Error, PathLike
+from ._library import Error, PathLike, helper_module
 from .trace import Snapshot, Trace
 
 RECORDER = "vramsim_recorder"
 
 
 def recorder_module(name: str) -> Any:
-    """Its folder stays off sys.path, as it also holds a sitecustomize."""
-    if RECORDER not in sys.modules:
-        spec = PathFinder.find_spec(RECORDER, [str(HELPERS / "record/site")])
-        assert spec and spec.loader
-        sys.modules[RECORDER] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[RECORDER])
+    helper_module(RECORDER, "record/site")
     return importlib.import_module(f"{RECORDER}.{name}")
 
 

@@ -1,6 +1,7 @@
-"""Runs first in every Python process under `vramsim record`, which puts this folder on PYTHONPATH.
+"""Runs first in every Python process under `vramsim record` and `vramsim deploy`.
 
-It waits for the program to import torch, and hands over to the sitecustomize that it hides.
+They put this folder on PYTHONPATH. It waits for the program to import torch, and hands over to
+the sitecustomize that it hides.
 """
 
 from __future__ import annotations
@@ -16,12 +17,18 @@ from typing import Any
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
+def load(name: str, folder: str) -> ModuleType:
+    """Imports a module from a folder that is not on sys.path."""
+    spec = PathFinder.find_spec(name, [folder])
+    assert spec and spec.loader
+    sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
 def start_recorder(torch: ModuleType) -> None:
     try:
-        spec = PathFinder.find_spec("vramsim_recorder", [FOLDER])
-        assert spec and spec.loader
-        sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[spec.name])
+        load("vramsim_recorder", FOLDER)
         importlib.import_module("vramsim_recorder.process").install(torch)
     except Exception as error:  # the program must run, recorded or not
         print(
@@ -30,8 +37,15 @@ def start_recorder(torch: ModuleType) -> None:
         )
 
 
+def take_over(torch: ModuleType) -> None:
+    if "VRAMSIM_DEPLOY_POLICY" in os.environ:
+        load("vramsim_deploy", os.path.join(FOLDER, "../../deploy")).install_or_exit(torch)
+    if "VRAMSIM_RECORD_STEM" in os.environ:
+        start_recorder(torch)
+
+
 class TorchWatcher:
-    """Finds torch through the other finders, and starts the recorder once it has been loaded."""
+    """Finds torch through the other finders, and takes over once it has been loaded."""
 
     is_searching = False
 
@@ -50,13 +64,13 @@ class TorchWatcher:
     def follow(self, loader: Any) -> None:
         execute = loader.exec_module
 
-        def execute_and_record(module: ModuleType) -> None:
+        def execute_and_take_over(module: ModuleType) -> None:
             execute(module)
             if module.__name__ == "torch" and self in sys.meta_path:
                 sys.meta_path.remove(self)
-                start_recorder(module)
+                take_over(module)
 
-        loader.exec_module = execute_and_record
+        loader.exec_module = execute_and_take_over
 
 
 def run_hidden_sitecustomize() -> None:

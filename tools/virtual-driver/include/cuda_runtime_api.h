@@ -12,10 +12,12 @@ typedef enum cudaError {
     cudaSuccess = 0,
     cudaErrorInvalidValue = 1,
     cudaErrorMemoryAllocation = 2,
-    cudaErrorNotReady = 600
+    cudaErrorNotReady = 600,
+    cudaErrorPeerAccessAlreadyEnabled = 704
 } cudaError_t;
 
 typedef enum cudaMemcpyKind {
+    cudaMemcpyDeviceToDevice = 3,
     cudaMemcpyDefault = 4
 } cudaMemcpyKind;
 
@@ -53,6 +55,7 @@ VS_CUDA_API cudaError_t cudaGetDeviceProperties(void *properties, int device);
 VS_CUDA_API cudaError_t cudaGetDeviceProperties_v2(void *properties, int device);
 VS_CUDA_API cudaError_t cudaDeviceGetAttribute(int *value, int attribute, int device);
 VS_CUDA_API cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest);
+VS_CUDA_API cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags);
 VS_CUDA_API cudaError_t cudaDeviceSynchronize(void);
 
 VS_CUDA_API cudaError_t cudaMalloc(void **pointer, size_t size);
@@ -92,7 +95,7 @@ VS_CUDA_API cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t
 VS_CUDA_API cudaError_t cudaEventQuery(cudaEvent_t event);
 VS_CUDA_API cudaError_t cudaEventSynchronize(cudaEvent_t event);
 
-/* Not simulated. Inline functions of c10 that the bridge never calls name them. */
+/* Not simulated. Inline functions of c10 name them, and a deployed policy's copies need some. */
 #ifdef __cplusplus
 typedef struct CUgraph_st *cudaGraph_t;
 typedef struct CUuserObject_st *cudaUserObject_t;
@@ -101,6 +104,8 @@ enum {
     cudaUserObjectNoDestructorSync = 1,
     cudaGraphUserObjectMove = 1
 };
+VS_CUDA_API cudaError_t cudaMemcpy(void *, const void *, size_t, cudaMemcpyKind);
+VS_CUDA_API cudaError_t cudaMemcpyPeerAsync(void *, int, const void *, int, size_t, cudaStream_t);
 VS_CUDA_API cudaError_t cudaMemcpyAsync(void *, const void *, size_t, cudaMemcpyKind, cudaStream_t);
 VS_CUDA_API cudaError_t cudaStreamGetPriority(cudaStream_t, int *);
 VS_CUDA_API cudaError_t cudaUserObjectCreate(cudaUserObject_t *, ...);

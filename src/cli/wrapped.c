@@ -1,4 +1,5 @@
-/* The command shares this process's group and terminal, so it behaves as if it ran by itself. */
+#include "cli/wrapped.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
@@ -8,9 +9,34 @@
 
 #include "base/arith.h"
 #include "base/text.h"
-#include "cli/record/session.h"
 
 static const int PASSED_ON[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+
+enum {
+    EXIT_BY_SIGNAL = 128
+};
+
+vs_status vs_export(const char *name, char *value, vs_error *error)
+{
+    bool exported = value && setenv(name, value, 1) == 0;
+    free(value);
+    return exported ? VS_OK : vs_fail_no_memory(error);
+}
+
+vs_status vs_export_python_hook(vs_error *error)
+{
+    char folder[VS_PATH_LENGTH];
+    const char *rest = getenv("PYTHONPATH");
+    rest = rest ? rest : "";
+    VS_TRY(vs_helper_path("record/site", folder, error));
+    return vs_export("PYTHONPATH", vs_format("%s%s%s", folder, *rest ? ":" : "", rest), error);
+}
+
+const char *vs_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder == '/' ? folder : "/tmp";
+}
 
 /* Returns 0 or an errno value. */
 static int start(char *const *arguments, const sigset_t *mask, pid_t *child)
@@ -70,7 +96,7 @@ vs_status vs_run_command(char *const *arguments, int *ending, vs_error *error)
     return VS_OK;
 }
 
-void vs_end_by_signal(int number)
+static void end_by_signal(int number)
 {
     sigset_t only;
     (void)sigemptyset(&only);
@@ -79,4 +105,16 @@ void vs_end_by_signal(int number)
     (void)signal(number, SIG_DFL);
     (void)sigprocmask(SIG_UNBLOCK, &only, NULL);
     (void)raise(number);
+}
+
+vs_status vs_end_like_command(vs_cli *cli, int ending, vs_status status)
+{
+    if (ending == 0)
+        return status;
+    if (status != VS_OK)
+        vs_cli_report(cli, status, &cli->error);
+    if (WIFSIGNALED(ending))
+        end_by_signal(WTERMSIG(ending));
+    cli->exit_status = WIFEXITED(ending) ? WEXITSTATUS(ending) : EXIT_BY_SIGNAL + WTERMSIG(ending);
+    return VS_OK;
 }
