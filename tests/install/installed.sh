@@ -28,7 +28,7 @@ fi
 # The library
 
 library=$libraries/libvramsim.so
-contains "the library has a version" "$(readelf -d "$library")" "soname: [libvramsim.so.1]"
+contains "the library has a version" "$(readelf -d "$library")" "soname: [libvramsim.so.2]"
 declared=$(cat "$prefix"/include/vramsim/*.h | tr '\n' ' ' |
     grep -oE 'VS_API [a-z][^(;]*\(' | grep -oE 'vs_[a-z_]+\($' | tr -d '(' | sort)
 exported=$(nm -D --defined-only "$library" | awk '$3 !~ /^_/ { print $3 }' | sort)
