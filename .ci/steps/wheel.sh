@@ -25,4 +25,12 @@ with vramsim.record() as recording:
 assert vramsim.info(recording).gpus[0].allocations == 1
 assert "vramsim.libs/libjansson" in open("/proc/self/maps").read()
 END
+
+# Inside a PyTorch, the wheel's helpers must find one another and the bundled libraries.
+if [[ -n ${VRAMSIM_TEST_TORCH-} ]]; then
+    cp -R "$top/tests/deploy/stand-in" site
+    ln -s "$VRAMSIM_TEST_TORCH"/{lib,include,version.py} site/torch
+    LD_LIBRARY_PATH=$(echo "$PWD"/environment/lib/*/site-packages/vramsim/_install/libexec/vramsim/virtual-driver) \
+    PYTHONPATH=site VRAMSIM_CACHE=$PWD/cache environment/bin/python -B -c 'import vramsim; vramsim.deploy()'
+fi
 echo "the wheel works"

@@ -62,8 +62,8 @@ struct vs_live {
     const vs_policy *policy;
     vs_policy_config config;
     void *state; /* the policy's */
-    bool is_started;
     int gpu;
+    bool is_started;
     vs_error error;
     vs_error fault; /* the first failure that cannot be recovered from */
     vs_live_stats stats;
@@ -77,10 +77,10 @@ struct vs_live {
 
     vs_map stream_numbers;
     uint32_t stream_count;
+    bool has_unrecorded_waits;
     uint64_t stream_handles[VS_LIVE_STREAMS];
     vs_live_stream streams[VS_LIVE_STREAMS];
     size_t wait_count;
-    bool has_unrecorded_waits;
 
     uint32_t pool_count;
     uint32_t open_scopes;
@@ -92,9 +92,9 @@ struct vs_live {
     vs_backend backend; /* in front of `cuda` */
     vs_driver driver;
     VS_ARRAY(vs_cu_access) peers;
-    bool uses_driver; /* the call under way has switched the two below */
     vs_cu_handle callers_context;
     int callers_capture_mode;
+    bool uses_driver;     /* the call under way has switched those two */
     vs_cu_handle barrier; /* an event that covers all streams */
     bool freed_since_barrier;
     bool has_ordered;     /* the policy has asked for one */
@@ -167,7 +167,7 @@ void vs_live_close_waits(vs_live *live);
 /* VS_NONE if there is no such pool. */
 vs_pool vs_live_pool_number(const vs_live *live, vs_live_pool_id id);
 
-/* Call it after the policy has flushed `pool`. */
-void vs_live_note_flush(vs_live *live, vs_pool pool);
+/* Call it after the policy has flushed a pool, or with 0 all of them. */
+void vs_live_note_flush(vs_live *live, vs_pool flushed);
 
 #endif
