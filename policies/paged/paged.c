@@ -90,6 +90,7 @@ static vs_status complete_free(void *state, vs_handle handle)
     return free_block(self, handle, 0);
 }
 
+/* The streams wait, not the host. An unmap that follows waits for them in turn. */
 static vs_status wait_for_pending(vs_paged *self)
 {
     vs_device *device = self->config.device;
@@ -98,8 +99,7 @@ static vs_status wait_for_pending(vs_paged *self)
         if (!VS_PUSH(&self->events, (vs_event_id)node->key))
             return vs_fail_no_memory(self->config.error);
     }
-    if (self->events.count > 0)
-        VS_TRY(device->wait(device, self->events.items, self->events.count));
+    VS_TRY(device->order_after(device, self->events.items, self->events.count));
     while (self->pending.root)
         VS_TRY(complete_free(self, (vs_handle){vs_block_of(vs_tree_first(&self->pending))}));
     return VS_OK;
@@ -145,14 +145,14 @@ static vs_status recover(vs_paged *self, vs_paged_arena *arena, uint64_t size,
     if (status != VS_DEVICE_FULL || self->open_scopes > 0)
         return status;
     status = use_idle_memory(self, arena, size, placement);
-    if (status != VS_DEVICE_FULL)
-        return status;
-    self->counters.retries++;
-    if (self->pending.root) {
+    if (status == VS_DEVICE_FULL && self->pending.root) {
         VS_TRY(wait_for_pending(self));
         status = use_idle_memory(self, arena, size, placement);
     }
-    return status == VS_DEVICE_FULL ? grow(self, arena, size, true, placement) : status;
+    if (status != VS_DEVICE_FULL)
+        return status;
+    self->counters.retries++;
+    return grow(self, arena, size, true, placement);
 }
 
 static vs_status allocate(void *state, const vs_request *request, vs_placement *placement)

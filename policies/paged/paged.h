@@ -7,7 +7,8 @@
  *   1. a *loan* of another arena's free block, for which one stream may have to wait for another;
  *   2. a *view*: addresses at which scattered idle pages appear a second time, as one block. Views
  *      are kept, so a step that repeats finds them ready;
- *   3. unmapping idle pages, the longest idle first, to map others. This makes the host wait.
+ *   3. both again with the blocks whose frees are pending, once the streams wait for those;
+ *   4. unmapping idle pages, the longest idle first, to map others. This makes the host wait.
  *
  * So with memory to spare nothing waits, and on a full card only the unused parts of pages in use
  * are lost.

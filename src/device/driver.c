@@ -98,7 +98,7 @@ static bool book(vs_driver *driver, const vs_call *call)
     case VS_CALL_RESERVE:
         return add_region(driver, &driver->reservations, call);
     case VS_CALL_WAIT:
-        counts->waits++;
+        counts->waits += !call->is_ordering;
         return true;
     case VS_CALL_RELEASE:
         break;
@@ -232,6 +232,12 @@ static vs_status device_wait(vs_device *device, const vs_event_id *events, size_
                    &(vs_call){.kind = VS_CALL_WAIT, .events = events, .event_count = count});
 }
 
+static vs_status device_order_after(vs_device *device, const vs_event_id *events, size_t count)
+{
+    vs_call call = {VS_CALL_WAIT, .events = events, .event_count = count, .is_ordering = true};
+    return count > 0 ? forward(driver_of(device), &call) : VS_OK;
+}
+
 static uint64_t device_available(vs_device *device)
 {
     vs_backend *backend = driver_of(device)->backend;
@@ -243,7 +249,7 @@ void vs_driver_init(vs_driver *driver, vs_backend *backend, vs_observer observer
     *driver = (vs_driver){
         .device = {backend->properties, device_allocate, device_free, device_reserve,
                    device_release, device_map, device_unmap, device_wait, device_available,
-                   device_alias},
+                   device_alias, device_order_after},
         .backend = backend,
         .observer = observer,
         .error = error,

@@ -20,7 +20,8 @@ typedef struct vs_call {
     uint64_t source;           /* of a MAP or UNMAP of an alias; otherwise 0 */
     const vs_event_id *events; /* WAIT */
     size_t event_count;
-    bool is_ordering; /* a WAIT of `stream`, not of the host; no backend hears of it */
+    bool is_ordering; /* a WAIT of streams, not of the host: of all for `events`, or with none of
+                         `stream` for the others. No backend hears of the latter */
     vs_stream stream;
     uint64_t pages;       /* result: the bytes of whole pages that the call took or gave back */
     uint64_t nanoseconds; /* result: what it cost, even if it was refused */

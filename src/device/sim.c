@@ -128,7 +128,7 @@ static vs_status sim_call(vs_backend *backend, vs_call *call)
         call->nanoseconds = sim->profile.costs[call->kind].fixed_ns;
         return status;
     }
-    call->nanoseconds = vs_profile_cost(&sim->profile, call);
+    call->nanoseconds = call->is_ordering ? 0 : vs_profile_cost(&sim->profile, call);
     if (call->kind == VS_CALL_ALLOCATE || call->kind == VS_CALL_MAP)
         sim->used += call->pages;
     else

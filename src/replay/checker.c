@@ -208,6 +208,8 @@ static vs_status check_release(vs_checker *checker, vs_span released)
 
 vs_status vs_checker_call(vs_checker *checker, const vs_call *call)
 {
+    if (call->event_count > 0)
+        return VS_OK;
     bool releases = call->kind == VS_CALL_FREE || call->kind == VS_CALL_UNMAP;
     bool waits_for_all = call->is_ordering ? call->stream == VS_ALL_STREAMS
                                            : call->kind == VS_CALL_WAIT && call->event_count == 0;

@@ -55,7 +55,7 @@ vs_status vs_engine_observe(void *context, const vs_call *call)
     if (engine->checked)
         VS_TRY(vs_checker_call(&engine->checker, call));
     if (call->is_ordering)
-        return VS_OK;
+        return complete_early(engine, call);
     engine->reached_device = true;
     if (call->kind == VS_CALL_WAIT)
         return complete_early(engine, call);

@@ -25,7 +25,7 @@ try() {
 try paged full_card
 try paged graph_trees statistics threads graphs many_graphs living_graphs mem_pool cudnn_benchmark \
     distributed refusals
-try paged record_stream loan views
+try paged record_stream pending_on_a_full_card loan views
 try torch graph_trees record_stream graphs distributed
 
 $CC -O2 -shared -fPIC -I "$SOURCE_DIR/src/include" "$SOURCE_DIR/docs/examples/tlsf.c" -o tlsf.so

@@ -31,6 +31,7 @@ static struct {
     } events[MOST_EVENTS];
     size_t records;
     size_t barriers;
+    size_t host_waits; /* for events */
     size_t stream_waits;
     size_t memory_calls;
     uint64_t peer_bytes;
@@ -58,6 +59,7 @@ static vs_cu_result query_event(vs_cu_handle event)
 
 static vs_cu_result await_event(vs_cu_handle event)
 {
+    driver.host_waits++;
     driver.events[index_of(event)].is_finished = true;
     return VS_CU_SUCCESS;
 }
@@ -212,15 +214,27 @@ static void a_policy_that_knows_no_pending_frees_gets_them_late(void)
     EXPECT_EQUAL(reserved_mib(), 4);
 }
 
-static void a_full_card_waits_for_pending_frees(void)
+static void on_a_full_card_the_host_may_wait_for_a_pending_free(void)
+{
+    start("torch", 12);
+    uint64_t block = take(12, 0);
+    share(block, 1, 0);
+    give(block);
+    EXPECT(take(12, 0) != 0);
+    EXPECT_EQUAL(driver.host_waits, 1);
+    EXPECT_EQUAL(live->stats.waits, 1);
+    EXPECT_EQUAL(live->stats.retries, 1);
+}
+
+static void or_the_streams_may(void)
 {
     start("paged", 8);
     uint64_t block = take(8, 0);
     share(block, 1, 0);
     give(block);
     EXPECT_EQUAL(take(8, 0), block);
-    EXPECT_EQUAL(live->stats.waits, 1);
-    EXPECT_EQUAL(live->stats.retries, 1);
+    EXPECT_EQUAL(driver.barriers, 1);
+    EXPECT_EQUAL(driver.host_waits + live->stats.waits + live->stats.retries, 0);
     EXPECT_EQUAL(take(8, 0), 0);
     EXPECT_EQUAL(live->stats.failures, 1);
     give(block);
@@ -486,7 +500,8 @@ int main(void)
 
     RUN(a_shared_block_waits_for_every_sharer);
     RUN(a_policy_that_knows_no_pending_frees_gets_them_late);
-    RUN(a_full_card_waits_for_pending_frees);
+    RUN(on_a_full_card_the_host_may_wait_for_a_pending_free);
+    RUN(or_the_streams_may);
     RUN(a_loan_and_its_return_each_take_a_barrier);
     RUN(a_step_that_repeats_makes_no_driver_call);
     RUN(no_event_is_recorded_during_a_capture);

@@ -65,6 +65,19 @@ def record_stream():
     assert target.min() == target.max() == 1
 
 
+def pending_on_a_full_card():
+    """The streams wait for the late copy, and the host does not."""
+    limit_to(132)
+    side, source, target = torch.cuda.Stream(), block(64, 1), block(64)
+    late_copy(source, target, side)
+    address = source.data_ptr()
+    source.record_stream(side)
+    del source
+    assert block(64, 2).data_ptr() == address and not side.query()
+    torch.cuda.synchronize()
+    assert target.min() == target.max() == 1
+
+
 def loan():
     """A full card makes one stream take what another has freed, but not yet finished with."""
     limit_to(132)

@@ -46,8 +46,8 @@ streams='alloc a 8MiB;free a;alloc b 8MiB stream=7;free b;alloc c 8MiB'
 is "streams keep apart" "$(outcome paged "$streams")" "ok 16 16 0"
 is "until the card is full, when they lend without a sync" \
     "$(outcome paged "$streams" --capacity 8MiB)" "ok 8 8 0"
-is "a full card makes it wait for a pending free" \
-    "$(outcome paged 'alloc a 8MiB;free a pending=7;alloc b 8MiB' --capacity 8MiB)" "ok 8 8 1"
+is "nor does a pending free make the host wait" \
+    "$(outcome paged 'alloc a 8MiB;free a pending=7;alloc b 8MiB' --capacity 8MiB)" "ok 8 8 0"
 
 graph='enter g;alloc a 8MiB;free a;leave g'
 is "a living pool's pages stay" "$(outcome paged "$graph;alloc b 8MiB" --capacity 8MiB)" "oom 8 8 0"

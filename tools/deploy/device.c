@@ -70,7 +70,7 @@ static vs_status call_driver(vs_backend *backend, vs_call *call)
             "entered; that would spoil a CUDA graph capture");
     VS_TRY(vs_live_use_driver(live));
     if (call->kind == VS_CALL_WAIT)
-        return vs_live_await(live, call->events, call->event_count);
+        return vs_live_await(live, call);
     if (is_too_large(live, call))
         return VS_DEVICE_FULL;
     /* A policy may count on a free to wait for every stream. */
@@ -115,7 +115,7 @@ static void count(vs_live_stats *stats, const vs_call *call)
         vs_tally_remove(&stats->reserved_bytes, call->pages);
         stats->device_frees++;
     }
-    stats->waits += call->kind == VS_CALL_WAIT;
+    stats->waits += call->kind == VS_CALL_WAIT && !call->is_ordering;
 }
 
 static vs_status observe(void *context, const vs_call *call)
@@ -123,7 +123,7 @@ static vs_status observe(void *context, const vs_call *call)
     vs_live *live = context;
     if (live->checks)
         VS_TRY(vs_checker_call(&live->checker, call));
-    if (call->is_ordering) {
+    if (call->is_ordering && call->event_count == 0) {
         vs_status status = vs_live_order(live, call->stream);
         live->driver.fault = live->driver.fault != VS_OK ? live->driver.fault : status;
         return status;

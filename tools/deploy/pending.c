@@ -130,7 +130,13 @@ vs_status vs_live_poll(vs_live *live)
     return VS_OK;
 }
 
-static vs_status await_stream(vs_live *live, vs_live_stream *stream)
+static vs_status await_event(vs_card *card, vs_cu_handle event, bool on_gpu)
+{
+    return on_gpu ? VS_CARD_CALL(card, cuCtxWaitEvent, card->context, event)
+                  : VS_CARD_CALL(card, cuEventSynchronize, event);
+}
+
+static vs_status await_stream(vs_live *live, vs_live_stream *stream, bool on_gpu)
 {
     vs_live_wait *next = stream->first_wait;
     vs_status status = VS_OK;
@@ -139,7 +145,7 @@ static vs_status await_stream(vs_live *live, vs_live_stream *stream)
         next = wait->next;
         bool is_awaited = live->blocks.items[wait->block].state == VS_LIVE_AWAITED;
         if (is_awaited && status == VS_OK)
-            status = VS_CARD_CALL(&live->card, cuEventSynchronize, wait->event);
+            status = await_event(&live->card, wait->event, on_gpu);
         if (is_awaited && status == VS_OK)
             (void)finish(live, stream, wait);
         else
@@ -148,11 +154,12 @@ static vs_status await_stream(vs_live *live, vs_live_stream *stream)
     return vs_card_require(&live->card, status);
 }
 
-vs_status vs_live_await(vs_live *live, const vs_event_id *events, size_t count)
+vs_status vs_live_await(vs_live *live, const vs_call *call)
 {
-    if (count == 0)
+    const vs_event_id *events = call->events;
+    if (call->event_count == 0)
         return vs_card_synchronize(&live->card, VS_ALL_STREAMS);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < call->event_count; i++) {
         if (events[i] >= live->blocks.count ||
             live->blocks.items[events[i]].state != VS_LIVE_PENDING)
             return vs_fail(&live->error, VS_POLICY_FAULT,
@@ -161,7 +168,7 @@ vs_status vs_live_await(vs_live *live, const vs_event_id *events, size_t count)
     }
     VS_TRY(record_the_rest(live));
     for (vs_stream stream = 0; stream < live->stream_count; stream++)
-        VS_TRY(await_stream(live, &live->streams[stream]));
+        VS_TRY(await_stream(live, &live->streams[stream], call->is_ordering));
     return VS_OK;
 }
 

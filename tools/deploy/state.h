@@ -158,8 +158,8 @@ vs_status vs_live_defer(vs_live *live, uint32_t index);
 /* Gives the policy the pending blocks whose sharers have finished. */
 vs_status vs_live_poll(vs_live *live);
 
-/* The policy's `wait`. */
-vs_status vs_live_await(vs_live *live, const vs_event_id *events, size_t count);
+/* The policy's `wait`, and its `order_after`. */
+vs_status vs_live_await(vs_live *live, const vs_call *call);
 void vs_live_close_waits(vs_live *live);
 
 /* pools.c */

@@ -65,6 +65,10 @@ struct vs_device {
      * pages can serve as one block, and need no unmap to go back. Blocks overlap if they share
      * bytes, at whichever address. An alias is unmapped whole, and before its source. */
     vs_status (*alias)(vs_device *device, uint64_t address, uint64_t size, uint64_t source);
+
+    /* As `wait` for these events, but all later work of every stream does the waiting. The host
+     * goes on, so this is no sync. */
+    vs_status (*order_after)(vs_device *device, const vs_event_id *events, size_t count);
 };
 
 /* No event has this bit. It marks the call of `wait` that vs_device_order makes. */
