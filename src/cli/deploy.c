@@ -15,7 +15,7 @@ static vs_status prepare(vs_cli *cli, const char *policy)
     return vs_export_python_hook(&cli->error);
 }
 
-/* Each process that imports torch adds to the file `mark`. */
+/* Each process that starts CUDA on the policy, or says why it cannot, adds to the file `mark`. */
 static vs_status run_marked(vs_cli *cli, char *const *command, char *mark, int *ending)
 {
     int file = mkostemp(mark, O_CLOEXEC);
@@ -26,9 +26,10 @@ static vs_status run_marked(vs_cli *cli, char *const *command, char *mark, int *
     if (status == VS_OK)
         status = vs_run_command(command, ending, &cli->error);
     if (status == VS_OK && lseek(file, 0, SEEK_END) == 0)
-        status = vs_fail(&cli->error, VS_ENVIRONMENT,
-                         "the policy was not used on this machine: the command did not import "
-                         "torch, or Python ran with -E, -I or -S");
+        status = vs_fail(
+            &cli->error, VS_ENVIRONMENT,
+            "the policy was not used on this machine: PyTorch never started CUDA, or the command "
+            "replaced PYTHONPATH instead of adding to it, or Python ran with -E, -I or -S");
     (void)close(file);
     (void)unlink(mark);
     return status;

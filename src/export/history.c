@@ -21,6 +21,7 @@ typedef struct history {
     vs_tree segments; /* tag: stream */
     vs_tree pending;  /* tag: allocation */
     vs_tree aliases;  /* tag: the index of its call */
+    vs_tree lasting;  /* tag: allocation */
     size_t next_alias;
 } history;
 
@@ -117,30 +118,42 @@ static void follow_aliases(history *h)
     }
 }
 
-static void write_move(history *h, vs_span from, uint64_t to, const vs_allocation *cause)
+static void write_mapping(history *h, const char *action, vs_span span, uint32_t allocation)
 {
-    open_entry(h, "segment_unmap");
-    vs_pickle_put_number(h->pickler, "addr", from.address);
-    close_entry(h, from.size, cause->stream, cause->stack);
-    open_entry(h, "segment_map");
-    vs_pickle_put_number(h->pickler, "addr", to);
-    close_entry(h, from.size, cause->stream, cause->stack);
+    const vs_allocation *cause = &h->gpu->allocations.items[allocation];
+    open_entry(h, action);
+    vs_pickle_put_number(h->pickler, "addr", span.address);
+    close_entry(h, span.size, cause->stream, cause->stack);
 }
 
-/* A snapshot knows no aliases. So the memory of a block at one is shown as moving there, and back
- * when it is freed. */
-static void move_to_alias(history *h, uint32_t allocation, bool goes_back)
+/* A snapshot knows no aliases, so a block at one lies outside every segment. But the final layout
+ * must follow from the history: for a block that lasts, its memory is shown as moving there. */
+static void move_to_alias(history *h, uint32_t allocation)
 {
     vs_span rest = h->result->placements.items[allocation];
-    const vs_allocation *cause = &h->gpu->allocations.items[allocation];
+    const tagged *lasting = at_node(vs_tree_find(&h->lasting, rest.address));
+    if (!lasting || lasting->tag != allocation)
+        return;
+    follow_aliases(h);
     for (const tagged *alias;
          rest.size > 0 && (alias = find_overlap(&h->aliases, (vs_span){rest.address, 1}));) {
         vs_span part = vs_span_common(rest, (vs_span){alias->node.key, alias->size});
         uint64_t source =
             h->result->aliases.items[alias->tag].source + (part.address - alias->node.key);
-        write_move(h, goes_back ? part : (vs_span){source, part.size},
-                   goes_back ? source : part.address, cause);
+        write_mapping(h, "segment_unmap", (vs_span){source, part.size}, allocation);
         rest = vs_span_between(vs_span_end(part), vs_span_end(rest));
+    }
+    if (rest.address > lasting->node.key)
+        write_mapping(h, "segment_map", vs_span_between(lasting->node.key, rest.address),
+                      allocation);
+}
+
+static void list_lasting_blocks(history *h)
+{
+    VS_EACH (block, &h->result->layout.blocks) {
+        if (h->result->aliases.count > 0 && block->allocation != VS_NONE)
+            add_span(h, &h->lasting, (vs_span){block->info.address, block->info.size},
+                     block->allocation);
     }
 }
 
@@ -149,7 +162,6 @@ static void move_to_alias(history *h, uint32_t allocation, bool goes_back)
 static void complete(history *h, tagged *block)
 {
     write_block(h, "free_completed", block->tag);
-    move_to_alias(h, block->tag, true);
     remove_span(h, &h->pending, block);
 }
 
@@ -255,9 +267,8 @@ static void write_request(history *h, const vs_pass *pass, const vs_event *event
         write_failure(h, pass, request);
         return;
     }
-    follow_aliases(h);
     complete_within(h, placement);
-    move_to_alias(h, event->subject, false);
+    move_to_alias(h, event->subject);
     write_block(h, "alloc", event->subject);
     if (event->kind == VS_EVENT_FAILED) {
         request_free(h, event->subject);
@@ -307,6 +318,7 @@ void vs_pickle_history(vs_pickler *pickler, const vs_pass *pass, const vs_pass_r
                  .result = result,
                  .records = {.record_size = sizeof(tagged)}};
     take_start(&h, pass);
+    list_lasting_blocks(&h);
     size_t end =
         vs_min(result->oom ? result->oom_event + 1 : result->events_done, pass->gpu->events.count);
     for (end = built_start(&h) ? end : 0; h.event < end; h.event++)

@@ -23,8 +23,8 @@ for policy in offline recorded cuda-async torch,backend:cudaMallocAsync; do
 done
 also succeeds "and the command never started" test ! -e ran
 exits "a command that cannot run" 2 "cannot run no-such-program" vramsim deploy paged no-such-program
-exits "one that never uses the policy" 3 "did not import torch" vramsim deploy paged -- true
-exits "its own failure comes first" 7 "did not import torch" vramsim deploy paged -- sh -c 'exit 7'
+exits "one that never uses the policy" 3 "was not used" vramsim deploy paged -- true
+exits "its own failure comes first" 7 "was not used" vramsim deploy paged -- sh -c 'exit 7'
 also prints_nothing "and no file is left" ls temporary
 contains "a plugin is named in full" \
     "$(vramsim deploy ./tlsf.so,region:16MiB -- printenv VRAMSIM_DEPLOY_POLICY 2>/dev/null)" \
@@ -66,6 +66,12 @@ run() {
 }
 
 is "PyTorch's statistics are the policy's" "$(run paged statistics)" "6/16/16 10 2 6/6/6 "
+contains "the summary at the end outlasts the program's resets" \
+    "$(vramsim deploy paged -- python3 -c 'import os, torch
+torch.run("statistics")
+os.environ["TORCH_STARTED"] = ""' 2>&1)" "paged on GPU 0: peak reserved 16 MiB, peak allocated 16 MiB, retries 0"
+exits "a launcher's import does not count as use" 3 "replaced PYTHONPATH" \
+    vramsim deploy paged -- python3 -c 'import torch'
 is "under the model of its own allocator, 10 MiB are split off a segment of 20" \
     "$(run torch statistics)" "6/20/20 14 2 6/20/20 "
 is "a plugin runs from any folder" "$(run ./tlsf.so,region:32MiB statistics)" \

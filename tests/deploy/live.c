@@ -174,7 +174,7 @@ static void share(uint64_t address, unsigned stream, int gpu)
 static void enter(unsigned pool)
 {
     REQUIRE_OK(vs_live_add_user(live, POOL(pool)), &live->error);
-    REQUIRE_OK(vs_live_enter(live, POOL(pool)), &live->error);
+    REQUIRE_OK(vs_live_begin_capture(live), &live->error);
 }
 
 static uint64_t reserved_mib(void)
@@ -283,7 +283,7 @@ static void no_event_is_recorded_during_a_capture(void)
     give(block);
     EXPECT(take(8, 0) != block);
     EXPECT_EQUAL(driver.records, 0);
-    EXPECT(vs_live_leave(live, POOL(1)) == VS_OK);
+    EXPECT(vs_live_end_capture(live) == VS_OK);
     EXPECT(take(8, 0) != block);
     EXPECT_EQUAL(driver.records, 1);
     finish_stream(STREAM(1));
@@ -309,7 +309,7 @@ static void a_pool_lives_until_its_last_user_goes(void)
     for (int graph = 0; graph < 2; graph++) {
         enter(7);
         give(ask((vs_live_request){8 * VS_MIB, STREAM(1), POOL(7)}));
-        EXPECT(vs_live_leave(live, POOL(7)) == VS_OK);
+        EXPECT(vs_live_end_capture(live) == VS_OK);
     }
     for (uint32_t users = 2; users > 0; users--) {
         EXPECT_EQUAL(vs_live_user_count(live, POOL(7)), users);
@@ -327,14 +327,14 @@ static void only_living_pools_are_limited(void)
     for (; pool < 3 * VS_LIVE_POOLS; pool++) {
         enter(pool);
         give(ask((vs_live_request){1, STREAM(1), POOL(pool)}));
-        REQUIRE(vs_live_leave(live, POOL(pool)) == VS_OK);
+        REQUIRE(vs_live_end_capture(live) == VS_OK);
         REQUIRE(vs_live_drop_user(live, POOL(pool)) == VS_OK);
         REQUIRE(vs_live_flush(live, POOL(0)) == VS_OK);
     }
     while (vs_live_add_user(live, POOL(pool)) == VS_OK)
         pool++;
-    EXPECT_EQUAL(pool, 4 * VS_LIVE_POOLS - 1);
-    EXPECT_CONTAINS(vs_live_message(live), "more than 1023 private pools");
+    EXPECT_EQUAL(pool, 4 * VS_LIVE_POOLS - 2);
+    EXPECT_CONTAINS(vs_live_message(live), "more than 1022 private pools");
     EXPECT(take(2, 0) != 0);
 }
 
@@ -346,20 +346,53 @@ static void a_policy_without_pools_refuses_a_graph(void)
     EXPECT(take(2, 0) != 0);
 }
 
-/* From 2.13, PyTorch takes only a graph's own pool for a capture. */
-static void a_wait_during_a_capture_stops_the_policy(void)
+static void a_pool_outside_a_capture_gets_idle_memory(void)
 {
-    start("torch@2.13", 20);
-    vs_live_pool_id shared = {{0, 1}};
+    static const char *const policies[] = {"paged", "torch@2.11", "torch@2.13"};
+    for (size_t i = 0; i < 3; i++) {
+        vs_live_request request = {20 * VS_MIB, STREAM(1), {{0, 1}}};
+        start(policies[i], 20);
+        give(take(20, 0));
+        EXPECT(vs_live_add_user(live, request.pool) == VS_OK);
+        EXPECT(vs_live_begin_capture(live) == VS_OK && ask(request) == 0);
+        EXPECT(vs_live_end_capture(live) == VS_OK && ask(request) != 0);
+    }
+}
+
+/* Short of memory, it releases an oversize segment of the pool in use. */
+static void a_free_during_a_real_capture_stops_the_policy(void)
+{
+    for (int is_real = 0; is_real < 2; is_real++) {
+        uint64_t address = 0;
+        uint64_t size = 0;
+        vs_live_request request = {32 * VS_MIB, STREAM(1), POOL(1)};
+        start("torch@2.11,max_split_size_mb:24", 64);
+        enter(1);
+        driver.captured = is_real ? STREAM(1) : NULL;
+        give(ask((vs_live_request){64 * VS_MIB, STREAM(1), POOL(1)}));
+        live->checks = false; /* PyTorch itself breaks the rule for pools here */
+        for (int attempt = 0; attempt < 2; attempt++)
+            EXPECT(vs_live_allocate(live, &request, &address, &size) ==
+                   (is_real ? VS_POLICY_FAULT : VS_OK));
+        EXPECT(!is_real || strstr(vs_live_message(live), "during a CUDA graph capture"));
+        EXPECT(vs_live_end_capture(live) == VS_OK && vs_live_drop_user(live, POOL(1)) == VS_OK);
+        EXPECT(vs_live_flush(live, POOL(1)) == VS_OK);
+    }
+}
+
+static void a_restore_that_fails_stops_nothing(void)
+{
+    vs_live_request request = {8 * VS_MIB, STREAM(1), POOL(1)};
     uint64_t address = 0;
     uint64_t size = 0;
-    give(take(20, 0));
-    EXPECT(vs_live_add_user(live, shared) == VS_OK && vs_live_enter(live, shared) == VS_OK);
-    for (uint64_t mib = 20; mib > 0; mib /= 20) {
-        vs_live_request request = {mib * VS_MIB, STREAM(1), shared};
-        EXPECT(vs_live_allocate(live, &request, &address, &size) == VS_POLICY_FAULT);
-        EXPECT_CONTAINS(vs_live_message(live), "would spoil a CUDA graph capture");
-    }
+    start("paged", 0);
+    EXPECT(vs_live_add_user(live, POOL(1)) == VS_OK);
+    request.address = ask(request);
+    share(request.address, 2, 0);
+    give(request.address);
+    EXPECT(vs_live_allocate(live, &request, &address, &size) == VS_BAD_INPUT);
+    finish_stream(STREAM(2));
+    EXPECT_EQUAL(ask(request), request.address);
 }
 
 /* Several GPUs */
@@ -370,7 +403,7 @@ static void the_callers_context_is_kept(void)
     vs_cu_handle now = NULL;
     start_on(1, "paged", 0);
     REQUIRE(driver.real.cuDevicePrimaryCtxRetain(&first, 0) == VS_CU_SUCCESS);
-    REQUIRE(first != live->card.context && driver.real.cuCtxSetCurrent(first) == VS_CU_SUCCESS);
+    REQUIRE(first != live->card.context);
     uint64_t block = take(8, 0);
     share(block, 0, 0);
     give(block);
@@ -509,7 +542,9 @@ int main(void)
     RUN(a_pool_lives_until_its_last_user_goes);
     RUN(only_living_pools_are_limited);
     RUN(a_policy_without_pools_refuses_a_graph);
-    RUN(a_wait_during_a_capture_stops_the_policy);
+    RUN(a_pool_outside_a_capture_gets_idle_memory);
+    RUN(a_free_during_a_real_capture_stops_the_policy);
+    RUN(a_restore_that_fails_stops_nothing);
     RUN(the_callers_context_is_kept);
     RUN(a_peer_reaches_old_pages_and_new);
     RUN(random_programs_run_as_simulated);

@@ -30,8 +30,12 @@ tr ';' '\n' <<<"repeat 9;$holes;free e;free b;free d;end" >steps.trace
 is "a step that repeats finds its view: four maps and two aliases in all" \
     "$(query '.runs[0] | [.device_allocs, .syncs]' replay steps.trace -p paged --capacity 24MiB)" "[6,0]"
 vramsim convert steps.trace steps.pickle -p paged --capacity 24MiB >/dev/null 2>&1
-is "a snapshot of that shows the pages as moving" \
-    "$(query ".gpus[0].peak_reserved / $MIB" info steps.pickle)" 24
+is "a snapshot of that replays alike" \
+    "$(query '.runs[0] | [.device_allocs, .syncs]' replay steps.pickle -p paged --capacity 24MiB)" "[6,0]"
+tr ';' '\n' <<<"$holes" >lasting.trace
+vramsim convert lasting.trace lasting.pickle -p paged --capacity 24MiB >/dev/null 2>&1
+is "one that ends with a view in use is whole" \
+    "$(query ".gpus[0] | [.complete, .peak_reserved / $MIB]" info lasting.pickle)" "[true,24]"
 # Each size needs a view of its own. To drop one is an unmap for each of its two pieces, and
 # then both holes go.
 {

@@ -179,6 +179,18 @@ class Allocator final : public caching::CUDAAllocator
         gpu(index).leave(pool);
     }
 
+#if HAS_CAPTURE_MARKS
+    void markCaptureBegin(DeviceIndex index) override
+    {
+        gpu(index).call(vs_live_begin_capture);
+    }
+
+    void markCaptureEnd(DeviceIndex index) override
+    {
+        gpu(index).call(vs_live_end_capture);
+    }
+#endif
+
     void releasePool(DeviceIndex index, PoolId pool) override
     {
         gpu(index).call(vs_live_drop_user, plain(pool));
@@ -275,6 +287,12 @@ class Allocator final : public caching::CUDAAllocator
             }
         }
         return taken;
+    }
+
+    vs_live_summary summary(size_t index)
+    {
+        auto read = [](const vs_live_stats &stats) { return stats.summary; };
+        return index < gpus.size() ? gpus[index].with_stats(read) : vs_live_summary{};
     }
 
     // What a policy cannot do
@@ -445,13 +463,15 @@ void free_block(void *pointer)
 } // namespace
 } // namespace vramsim
 
-vs_status vs_deploy_replace(const vs_loaded_policy *policy, const char *name, vs_error *error)
+vs_status vs_deploy_replace(const vs_loaded_policy *policy, const char *name,
+                            vs_deploy_summary **summary, vs_error *error)
 {
     using namespace vramsim;
     if (installed || caching::get()->initialized())
         return vs_fail(error, VS_BAD_INPUT,
                        "PyTorch has started CUDA already, and then keeps its allocator");
     installed = new Allocator(policy, name);
+    *summary = [](size_t gpu, vs_live_summary *read) { *read = installed->summary(gpu); };
     caching::allocator.store(installed);
     c10::SetAllocator(c10::kCUDA, installed, UINT8_MAX);
     return VS_OK;

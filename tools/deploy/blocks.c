@@ -49,6 +49,8 @@ static vs_status book(vs_live *live, vs_live_block *block)
     live->pools[block->request.pool].blocks++;
     add_to(live->stats.allocated_blocks, block, 1);
     add_to(live->stats.allocated_bytes, block, block->placement.size);
+    uint64_t *peak = &live->stats.summary.peak_allocated;
+    *peak = vs_max(*peak, live->stats.allocated_bytes[VS_LIVE_ALL].current);
     add_to(live->stats.active_blocks, block, 1);
     add_to(live->stats.active_bytes, block, block->placement.size);
     add_to(live->stats.requested_bytes, block, block->request.size);
@@ -58,14 +60,20 @@ static vs_status book(vs_live *live, vs_live_block *block)
 static vs_status restore(vs_live *live, vs_live_block *block, uint64_t address)
 {
     const vs_policy *policy = live->policy;
-    vs_status status =
-        policy->restore ? policy->restore(live->state, &block->request, address, &block->placement)
-                        : VS_DEVICE_FULL;
-    if (status != VS_DEVICE_FULL && (status != VS_OK || block->placement.address == address))
-        return status;
-    return vs_fail(&live->error, VS_POLICY_FAULT,
-                   "the policy cannot put a graph's output back at its address, as torch.compile's "
-                   "CUDA graphs need; use a mode without them");
+    if (!policy->restore)
+        return vs_fail(&live->error, VS_BAD_INPUT,
+                       "the policy has no `restore`, which torch.compile's CUDA graphs need; use a "
+                       "mode without them");
+    vs_status status = policy->restore(live->state, &block->request, address, &block->placement);
+    if (status == VS_OK && block->placement.address != address)
+        return vs_fail(&live->error, VS_POLICY_FAULT,
+                       "the policy restored a block at another address");
+    if (status == VS_DEVICE_FULL)
+        return vs_fail(&live->error, VS_BAD_INPUT,
+                       "a graph's output cannot go back to 0x%" PRIx64
+                       "; another stream may still be using it",
+                       address);
+    return status;
 }
 
 static vs_status place(vs_live *live, const vs_live_request *asked, vs_live_block *block)
@@ -123,7 +131,7 @@ void vs_live_retire(vs_live *live, uint32_t index)
     remove_from(live->stats.active_bytes, block, block->placement.size);
     remove_from(live->stats.requested_bytes, block, block->request.size);
     live->pools[block->request.pool].blocks--;
-    live->streams[block->request.stream].freed_in_scope = live->freed_since_barrier = true;
+    live->streams[block->request.stream].freed_since_mark = live->freed_since_barrier = true;
     block->state = VS_LIVE_UNUSED;
     block->next_unused = live->first_unused;
     live->first_unused = index;

@@ -63,12 +63,14 @@ static vs_status call_driver(vs_backend *backend, vs_call *call)
     vs_live *live = live_of(backend);
     bool waits =
         call->kind == VS_CALL_WAIT || call->kind == VS_CALL_FREE || call->kind == VS_CALL_UNMAP;
-    if (waits && live->open_scopes > 0)
+    bool captured = false;
+    VS_TRY(vs_live_use_driver(live));
+    if (waits && live->captures > 0)
+        VS_TRY(vs_live_is_capturing(live, &captured));
+    if (captured)
         return vs_fail(
             &live->error, VS_POLICY_FAULT,
-            "the policy waits for the GPU, or gives memory back, while a private pool is "
-            "entered; that would spoil a CUDA graph capture");
-    VS_TRY(vs_live_use_driver(live));
+            "the policy waits for the GPU, or gives memory back, during a CUDA graph capture");
     if (call->kind == VS_CALL_WAIT)
         return vs_live_await(live, call);
     if (is_too_large(live, call))
@@ -110,6 +112,8 @@ static void count(vs_live_stats *stats, const vs_call *call)
 {
     if (call->kind == VS_CALL_ALLOCATE || call->kind == VS_CALL_MAP) {
         vs_tally_add(&stats->reserved_bytes, call->pages);
+        stats->summary.peak_reserved =
+            vs_max(stats->summary.peak_reserved, stats->reserved_bytes.current);
         stats->device_allocs++;
     } else if (call->kind == VS_CALL_FREE || call->kind == VS_CALL_UNMAP) {
         vs_tally_remove(&stats->reserved_bytes, call->pages);
@@ -135,7 +139,7 @@ static vs_status observe(void *context, const vs_call *call)
                      live->peers.count);
 }
 
-vs_status vs_live_open_device(vs_live *live)
+static vs_status open_device(vs_live *live)
 {
     VS_TRY(vs_card_join(&live->card, live->gpu, &live->error));
     VS_TRY(vs_cu_find_live_calls(&live->card.api, &live->error));
@@ -145,6 +149,16 @@ vs_status vs_live_open_device(vs_live *live)
         vs_min(live->backend.properties.capacity, vs_max(vs_live_limit(live), 1));
     vs_driver_init(&live->driver, &live->backend, (vs_observer){live, observe}, &live->error);
     return VS_OK;
+}
+
+/* Programs count on their first tensor to give the thread a context. One that has none is on GPU 0.
+ */
+vs_status vs_live_open_device(vs_live *live)
+{
+    vs_status status = open_device(live);
+    if (live->card.context && (live->card.callers_context || live->gpu != 0))
+        (void)live->card.api.cuCtxSetCurrent(live->card.callers_context);
+    return status;
 }
 
 void vs_live_close_device(vs_live *live)

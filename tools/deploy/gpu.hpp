@@ -72,11 +72,14 @@ class Gpu
         tell_profiler(reinterpret_cast<uintptr_t>(pointer), -static_cast<int64_t>(size));
     }
 
+    // Where PyTorch does not say which scopes are captures, all are taken for one, as it does
+    // itself.
     void enter(PoolId pool, StreamFilter wants)
     {
         std::lock_guard<std::mutex> lock(mutex);
         check(vs_live_add_user(live, plain(pool)));
-        check(vs_live_enter(live, plain(pool)));
+        if (!HAS_CAPTURE_MARKS)
+            check(vs_live_begin_capture(live));
         scopes.push_back({pool, std::move(wants)});
     }
 
@@ -87,7 +90,8 @@ class Gpu
                                   [pool](const Scope &open) { return open.pool == pool; });
         TORCH_CHECK(scope != scopes.rend(), "vramsim: the private pool was not entered");
         scopes.erase(std::next(scope).base());
-        check(vs_live_leave(live, plain(pool)));
+        if (!HAS_CAPTURE_MARKS)
+            check(vs_live_end_capture(live));
     }
 
     int user_count(PoolId pool)

@@ -10,7 +10,7 @@
 #include "replay/runners/torch_install.h"
 
 static vs_status replace_allocator(const char *torch_folder, const vs_loaded_policy *loaded,
-                                   vs_error *error)
+                                   vs_deploy_summary **summary, vs_error *error)
 {
     vs_torch_install install;
     char hash[VS_HASH_TEXT];
@@ -24,11 +24,11 @@ static vs_status replace_allocator(const char *torch_folder, const vs_loaded_pol
         *(void **)&replace = dlsym(library, "vs_deploy_replace");
     if (!replace)
         return vs_fail(error, VS_ENVIRONMENT, "cannot load the bridge: %s", dlerror());
-    return replace(loaded, loaded->name, error);
+    return replace(loaded, loaded->name, summary, error);
 }
 
 vs_status vs_deploy_install(const char *torch_folder, const char *release, const char *policy,
-                            const char *plugin_path, vs_error *error)
+                            const char *plugin_path, vs_deploy_summary **summary, vs_error *error)
 {
     if (vs_compare_versions(release, VS_DEPLOY_OLDEST_RELEASE) < 0 ||
         vs_compare_versions(release, VS_DEPLOY_NEWEST_RELEASE) > 0)
@@ -41,7 +41,7 @@ vs_status vs_deploy_install(const char *torch_folder, const char *release, const
     vs_loaded_policy *loaded;
     VS_TRY(vs_policy_load_deployable(policy, &(vs_load_options){plugin_path, release}, &loaded,
                                      error));
-    vs_status status = replace_allocator(torch_folder, loaded, error);
+    vs_status status = replace_allocator(torch_folder, loaded, summary, error);
     if (status != VS_OK)
         vs_policy_unload(loaded);
     return status;

@@ -25,7 +25,9 @@ vs_live *vs_live_open(const vs_loaded_policy *policy, int gpu, bool checks)
     live->gpu = live->streams[0].gpu = gpu;
     live->fraction = live->policy_fraction = 1;
     live->first_unused = VS_NONE;
-    live->stream_count = live->pool_count = 1;
+    live->stream_count = 1;
+    live->pool_count = VS_LIVE_CAPTURE_POOL + 1;
+    live->pool_infos[VS_LIVE_CAPTURE_POOL].id[0] = UINT64_MAX;
     live->checks = checks || policy->library;
     live->names.streams.items = live->stream_handles;
     live->names.streams.count = VS_LIVE_STREAMS;
@@ -102,8 +104,8 @@ static void count_retries(vs_live *live)
     if (!live->is_started || !live->policy->counters)
         return;
     live->policy->counters(live->state, &counters);
-    live->stats.retries += counters.retries - live->retries_seen;
-    live->retries_seen = counters.retries;
+    live->stats.retries += counters.retries - live->stats.summary.retries;
+    live->stats.summary.retries = counters.retries;
 }
 
 /* A failure of the driver counts even if the policy hid it. */
@@ -178,7 +180,7 @@ static vs_status flush(vs_live *live, vs_pool pool)
 vs_status vs_live_flush(vs_live *live, vs_live_pool_id pool)
 {
     vs_pool number = vs_live_pool_number(live, pool);
-    if (!live->is_started || live->open_scopes > 0 || number == VS_NONE)
+    if (!live->is_started || live->captures > 0 || number == VS_NONE || live->fault.status != VS_OK)
         return VS_OK;
     return vs_live_end(live, flush(live, number));
 }

@@ -4,7 +4,8 @@
  * on one vs_live apart; they may come from any thread, whatever its CUDA context.
  *
  * A failure is described by vs_live_message. After VS_DEVICE_FULL or VS_BAD_INPUT all goes on
- * working. After any other, the policy's books may be wrong, so every later call fails likewise.
+ * working. After any other, the policy's books may be wrong, so every later call fails likewise,
+ * but for those that destructors make: they do nothing.
  */
 #ifndef VS_DEPLOY_LIVE_H
 #define VS_DEPLOY_LIVE_H
@@ -45,6 +46,13 @@ enum {
     VS_LIVE_CLASSES
 };
 
+/* Of the whole run, whatever the program resets. */
+typedef struct vs_live_summary {
+    uint64_t peak_reserved;
+    uint64_t peak_allocated;
+    uint64_t retries;
+} vs_live_summary;
+
 /* An *active* block is one that the program holds, or has freed while a stream still uses it. */
 typedef struct vs_live_stats {
     vs_tally allocated_blocks[VS_LIVE_CLASSES];
@@ -58,6 +66,7 @@ typedef struct vs_live_stats {
     uint64_t waits;
     uint64_t device_allocs;
     uint64_t device_frees;
+    vs_live_summary summary;
 } vs_live_stats;
 
 typedef struct vs_live_room {
@@ -90,7 +99,7 @@ VS_API vs_live *vs_live_open(const struct vs_loaded_policy *policy, int gpu, boo
 VS_API void vs_live_close(vs_live *live);
 VS_API const char *vs_live_message(const vs_live *live);
 
-/* The caller may reset them, all but `current`. */
+/* The caller may reset them, all but `current` and the summary. */
 VS_API vs_live_stats *vs_live_stats_of(vs_live *live);
 
 /* The share of the card, from 0 to 1, beyond which no more is reserved. */
@@ -101,7 +110,7 @@ VS_API vs_status vs_live_add_peer(vs_live *live, int gpu);
 
 VS_API vs_status vs_live_measure(vs_live *live, vs_live_room *room);
 
-/* empty_cache(). It does nothing while a pool is entered. */
+/* empty_cache(). It does nothing during a capture. */
 VS_API vs_status vs_live_flush(vs_live *live, vs_live_pool_id pool);
 
 /* blocks.c. A block is named by its address; `size` is all that it holds. */
@@ -117,13 +126,15 @@ VS_API vs_status vs_live_share(vs_live *live, uint64_t address, void *stream, in
 /* layout.c: describes each segment, and then its blocks by ascending address. */
 VS_API vs_status vs_live_walk(vs_live *live, const vs_live_walker *walker);
 
-/* pools.c. A pool lives while it has users. It is entered for a graph capture or the like, and must
- * have a user by then. */
+/* pools.c. A pool lives while it has users. */
 
 VS_API vs_status vs_live_add_user(vs_live *live, vs_live_pool_id pool);
 VS_API vs_status vs_live_drop_user(vs_live *live, vs_live_pool_id pool);
 VS_API uint32_t vs_live_user_count(const vs_live *live, vs_live_pool_id pool);
-VS_API vs_status vs_live_enter(vs_live *live, vs_live_pool_id pool);
-VS_API vs_status vs_live_leave(vs_live *live, vs_live_pool_id pool);
+
+/* Around a CUDA graph capture, or whatever may be one. Its pool must have got a user just before,
+ * while no stream was being captured yet. Captures may overlap. */
+VS_API vs_status vs_live_begin_capture(vs_live *live);
+VS_API vs_status vs_live_end_capture(vs_live *live);
 
 #endif

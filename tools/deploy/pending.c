@@ -1,7 +1,7 @@
 /* Frees that wait for other streams.
  *
  * A stream that is being captured runs nothing, and an event recorded on it cannot be asked about.
- * So while a pool is entered no event is recorded or polled, as in PyTorch's own allocator.
+ * So during a capture no event is recorded or polled, as in PyTorch's own allocator.
  */
 #include "state.h"
 
@@ -63,8 +63,8 @@ vs_status vs_live_defer(vs_live *live, uint32_t index)
             return vs_fail_no_memory(&live->error);
         append(&live->streams[*sharer], wait);
         live->wait_count++;
-        live->has_unrecorded_waits |= live->open_scopes > 0;
-        if (live->open_scopes == 0)
+        live->has_unrecorded_waits |= live->captures > 0;
+        if (live->captures == 0)
             VS_TRY(record(live, *sharer, wait));
     }
     vs_stream user = block->sharers.items[0];
@@ -121,7 +121,7 @@ static vs_status poll_stream(vs_live *live, vs_live_stream *stream)
 
 vs_status vs_live_poll(vs_live *live)
 {
-    if (live->wait_count == 0 || live->open_scopes > 0)
+    if (live->wait_count == 0 || live->captures > 0)
         return VS_OK;
     VS_TRY(vs_live_use_driver(live));
     VS_TRY(record_the_rest(live));

@@ -13,7 +13,7 @@ vs_pool vs_live_pool_number(const vs_live *live, vs_live_pool_id id)
 
 void vs_live_note_flush(vs_live *live, vs_pool flushed)
 {
-    for (vs_pool number = 1; number < live->pool_count; number++) {
+    for (vs_pool number = VS_LIVE_CAPTURE_POOL + 1; number < live->pool_count; number++) {
         vs_live_pool *pool = &live->pools[number];
         if (flushed == 0 || flushed == number)
             pool->is_recyclable = pool->users == 0 && pool->blocks == 0;
@@ -52,7 +52,7 @@ static vs_status make_pool(vs_live *live, vs_live_pool_id id, vs_pool *number)
         return vs_fail(&live->error, VS_BAD_INPUT,
                        "the program has more than %d private pools on a GPU; let graphs share "
                        "one, or call empty_cache() after deleting some",
-                       VS_LIVE_POOLS - 1);
+                       VS_LIVE_POOLS - 2);
     live->pool_count += *number == live->pool_count;
     live->pool_infos[*number] = (vs_pool_info){{id.parts[0], id.parts[1]}};
     return VS_OK;
@@ -66,7 +66,10 @@ static vs_status add_user(vs_live *live, vs_live_pool_id id)
         VS_TRY(make_pool(live, id, &number));
     live->pools[number].users++;
     live->pools[number].is_recyclable = false;
-    return VS_OK;
+    if (live->captures == 0)
+        VS_TRY(vs_live_mark_streams(live));
+    VS_TRY(tell_policy(live, number, VS_POOL_ENTER));
+    return tell_policy(live, number, VS_POOL_LEAVE);
 }
 
 vs_status vs_live_add_user(vs_live *live, vs_live_pool_id pool)
@@ -80,32 +83,32 @@ uint32_t vs_live_user_count(const vs_live *live, vs_live_pool_id pool)
     return number == VS_NONE ? 0 : live->pools[number].users;
 }
 
-static vs_status change(vs_live *live, vs_live_pool_id id, vs_pool_change kind)
-{
-    vs_pool number = vs_live_pool_number(live, id);
-    if (vs_live_user_count(live, id) == 0 || (kind == VS_POOL_LEAVE && live->open_scopes == 0))
-        return vs_fail(&live->error, VS_BAD_INPUT, "the private pool is not in use");
-    VS_TRY(vs_live_begin(live));
-    if (kind == VS_POOL_ABANDON && --live->pools[number].users > 0)
-        return VS_OK;
-    if (kind == VS_POOL_ENTER && live->open_scopes++ == 0)
-        VS_TRY(vs_live_mark_streams(live));
-    if (kind == VS_POOL_LEAVE)
-        live->open_scopes--;
-    return tell_policy(live, number, kind);
-}
-
 vs_status vs_live_drop_user(vs_live *live, vs_live_pool_id pool)
 {
-    return vs_live_end(live, change(live, pool, VS_POOL_ABANDON));
+    if (live->fault.status != VS_OK)
+        return VS_OK;
+    if (vs_live_user_count(live, pool) == 0)
+        return vs_fail(&live->error, VS_BAD_INPUT, "the private pool is not in use");
+    vs_pool number = vs_live_pool_number(live, pool);
+    if (--live->pools[number].users > 0)
+        return VS_OK;
+    return vs_live_end(live, tell_policy(live, number, VS_POOL_ABANDON));
 }
 
-vs_status vs_live_enter(vs_live *live, vs_live_pool_id pool)
+vs_status vs_live_begin_capture(vs_live *live)
 {
-    return vs_live_end(live, change(live, pool, VS_POOL_ENTER));
+    vs_status status = vs_live_begin(live);
+    if (status == VS_OK && live->captures++ == 0)
+        status = tell_policy(live, VS_LIVE_CAPTURE_POOL, VS_POOL_ENTER);
+    return vs_live_end(live, status);
 }
 
-vs_status vs_live_leave(vs_live *live, vs_live_pool_id pool)
+vs_status vs_live_end_capture(vs_live *live)
 {
-    return vs_live_end(live, change(live, pool, VS_POOL_LEAVE));
+    if (live->fault.status != VS_OK || live->captures == 0 || --live->captures > 0)
+        return VS_OK;
+    vs_status status = tell_policy(live, VS_LIVE_CAPTURE_POOL, VS_POOL_LEAVE);
+    if (status == VS_OK)
+        status = tell_policy(live, VS_LIVE_CAPTURE_POOL, VS_POOL_ABANDON);
+    return vs_live_end(live, status);
 }

@@ -13,6 +13,10 @@ enum {
     VS_LIVE_POOLS = 1024
 };
 
+/* A policy learns of a capture by a pool being entered. This one serves only that, and no request.
+ */
+#define VS_LIVE_CAPTURE_POOL 1
+
 typedef enum vs_live_block_state {
     VS_LIVE_UNUSED,
     VS_LIVE_HELD,
@@ -47,8 +51,8 @@ typedef struct vs_live_stream {
     vs_live_wait *last_wait;
     vs_live_wait *spare_waits;
     int gpu;
-    vs_cu_handle context; /* of another GPU, once needed */
-    bool freed_in_scope;  /* it has freed a block since a pool was last entered from outside all */
+    vs_cu_handle context;  /* of another GPU, once needed */
+    bool freed_since_mark; /* see vs_live_mark_streams */
 } vs_live_stream;
 
 typedef struct vs_live_pool {
@@ -67,7 +71,6 @@ struct vs_live {
     vs_error error;
     vs_error fault; /* the first failure that cannot be recovered from */
     vs_live_stats stats;
-    uint64_t retries_seen;
     double fraction;
     double policy_fraction; /* that the policy was created with, and enforces itself */
 
@@ -83,7 +86,7 @@ struct vs_live {
     size_t wait_count;
 
     uint32_t pool_count;
-    uint32_t open_scopes;
+    uint32_t captures;
     vs_pool_info pool_infos[VS_LIVE_POOLS];
     vs_live_pool pools[VS_LIVE_POOLS];
 
@@ -97,8 +100,8 @@ struct vs_live {
     bool uses_driver;     /* the call under way has switched those two */
     vs_cu_handle barrier; /* an event that covers all streams */
     bool freed_since_barrier;
-    bool has_ordered;     /* the policy has asked for one */
-    bool scope_is_marked; /* it was recorded when a pool was last entered from outside all */
+    bool has_ordered; /* the policy has asked for one */
+    bool is_marked;   /* vs_live_mark_streams has recorded it */
 
     bool checks;
     vs_gpu names; /* of the streams and pools, for the checker */
@@ -147,8 +150,11 @@ static inline vs_cu_handle vs_live_handle_of(const vs_live *live, vs_stream stre
 /* The policy's vs_device_order. */
 vs_status vs_live_order(vs_live *live, vs_stream stream);
 
-/* Call it before a pool is entered from outside all. */
+/* Marks the work that streams have been given so far. Call it where a capture may soon begin. */
 vs_status vs_live_mark_streams(vs_live *live);
+
+/* Whether the driver says that any of the program's streams is being captured. */
+vs_status vs_live_is_capturing(vs_live *live, bool *captured);
 
 /* pending.c */
 

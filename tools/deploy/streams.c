@@ -38,9 +38,9 @@ static vs_status record_barrier(vs_live *live)
 vs_status vs_live_mark_streams(vs_live *live)
 {
     for (vs_stream stream = 0; stream < live->stream_count; stream++)
-        live->streams[stream].freed_in_scope = false;
-    live->scope_is_marked = live->has_ordered;
-    return live->scope_is_marked ? record_barrier(live) : VS_OK;
+        live->streams[stream].freed_since_mark = false;
+    live->is_marked = live->has_ordered;
+    return live->is_marked ? record_barrier(live) : VS_OK;
 }
 
 static vs_status is_captured(vs_live *live, vs_stream stream, bool *captured)
@@ -52,20 +52,28 @@ static vs_status is_captured(vs_live *live, vs_stream stream, bool *captured)
     return VS_OK;
 }
 
+vs_status vs_live_is_capturing(vs_live *live, bool *captured)
+{
+    *captured = false;
+    for (vs_stream stream = 1; stream < live->stream_count && !*captured; stream++)
+        VS_TRY(vs_card_require(&live->card, is_captured(live, stream, captured)));
+    return VS_OK;
+}
+
 /* A capture rules a barrier out, so the host waits: for what came before it, and for the streams
  * outside it that have freed since. */
-static vs_status order_in_scope(vs_live *live, vs_stream taker)
+static vs_status order_during_capture(vs_live *live, vs_stream taker)
 {
-    bool captured = taker >= live->stream_count || !live->scope_is_marked;
+    bool captured = taker >= live->stream_count || !live->is_marked;
     VS_TRY(vs_live_use_driver(live));
     if (!captured)
         VS_TRY(is_captured(live, taker, &captured));
     if (captured)
         return vs_fail(&live->error, VS_POLICY_FAULT,
-                       "the policy passes memory between streams while a private pool is entered");
+                       "the policy passes memory between streams during a CUDA graph capture");
     VS_TRY(VS_CARD_CALL(&live->card, cuEventSynchronize, live->barrier));
     for (vs_stream stream = 0; stream < live->stream_count; stream++) {
-        if (!live->streams[stream].freed_in_scope)
+        if (!live->streams[stream].freed_since_mark)
             continue;
         VS_TRY(is_captured(live, stream, &captured));
         if (!captured)
@@ -81,8 +89,8 @@ vs_status vs_live_order(vs_live *live, vs_stream stream)
     live->has_ordered = true;
     if (live->stream_count == 1 || !live->freed_since_barrier)
         return VS_OK;
-    if (live->open_scopes > 0)
-        return vs_card_require(&live->card, order_in_scope(live, stream));
+    if (live->captures > 0)
+        return vs_card_require(&live->card, order_during_capture(live, stream));
     VS_TRY(record_barrier(live));
     live->freed_since_barrier = false;
     return vs_card_require(

@@ -12,6 +12,10 @@ from typing import Any
 EXIT_ENVIRONMENT = 3
 MIB = 1 << 20
 
+# vs_live_summary and vs_deploy_summary
+Summary = ctypes.c_uint64 * 3
+read_summary = ctypes.CFUNCTYPE(None, ctypes.c_size_t, ctypes.POINTER(ctypes.c_uint64))()
+
 installed_policy: str | None = None
 
 
@@ -46,7 +50,9 @@ def install(torch: Any, policy: str, plugin_path: str = "") -> None:
     library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libvramsim-deploy.so"))
     texts = os.path.dirname(torch.__file__), str(torch.__version__), policy, plugin_path
     error = LibraryError()
-    if library.vs_deploy_install(*map(os.fsencode, texts), ctypes.byref(error)):
+    if library.vs_deploy_install(
+        *map(os.fsencode, texts), ctypes.byref(read_summary), ctypes.byref(error)
+    ):
         raise DeployError(f"cannot deploy {policy}: {os.fsdecode(error.message)}")
     installed_policy = policy
 
@@ -59,27 +65,32 @@ def say_that_it_ran(torch: Any, process: int) -> None:
     if process != os.getpid() or not torch.cuda.is_initialized():
         return
     for gpu in range(torch.cuda.device_count()):
-        stats = torch.cuda.memory_stats(gpu)
-        if stats["allocation.all.peak"]:
+        summary = Summary()
+        read_summary(gpu, summary)
+        reserved, allocated, retries = summary
+        if allocated:
             say(
-                f"{installed_policy} on GPU {gpu}: "
-                f"peak reserved {stats['reserved_bytes.all.peak'] / MIB:,.0f} MiB, "
-                f"peak allocated {stats['allocated_bytes.all.peak'] / MIB:,.0f} MiB, "
-                f"retries {stats['num_alloc_retries']:,}"
+                f"{installed_policy} on GPU {gpu}: peak reserved {reserved / MIB:,.0f} MiB, "
+                f"peak allocated {allocated / MIB:,.0f} MiB, retries {retries:,}"
             )
 
 
-def install_or_exit(torch: Any) -> None:
-    """For the command; src/cli/deploy.c sets the variables."""
+def tell_the_command() -> None:
     with contextlib.suppress(OSError):  # on another machine, or the command has ended
         mark = os.open(os.environ.get("VRAMSIM_DEPLOY_MARK", ""), os.O_WRONLY)
         os.write(mark, b"\n")
         os.close(mark)
+
+
+def install_or_exit(torch: Any) -> None:
+    """For the command; src/cli/deploy.c sets the variables."""
     try:
         install(torch, os.environ["VRAMSIM_DEPLOY_POLICY"])
     except (DeployError, OSError) as error:
         # The program could catch an exception, and go on under PyTorch's own allocator.
         say(str(error))
+        tell_the_command()
         sys.stdout.flush()
         os._exit(EXIT_ENVIRONMENT)
+    torch.cuda._lazy_call(tell_the_command)  # a launcher imports torch too, but starts no CUDA
     atexit.register(say_that_it_ran, torch, os.getpid())

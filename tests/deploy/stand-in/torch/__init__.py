@@ -6,11 +6,18 @@ from types import SimpleNamespace
 
 __version__ = os.environ.get("TORCH_VERSION", "2.11.0+cu130")
 version = SimpleNamespace(cuda=os.environ.get("TORCH_CUDA", "13.0"))
-cuda = SimpleNamespace(is_initialized=lambda: "TORCH_STARTED" in os.environ)
+at_start = []
+cuda = SimpleNamespace(
+    is_initialized=lambda: "TORCH_STARTED" in os.environ,
+    device_count=lambda: 2,
+    _lazy_call=at_start.append,
+)
 
 
 def run(name):
     """Calls a function of programs.cpp."""
+    for action in at_start:
+        action()
     getattr(programs, name)()
 
 
