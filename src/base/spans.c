@@ -65,25 +65,31 @@ static vs_node *first_ending_above(const vs_spans *spans, uint64_t address)
     return vs_span_end(span_at(below)) > address ? below : vs_tree_next(below);
 }
 
-/* Cheaper than a new record, since the span keeps its place among the addresses. */
-static void resize(vs_spans *spans, vs_node *by_address, uint64_t size)
+/* Cheaper than a new record, for a span that takes the old one's place among the addresses. */
+static void replace(vs_spans *spans, vs_node *by_address, vs_span span)
 {
     vs_node *by_size = &record_at(by_address)->by_size;
+    by_address->key = span.address;
     vs_tree_remove(&spans->by_size, by_size);
-    *by_size = sized_node(spans, (vs_span){by_address->key, size});
+    *by_size = sized_node(spans, span);
     vs_tree_insert(&spans->by_size, by_size);
 }
 
 bool vs_spans_add_within(vs_spans *spans, vs_span span, vs_span bounds)
 {
-    vs_node *below = vs_tree_at_most(&spans->by_address, span.address);
-    vs_node *above = below ? vs_tree_next(below) : vs_tree_first(&spans->by_address);
-
-    if (above && above->key == vs_span_end(span) && above->key < vs_span_end(bounds))
-        span.size += extract(spans, above).size;
-    if (!below || vs_span_end(span_at(below)) != span.address || span.address <= bounds.address)
+    vs_node *below = NULL;
+    vs_node *above = NULL;
+    vs_tree_around(&spans->by_address, span.address, &below, &above);
+    bool joins_above = above && above->key == vs_span_end(span) && above->key < vs_span_end(bounds);
+    bool joins_below =
+        below && vs_span_end(span_at(below)) == span.address && span.address > bounds.address;
+    if (!joins_above && !joins_below)
         return insert(spans, span);
-    resize(spans, below, span_at(below).size + span.size);
+    if (joins_above)
+        span.size += (joins_below ? extract(spans, above) : span_at(above)).size;
+    if (joins_below)
+        span = vs_span_between(below->key, vs_span_end(span));
+    replace(spans, joins_below ? below : above, span);
     return true;
 }
 
@@ -92,20 +98,39 @@ bool vs_spans_add(vs_spans *spans, vs_span span)
     return vs_spans_add_within(spans, span, (vs_span){0, UINT64_MAX});
 }
 
+/* Takes from one span what it has in common with `span`. */
+static bool cut_out(vs_spans *spans, vs_node *by_address, vs_span span)
+{
+    vs_span head = vs_span_between(by_address->key, span.address);
+    vs_span tail = vs_span_between(vs_span_end(span), vs_span_end(span_at(by_address)));
+    if (head.size == 0 && tail.size == 0)
+        (void)extract(spans, by_address);
+    else
+        replace(spans, by_address, head.size ? head : tail);
+    return head.size == 0 || insert(spans, tail);
+}
+
 bool vs_spans_remove(vs_spans *spans, vs_span span)
 {
     uint64_t end = vs_span_end(span);
     vs_node *node = first_ending_above(spans, span.address);
     while (node && node->key < end) {
-        vs_node *next = vs_tree_next(node);
-        vs_span old = extract(spans, node);
-        vs_span head = {old.address, vs_subtract_saturating(span.address, old.address)};
-        vs_span tail = {end, vs_subtract_saturating(vs_span_end(old), end)};
-        if (!insert(spans, head) || !insert(spans, tail))
+        vs_node *next = vs_span_end(span_at(node)) < end ? vs_tree_next(node) : NULL;
+        if (!cut_out(spans, node, span))
             return false;
         node = next;
     }
     return true;
+}
+
+vs_span vs_spans_take_best_fit(vs_spans *spans, uint64_t size)
+{
+    vs_node *by_size = vs_tree_at_least(&spans->by_size, size);
+    if (!by_size)
+        return NOTHING;
+    vs_span taken = {span_sized(by_size).address, size};
+    (void)cut_out(spans, &VS_OWNER(by_size, record, by_size)->by_address, taken);
+    return taken;
 }
 
 void vs_spans_clear(vs_spans *spans)

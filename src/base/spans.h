@@ -79,6 +79,9 @@ uint64_t vs_spans_rank_at(const vs_spans *spans, uint64_t address);
 /* Of the spans with at least `size` bytes: the smallest, and of those the lowest in rank. */
 vs_span vs_spans_best_fit(const vs_spans *spans, uint64_t size);
 
+/* Removes the first `size` bytes of that span, and returns them. It cannot fail. */
+vs_span vs_spans_take_best_fit(vs_spans *spans, uint64_t size);
+
 /* Of the spans with at least `size` bytes: the highest in rank. Takes a lookup per distinct size.
  */
 vs_span vs_spans_highest_fit(const vs_spans *spans, uint64_t size);

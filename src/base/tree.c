@@ -11,7 +11,7 @@ enum {
 
 static uint64_t priority(const vs_node *node)
 {
-    return vs_mix(vs_mix(0, node->key), node->tie);
+    return vs_mix(0, (uintptr_t)node) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 /* Free of branches, since the outcome is a coin toss. */

@@ -2,7 +2,8 @@
  *
  * Nodes are ordered by `key`, then by `tie`; no two may be equal in both. A small set is a chain of
  * right children, which is a sorted list and quicker to change than a balanced tree. One that
- * outgrows that becomes a treap (Seidel and Aragon, 1996), whose priorities are hashes of the keys.
+ * outgrows that becomes a treap (Seidel and Aragon, 1996), whose priorities are hashes of the
+ * nodes' addresses. Its shape shows in nothing but speed.
  */
 #ifndef VS_BASE_TREE_H
 #define VS_BASE_TREE_H
@@ -14,7 +15,7 @@
 typedef struct vs_node {
     struct vs_node *child[2];
     struct vs_node *parent;
-    uint64_t key; /* neither may change while the node is in a tree */
+    uint64_t key; /* in a tree, they may change only so that the node keeps its place */
     uint64_t tie;
 } vs_node;
 
@@ -50,6 +51,17 @@ static inline vs_node *vs_tree_at_most(const vs_tree *tree, uint64_t key)
             found = node;
     }
     return found;
+}
+
+/* The last node whose key is at most `key`, and the one after it. */
+static inline void vs_tree_around(const vs_tree *tree, uint64_t key, vs_node **below,
+                                  vs_node **above)
+{
+    *below = *above = NULL;
+    for (vs_node *node = tree->root; node; node = node->child[node->key <= key]) {
+        *below = node->key <= key ? node : *below;
+        *above = node->key <= key ? *above : node;
+    }
 }
 
 /* The last node that comes before `key` and `tie`. */

@@ -243,14 +243,14 @@ vs_status vs_space_take(vs_address_space *space, uint64_t size, uint64_t *addres
         return take_pages(space, *pages, address);
     }
     size = vs_round_up(size, SLOT_ALIGNMENT);
-    vs_span slot = vs_spans_best_fit(&space->slots, size);
+    vs_span slot = vs_spans_take_best_fit(&space->slots, size);
     *pages = slot.size == 0 ? VS_PAGE_SIZE : 0;
-    if (slot.size == 0) {
-        VS_TRY(take_pages(space, VS_PAGE_SIZE, &slot.address));
-        VS_TRY(share_page(space, (vs_span){slot.address, VS_PAGE_SIZE}));
-    }
     *address = slot.address;
-    return host(vs_spans_remove(&space->slots, (vs_span){slot.address, size}));
+    if (slot.size > 0)
+        return VS_OK;
+    VS_TRY(take_pages(space, VS_PAGE_SIZE, address));
+    VS_TRY(share_page(space, (vs_span){*address, VS_PAGE_SIZE}));
+    return host(vs_spans_remove(&space->slots, (vs_span){*address, size}));
 }
 
 vs_status vs_space_take_at(vs_address_space *space, vs_span span, uint64_t *pages)
