@@ -80,6 +80,19 @@ void unpack_recording(const recording *source, const char *path);
 void write_random_trace(const random_trace_options *options, const char *path);
 void remove_database(const char *path);
 
+/* skipping.c */
+
+/* Forgets what the replays of the first GPU have found out. */
+void reset_memo(const vs_trace *trace, bool with_shortcuts);
+
+/* How many times as fast the shortcuts make the work, with all that they cost. */
+double gain_in_replay(const bench *setup, const vs_trace *trace, const char *policy);
+double gain_in_search(const bench *setup, const vs_trace *trace, const char *policy);
+
+/* A generated job with fixed shapes. */
+vs_trace *equal_steps(void);
+#define EQUAL_STEPS_NAME "100 equal steps"
+
 /* shapes.c: each writes an input with that many of one thing. */
 void write_flushes(const char *path, unsigned blocks);
 void write_sizes(const char *path, unsigned blocks);

@@ -13,7 +13,8 @@ tools_bench_bench_SOURCES = \
 	tools/bench/measure.c \
 	tools/bench/ranks.c \
 	tools/bench/scaling.c \
-	tools/bench/shapes.c
+	tools/bench/shapes.c \
+	tools/bench/skipping.c
 
 BENCH_TRACES = $$(ls $(srcdir)/traces/*.pickle.zst | grep '/[^./]*\.pickle\.zst$$')
 BENCH_FLAGS = --torch "$$($(srcdir)/tools/vramsim-fetch-torch 2.11.0)"

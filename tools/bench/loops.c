@@ -10,6 +10,7 @@
 #include "support/tap.h"
 
 #define EXPANDABLE ",expandable_segments:True"
+#define RACE_COLUMNS "|>Model|>Binary|>Ratio|>In a replay|>In a search"
 
 /* The engine's floor: a policy that does nothing. */
 
@@ -54,13 +55,14 @@ static double own_loop_seconds(const vs_pass_result *result)
 }
 
 /* One whole pass, with its set-up, its metrics and its simulated device, unless the policy times a
- * loop of its own. NULL is NOTHING. */
+ * loop of its own. It skips nothing. NULL is NOTHING. */
 static double time_pass(const vs_trace *trace, const char *policy)
 {
     vs_plan plan;
     vs_pass_result result;
     vs_error error;
     vs_replay_options options = {.policy = policy ? policy : "cuda-malloc"};
+    reset_memo(trace, false);
     REQUIRE_OK(vs_plan_open(trace, &options, &plan, &error), &error);
     if (!policy)
         plan.policy->table = NOTHING;
@@ -148,8 +150,21 @@ static cpu_set_t keep_to_one_core(void)
     return allowed;
 }
 
-/* Returns how many times as fast the model is. */
-static double add_race_cells(const bench *setup, const vs_trace *trace, const char *settings)
+typedef struct ratios {
+    double plain;    /* with every request replayed */
+    double replay;   /* with skipping, over the passes of a run */
+    double search;   /* and over those of a search */
+} ratios;
+
+static void add_ratio_cells(const bench *setup, ratios found)
+{
+    vs_cell(setup->results, "%.1fx", found.plain);
+    vs_cell(setup->results, "%.1fx", found.replay);
+    vs_cell(setup->results, "%.1fx", found.search);
+}
+
+/* The binary skips nothing, so it would take as much longer as the model does without skipping. */
+static ratios add_race_cells(const bench *setup, const vs_trace *trace, const char *settings)
 {
     char *model = vs_format("torch@2.11%s", settings);
     char *binary = vs_format("torch-binary,dir:%s,timed:True%s", setup->torch_folder, settings);
@@ -161,14 +176,43 @@ static double add_race_cells(const bench *setup, const vs_trace *trace, const ch
         add_sample(&binary_seconds, time_pass(trace, binary));
         add_sample(&model_seconds, time_pass(trace, model));
     }
+    double ratio = median(&binary_seconds) / median(&model_seconds);
+    ratios found = {ratio, ratio * gain_in_replay(setup, trace, model),
+                    ratio * gain_in_search(setup, trace, model)};
     REQUIRE(sched_setaffinity(0, sizeof allowed, &allowed) == 0);
     free(model);
     free(binary);
-    double ratio = median(&binary_seconds) / median(&model_seconds);
     vs_cell(setup->results, "%.1f", millions_a_second(trace, median(&model_seconds)));
     vs_cell(setup->results, "%.2f", millions_a_second(trace, median(&binary_seconds)));
-    vs_cell(setup->results, "%.1fx", ratio);
-    return ratio;
+    add_ratio_cells(setup, found);
+    return found;
+}
+
+typedef struct summary {
+    ratios log_sums;
+    double count;
+    double lowest;
+} summary;
+
+static void race_traces(const bench *setup, const char *settings, summary *all)
+{
+    vs_table(setup->results, *settings ? "Expandable" RACE_COLUMNS : "Trace" RACE_COLUMNS);
+    for (size_t i = 0; i <= setup->recordings.count; i++) {
+        const char *name;
+        vs_trace *trace = trace_at(setup, i, &name);
+        vs_cell(setup->results, "%s", name);
+        ratios found = add_race_cells(setup, trace, settings);
+        all->log_sums.plain += log(found.plain);
+        all->log_sums.replay += log(found.replay);
+        all->log_sums.search += log(found.search);
+        all->count++;
+        all->lowest = fmin(all->lowest, found.plain);
+        vs_trace_free(trace);
+    }
+    vs_trace *loop = equal_steps();
+    vs_cell(setup->results, "%s (not in the mean)", EQUAL_STEPS_NAME);
+    (void)add_race_cells(setup, loop, settings);
+    vs_trace_free(loop);
 }
 
 void bench_binary(const bench *setup)
@@ -177,26 +221,28 @@ void bench_binary(const bench *setup)
         vs_say(setup->results, VS_PART_TEXT, "Skipped: no --torch folder was given.");
         return;
     }
-    vs_say(setup->results, VS_PART_TEXT, "Millions of requests a second.");
-    vs_table(setup->results, "Trace|>Model|>Binary|>Ratio|>Expandable: model|>Binary|>Ratio");
-    double log_sum = 0;
-    double lowest = INFINITY;
-    for (size_t i = 0; i <= setup->recordings.count; i++) {
+    vs_say(setup->results, VS_PART_TEXT,
+           "Millions of requests a second, and their ratio, with no skipping. Then the ratio with "
+           "skipping, over the passes of a replay and of a search for the least capacity.");
+    summary all = {.lowest = INFINITY};
+    race_traces(setup, "", &all);
+    race_traces(setup, EXPANDABLE, &all);
+    const struct {
         const char *name;
-        vs_trace *trace = trace_at(setup, i, &name);
-        vs_cell(setup->results, "%s", name);
-        double plain = add_race_cells(setup, trace, "");
-        double expandable = add_race_cells(setup, trace, EXPANDABLE);
-        log_sum += log(plain * expandable) / 2;
-        lowest = fmin(lowest, fmin(plain, expandable));
-        vs_trace_free(trace);
-    }
-    double mean = exp(log_sum / (double)(setup->recordings.count + 1));
+        double ratio;
+        unsigned target;
+    } rows[] = {
+        {"no skipping, lowest", all.lowest, 4},
+        {"no skipping, geometric mean", exp(all.log_sums.plain / all.count), 8},
+        {"in a replay, geometric mean", exp(all.log_sums.replay / all.count), 20},
+        {"in a search, geometric mean", exp(all.log_sums.search / all.count), 20},
+    };
     vs_table(setup->results, "Over all|>Ratio|Target");
-    vs_cell(setup->results, "geometric mean");
-    vs_cell(setup->results, "%.1fx", mean);
-    cell_target(setup, "8x", mean >= 8);
-    vs_cell(setup->results, "lowest");
-    vs_cell(setup->results, "%.1fx", lowest);
-    cell_target(setup, "4x", lowest >= 4);
+    for (size_t i = 0; i < VS_COUNT_OF(rows); i++) {
+        char target[16];
+        (void)snprintf(target, sizeof target, "%ux", rows[i].target);
+        vs_cell(setup->results, "%s", rows[i].name);
+        vs_cell(setup->results, "%.1fx", rows[i].ratio);
+        cell_target(setup, target, rows[i].ratio >= rows[i].target);
+    }
 }
