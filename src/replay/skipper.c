@@ -7,7 +7,8 @@ _Static_assert(VS_LARGEST_SMALL_REQUEST == VS_TORCH_LARGEST_SMALL, "the sides mu
 
 enum {
     WORDS_FOR_SETTINGS = 32,
-    EVENTS_PER_WORD_FOR_OTHERS = 8,
+    EVENTS_PER_WORD = 4,        /* of a description that may never be met again */
+    LEAST_EVENTS_PER_SLOT = 32, /* with fewer, a trace has too few stretches to repay finding them */
     EVENTS_AT_A_TIME = 2048
 };
 
@@ -47,16 +48,15 @@ static bool may_copy_stretch(const vs_skipper *skipper)
     return copies_placements(skipper) && skipper->stretch->recurs;
 }
 
-/* The longest description that is worth making for a side of this stretch. A pass that cannot skip
- * it describes it only for others, and spends less. */
+/* The longest description that is worth making for a side of this stretch. */
 static size_t room_for(const vs_skipper *skipper, vs_pool_side side)
 {
     const vs_stretch *stretch = skipper->stretch;
-    size_t events = joins_sides(stretch) || may_copy_stretch(skipper)
-                        ? stretch[1].first - stretch->first
-                        : stretch->sides[side].event_count;
-    bool is_for_others = copies_placements(skipper) && !stretch->recurs;
-    return WORDS_FOR_SETTINGS + (is_for_others ? events / EVENTS_PER_WORD_FOR_OTHERS : events);
+    size_t events = stretch[1].first - stretch->first;
+    if (stretch->recurs)
+        return WORDS_FOR_SETTINGS + events;
+    events = joins_sides(stretch) ? events : stretch->sides[side].event_count;
+    return WORDS_FOR_SETTINGS + events / EVENTS_PER_WORD;
 }
 
 /* Numbers the state of a side that is not behind, at the start of `stretch`. */
@@ -393,7 +393,8 @@ static bool choose_shortcut(vs_skipper *skipper)
     skipper->shortcut = needs_placements ? VS_SHORTCUT_REPEATS : VS_SHORTCUT_KNOWN_STRETCHES;
     return engine->policy->allocate == vs_torch_policy.allocate && !engine->checked &&
            vs_pass_is_simulated(pass) && !memo_of(skipper)->is_off[skipper->shortcut] &&
-           skipper->end > memo_of(skipper)->shortest_stretch;
+           skipper->end > memo_of(skipper)->shortest_stretch &&
+ pass->gpu->events.count / LEAST_EVENTS_PER_SLOT >= pass->gpu->slot_count;
 }
 
 vs_status vs_skipper_open(vs_skipper *skipper, vs_engine *engine, uint32_t end)

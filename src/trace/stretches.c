@@ -3,7 +3,7 @@
 #include "base/arith.h"
 
 enum {
-    EVENTS_PER_LIVE_BLOCK = 3, /* at the least, so that a look at each block at each cut is cheap */
+    EVENTS_PER_LIVE_BLOCK = 8, /* at the least, so that a look at each block at each cut is cheap */
 
     /* Contents are forgotten when they fill this much, and as much as this many of the newest. */
     REMEMBERED_BYTES = 1 << 20,
