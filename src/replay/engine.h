@@ -58,6 +58,10 @@ static inline uint64_t vs_engine_reserved(const vs_engine *engine)
 /* Replays the events from `first` up to `end`. */
 vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end);
 
+/* For reserved bytes only, replays the listed events for as long as `*goes_on`. */
+vs_status vs_engine_replay_listed(vs_engine *engine, const uint32_t *events, size_t count,
+                                  const bool *goes_on);
+
 /* The observer of the engine's driver; `context` is the engine. */
 vs_status vs_engine_observe(void *context, const vs_call *call);
 

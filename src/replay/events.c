@@ -298,11 +298,39 @@ static VS_ALWAYS_INLINE void prefetch_ahead(const vs_engine *engine, const vs_ev
     __builtin_prefetch((const void *)(record + VS_CACHE_LINE));
 }
 
-vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end)
+static inline vs_status replay_event(vs_engine *engine, const vs_event *event)
+{
+    if (event->kind == VS_EVENT_ALLOCATE && event->mode == VS_MODE_ORDINARY)
+        return allocate(engine, event);
+    if (event->kind == VS_EVENT_FREE && event->mode == VS_MODE_ORDINARY)
+        return free_now(engine, &engine->slots[event->slot], event->stream);
+    return replay_rare_event(engine, event);
+}
+
+/* Reserved bytes are counted by the driver, so an ordinary block then needs only its slot. */
+static VS_ALWAYS_INLINE vs_status replay_unbooked(vs_engine *engine, const vs_event *event)
+{
+    vs_slot *slot = &engine->slots[event->slot];
+    if (event->kind == VS_EVENT_ALLOCATE && event->mode == VS_MODE_ORDINARY) {
+        const vs_allocation *allocation = &engine->allocations[event->subject];
+        vs_request request = {allocation->size, allocation->stream, allocation->pool};
+        VS_TRY(engine->policy->allocate(engine->state, &request, &slot->placement));
+        slot->allocation = event->subject;
+        slot->state = VS_SLOT_LIVE;
+        return VS_OK;
+    }
+    if (event->kind != VS_EVENT_FREE || event->mode != VS_MODE_ORDINARY)
+        return replay_rare_event(engine, event);
+    slot->state = VS_SLOT_EMPTY;
+    return engine->policy->free(engine->state, slot->placement.handle, event->stream);
+}
+
+static VS_ALWAYS_INLINE vs_status replay_range(vs_engine *engine, uint32_t first, uint32_t end,
+                                               bool books)
 {
     const vs_gpu *gpu = engine->pass->gpu;
     const vs_event *events = gpu->events.items;
-    bool checking = engine->checked;
+    bool checking = books && engine->checked;
     size_t prefetch_until = gpu->slot_count > SLOTS_IN_CACHE
                                 ? vs_subtract_saturating(gpu->events.count, 2 * LOOKAHEAD)
                                 : 0;
@@ -311,14 +339,32 @@ vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end)
         if (i < prefetch_until)
             prefetch_ahead(engine, event);
         engine->event = i;
-        if (event->kind == VS_EVENT_ALLOCATE && event->mode == VS_MODE_ORDINARY)
-            VS_TRY(allocate(engine, event));
-        else if (event->kind == VS_EVENT_FREE && event->mode == VS_MODE_ORDINARY)
-            VS_TRY(free_now(engine, &engine->slots[event->slot], event->stream));
-        else
-            VS_TRY(replay_rare_event(engine, event));
+        VS_TRY(books ? replay_event(engine, event) : replay_unbooked(engine, event));
         if (VS_UNLIKELY(checking))
             VS_TRY(check_books(engine));
+    }
+    return VS_OK;
+}
+
+vs_status vs_engine_replay(vs_engine *engine, uint32_t first, uint32_t end)
+{
+    return engine->watched || vs_pass_needs_placements(engine->pass)
+               ? replay_range(engine, first, end, true)
+               : replay_range(engine, first, end, false);
+}
+
+/* The events may lie far apart, so they are fetched beforehand. */
+vs_status vs_engine_replay_listed(vs_engine *engine, const uint32_t *events, size_t count,
+                                  const bool *goes_on)
+{
+    const vs_event *all = engine->pass->gpu->events.items;
+    for (size_t i = 0; i < count; i++) {
+        const vs_event *event = &all[events[i]];
+        __builtin_prefetch(&engine->allocations[event->kind == VS_EVENT_ALLOCATE ? event->subject : 0]);
+    }
+    for (size_t i = 0; i < count && *goes_on; i++) {
+        engine->event = events[i];
+        VS_TRY(replay_unbooked(engine, &all[events[i]]));
     }
     return VS_OK;
 }

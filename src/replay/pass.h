@@ -113,6 +113,13 @@ static inline bool vs_pass_keeps_placements(const vs_pass *pass)
     return pass->keep & VS_KEEP_PLACEMENTS || pass->gpu->origins.count > 0;
 }
 
+/* Restores and gaps also go by whether the addresses so far are the recorded ones. */
+static inline bool vs_pass_needs_placements(const vs_pass *pass)
+{
+    return !pass->reserved_only || vs_pass_keeps_placements(pass) ||
+           vs_gpu_has_mode(pass->gpu, VS_MODE_RESTORED) || vs_gpu_has_mode(pass->gpu, VS_MODE_GAP);
+}
+
 /* What the simulated device of a pass is like. */
 vs_device_properties vs_pass_properties(const vs_pass *pass);
 

@@ -116,46 +116,16 @@ static void leave_behind(vs_skipper *skipper, vs_pool_side side, uint32_t next)
 
 /* One side without the other */
 
-/* Replays an event of a plain stretch for reserved bytes only, which the driver counts. */
-static inline vs_status replay_unbooked(vs_engine *engine, uint32_t index)
-{
-    const vs_event *event = &engine->pass->gpu->events.items[index];
-    vs_slot *slot = &engine->slots[event->slot];
-    if (event->kind == VS_EVENT_FREE) {
-        slot->state = VS_SLOT_EMPTY;
-        return engine->policy->free(engine->state, slot->placement.handle, event->stream);
-    }
-    if (event->kind != VS_EVENT_ALLOCATE)
-        return VS_OK;
-    const vs_allocation *allocation = &engine->allocations[event->subject];
-    vs_request request = {allocation->size, allocation->stream, allocation->pool};
-    engine->event = index;
-    VS_TRY(engine->policy->allocate(engine->state, &request, &slot->placement));
-    slot->allocation = event->subject;
-    slot->state = VS_SLOT_LIVE;
-    return VS_OK;
-}
-
-/* Moves `*first` on, to `end` or to where the other side caught up. A side's events may lie far
- * apart, so they are fetched in batches. */
+/* Moves `*first` on, to `end` or to where the other side caught up. */
 static vs_status replay_side(const vs_skipper *skipper, vs_pool_side side, uint32_t *first,
                              uint32_t end, const bool *other_is_behind)
 {
-    vs_engine *engine = skipper->engine;
-    const vs_event *events = engine->pass->gpu->events.items;
     uint32_t batch[EVENTS_AT_A_TIME];
     while (*first < end && *other_is_behind) {
         uint32_t stop = (uint32_t)vs_min(*first + EVENTS_AT_A_TIME, end);
         size_t count = vs_list_side(skipper->stretches, side, *first, stop, batch);
-        for (size_t i = 0; i < count; i++) {
-            const vs_event *event = &events[batch[i]];
-            __builtin_prefetch(
-                &engine->allocations[event->kind == VS_EVENT_ALLOCATE ? event->subject : 0]);
-        }
-        size_t done = 0;
-        for (; done < count && *other_is_behind; done++)
-            VS_TRY(replay_unbooked(engine, batch[done]));
-        *first = *other_is_behind ? stop : batch[done - 1] + 1;
+        VS_TRY(vs_engine_replay_listed(skipper->engine, batch, count, other_is_behind));
+        *first = *other_is_behind ? stop : skipper->engine->event + 1;
     }
     return VS_OK;
 }
@@ -314,11 +284,7 @@ static vs_status replay_in_stretch(vs_skipper *skipper, uint32_t first, uint32_t
         return copies_placements(skipper) ? replay_by_copying(skipper, first, end) : VS_OK;
     VS_EACH_SIDE (side)
         VS_TRY(replay_side(skipper, side, &first, end, &sides[!side].is_behind));
-    if (copies_placements(skipper) || skipper->stretch->kind != VS_STRETCH_PLAIN)
-        return vs_engine_replay(skipper->engine, first, end);
-    for (; first < end; first++)
-        VS_TRY(replay_unbooked(skipper->engine, first));
-    return VS_OK;
+    return vs_engine_replay(skipper->engine, first, end);
 }
 
 /* Whether the stretch, as just replayed, shows how the side gets from one state to another. */
@@ -382,15 +348,12 @@ vs_status vs_skipper_replay(vs_skipper *skipper, uint32_t first, uint32_t end)
 
 /* Opening */
 
-/* Checks and real devices are there to see every request. A restore goes by earlier placements. */
+/* Checks and real devices are there to see every request. */
 static bool choose_shortcut(vs_skipper *skipper)
 {
     const vs_engine *engine = skipper->engine;
     const vs_pass *pass = engine->pass;
-    bool needs_placements = !pass->reserved_only || vs_pass_keeps_placements(pass) ||
-                            vs_gpu_has_mode(pass->gpu, VS_MODE_RESTORED) ||
-                            vs_gpu_has_mode(pass->gpu, VS_MODE_GAP);
-    skipper->shortcut = needs_placements ? VS_SHORTCUT_REPEATS : VS_SHORTCUT_KNOWN_STRETCHES;
+    skipper->shortcut = vs_pass_needs_placements(pass) ? VS_SHORTCUT_REPEATS : VS_SHORTCUT_KNOWN_STRETCHES;
     return engine->policy->allocate == vs_torch_policy.allocate && !engine->checked &&
            vs_pass_is_simulated(pass) && !memo_of(skipper)->is_off[skipper->shortcut] &&
            skipper->end > memo_of(skipper)->shortest_stretch &&

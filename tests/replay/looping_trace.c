@@ -6,7 +6,7 @@
 #include "support/tap.h"
 
 enum {
-    STEPS = 40,
+    STEPS = 60,
     ACTIONS_IN_STEP = 60
 };
 
@@ -17,7 +17,8 @@ typedef struct program {
     uint64_t seed; /* the same at the start of equal steps */
     uint16_t streams;
     bool frees_wait;
-    uint16_t pool;
+    bool scope_takes_requests; /* or else they are another thread's, and stay in the default pool */
+    bool in_scope;
     id_list live; /* the oldest first */
     id_list pending;
     vs_error error;
@@ -41,7 +42,7 @@ static uint32_t request(program *running, vs_event_kind kind)
                                      VS_MIB + 1, 3 * VS_MIB,   11 * VS_MIB};
     uint64_t unit = units[random_below(&running->seed, VS_COUNT_OF(units))];
     vs_allocation allocation = {unit * (1 + random_below(&running->seed, 4)),
-                                .pool = running->pool};
+                                .pool = running->in_scope && running->scope_takes_requests};
     allocation.stream = (uint16_t)random_below(&running->seed, running->streams);
     REQUIRE_OK(vs_gpu_add_request(running->gpu, kind, allocation, &running->error),
                &running->error);
@@ -90,6 +91,19 @@ static void run_step(program *running, uint64_t seed)
         complete_one(running);
 }
 
+/* Each side sees the same, whichever comes first. */
+static void request_pair(program *running, bool small_first)
+{
+    uint32_t first = (uint32_t)running->gpu->allocations.count;
+    for (int i = 0; i < 2; i++) {
+        vs_allocation allocation = {i == small_first ? 2 * VS_MIB : 1};
+        REQUIRE_OK(vs_gpu_add_request(running->gpu, VS_EVENT_ALLOCATE, allocation, &running->error),
+                   &running->error);
+    }
+    add(running, VS_EVENT_FREE, first, 0);
+    add(running, VS_EVENT_FREE, first + 1, 0);
+}
+
 static void interrupt(program *running, uint64_t *seed)
 {
     uint64_t what = random_below(seed, 6);
@@ -100,9 +114,9 @@ static void interrupt(program *running, uint64_t *seed)
         (void)request(running, VS_EVENT_FAILED);
     } else if (what == 2) {
         (void)request(running, VS_EVENT_ALLOCATE); /* it leaks */
-    } else if (what == 3 && running->gpu->pools.count > 1) {
-        add(running, running->pool ? VS_EVENT_POOL_LEAVE : VS_EVENT_POOL_ENTER, 1, 0);
-        running->pool = !running->pool;
+    } else if (what <= 4 && running->gpu->pools.count > 1) {
+        add(running, running->in_scope ? VS_EVENT_POOL_LEAVE : VS_EVENT_POOL_ENTER, 1, 0);
+        running->in_scope = !running->in_scope;
     } else {
         add(running, VS_EVENT_SYNCHRONIZE, 0, 0);
     }
@@ -110,7 +124,7 @@ static void interrupt(program *running, uint64_t *seed)
 
 vs_trace *looping_trace(uint64_t seed)
 {
-    program running = {.streams = 1 + seed % 2, .frees_wait = seed % 4 == 3};
+    program running = {.streams = 1 + seed % 2, .frees_wait = seed % 4 == 3, .scope_takes_requests = seed % 12 != 3};
     vs_trace *trace;
     vs_error *error = &running.error;
     uint16_t number;
@@ -124,6 +138,7 @@ vs_trace *looping_trace(uint64_t seed)
     uint64_t usual_step = 4 * seed;
     for (int step = 0; step < STEPS; step++) {
         run_step(&running, usual_step + (one_in(&seed, 10) ? random_below(&seed, 4) : 0));
+        request_pair(&running, one_in(&seed, 8));
         if (one_in(&seed, 8))
             interrupt(&running, &seed);
     }

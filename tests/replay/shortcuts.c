@@ -17,9 +17,9 @@ enum {
 /* Neighbours differ in little, so that a state could be taken for another's. */
 static const char *const POLICIES[] = {
     "torch@2.11",
+    "torch@2.11,max_split_size_mb:21,max_non_split_rounding_mb:64",
     "torch@2.11,max_split_size_mb:21",
     "torch@2.11,max_split_size_mb:32",
-    "torch@2.11,max_split_size_mb:21,max_non_split_rounding_mb:64",
     "torch@2.11,large_segment_size_mb:12",
     "torch@2.11,roundup_power2_divisions:2",
     "torch@2.11,roundup_power2_divisions:8",
