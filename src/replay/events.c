@@ -360,7 +360,8 @@ vs_status vs_engine_replay_listed(vs_engine *engine, const uint32_t *events, siz
     const vs_event *all = engine->pass->gpu->events.items;
     for (size_t i = 0; i < count; i++) {
         const vs_event *event = &all[events[i]];
-        __builtin_prefetch(&engine->allocations[event->kind == VS_EVENT_ALLOCATE ? event->subject : 0]);
+        __builtin_prefetch(
+            &engine->allocations[event->kind == VS_EVENT_ALLOCATE ? event->subject : 0]);
     }
     for (size_t i = 0; i < count && *goes_on; i++) {
         engine->event = events[i];

@@ -3,12 +3,14 @@
 #include "base/arith.h"
 #include "torch/sides.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression): two layers define it */
 _Static_assert(VS_LARGEST_SMALL_REQUEST == VS_TORCH_LARGEST_SMALL, "the sides must agree");
 
 enum {
     WORDS_FOR_SETTINGS = 32,
-    EVENTS_PER_WORD = 4,        /* of a description that may never be met again */
-    LEAST_EVENTS_PER_SLOT = 32, /* with fewer, a trace has too few stretches to repay finding them */
+    EVENTS_PER_WORD = 4, /* of a description that may never be met again */
+    LEAST_EVENTS_PER_SLOT =
+        32, /* with fewer, a trace has too few stretches to repay finding them */
     EVENTS_AT_A_TIME = 2048
 };
 
@@ -353,11 +355,12 @@ static bool choose_shortcut(vs_skipper *skipper)
 {
     const vs_engine *engine = skipper->engine;
     const vs_pass *pass = engine->pass;
-    skipper->shortcut = vs_pass_needs_placements(pass) ? VS_SHORTCUT_REPEATS : VS_SHORTCUT_KNOWN_STRETCHES;
+    skipper->shortcut =
+        vs_pass_needs_placements(pass) ? VS_SHORTCUT_REPEATS : VS_SHORTCUT_KNOWN_STRETCHES;
     return engine->policy->allocate == vs_torch_policy.allocate && !engine->checked &&
            vs_pass_is_simulated(pass) && !memo_of(skipper)->is_off[skipper->shortcut] &&
            skipper->end > memo_of(skipper)->shortest_stretch &&
- pass->gpu->events.count / LEAST_EVENTS_PER_SLOT >= pass->gpu->slot_count;
+           pass->gpu->events.count / LEAST_EVENTS_PER_SLOT >= pass->gpu->slot_count;
 }
 
 vs_status vs_skipper_open(vs_skipper *skipper, vs_engine *engine, uint32_t end)

@@ -4,6 +4,8 @@
 
 enum {
     EVENTS_PER_LIVE_BLOCK = 8, /* at the least, so that a look at each block at each cut is cheap */
+    MOST_LENGTH = 1 << 22,     /* that many live blocks can ask for */
+    MOST_LENGTHS = 8,          /* in a stretch */
 
     /* Contents are forgotten when they fill this much, and as much as this many of the newest. */
     REMEMBERED_BYTES = 1 << 20,
@@ -11,6 +13,11 @@ enum {
 };
 
 typedef VS_ARRAY(uint64_t) word_list;
+
+typedef struct waiting_frees {
+    size_t count;
+    size_t last_completed; /* the event after it; 0 if there was none */
+} waiting_frees;
 
 typedef struct side_reader {
     VS_ARRAY(vs_slotted_block) blocks; /* by age; one that is gone has no allocation */
@@ -24,6 +31,7 @@ typedef struct reader {
     word_list turns;  /* a bit for each request or free: its side */
     uint32_t *places; /* by slot: the block's index in its side's `blocks` */
     uint32_t next_allocation;
+    waiting_frees waiting;
     vs_interner contents;
     uint32_t forgotten_contents;
 } reader;
@@ -55,11 +63,6 @@ static inline uint64_t tagged(vs_event_kind kind, uint16_t stream, uint32_t subj
 
 /* Cutting */
 
-typedef struct waiting_frees {
-    size_t count;
-    size_t last_completed; /* the event after it; 0 if there was none */
-} waiting_frees;
-
 static inline void follow_waiting(waiting_frees *waiting, const vs_event *events, size_t index)
 {
     if (VS_UNLIKELY(events[index].kind == VS_EVENT_FREE_REQUESTED))
@@ -69,20 +72,20 @@ static inline void follow_waiting(waiting_frees *waiting, const vs_event *events
 }
 
 /* The first place, `length` or more events on, with no more blocks in use than any in the `length`
- * after it. Places where a free still waits, or has completed since the last request, are passed
- * over: an allocator has more to remember there. */
+ * after it. Places where a free still waits, or has completed since the last request, are taken
+ * only if no other is near: an allocator has more to remember there. */
 static uint32_t find_cut(const vs_gpu *gpu, size_t first, size_t length, waiting_frees waiting)
 {
     const vs_event *events = gpu->events.items;
-    size_t total = gpu->events.count;
+    size_t end = vs_min(gpu->events.count, first + MOST_LENGTHS * length);
     size_t i = first;
-    for (; i < total && i < first + length; i++)
+    for (; i < end && i < first + length; i++)
         follow_waiting(&waiting, events, i);
 
-    size_t best = total;
+    size_t best = end;
     size_t last_request = first;
     int64_t fewest = INT64_MAX;
-    for (int64_t in_use = 0; i < total && i < best + length; i++) {
+    for (int64_t in_use = 0; i < end && i < best + length; i++) {
         if (in_use < fewest && waiting.count == 0 && waiting.last_completed <= last_request) {
             best = i;
             fewest = in_use;
@@ -162,6 +165,7 @@ static void read_events(reader *reading, vs_stretch *stretch, uint32_t end)
         reading->next_allocation += vs_event_requests(&event);
         if (VS_UNLIKELY(event.kind > VS_EVENT_FREE || event.mode != VS_MODE_ORDINARY)) {
             stretch->kind = (vs_stretch_kind)vs_max(stretch->kind, kind_with(&event));
+            follow_waiting(&reading->waiting, events, i);
             if (event.kind > VS_EVENT_FREE_COMPLETED)
                 continue;
         }
@@ -232,20 +236,20 @@ static bool cut(reader *reading, uint32_t event)
 static bool read_trace(reader *reading, uint32_t shortest)
 {
     const vs_gpu *gpu = reading->gpu;
-    waiting_frees waiting = {0};
     VS_EACH (block, &gpu->initial_blocks) {
         uint32_t number = reading->next_allocation++;
         vs_pool_side side = side_of(&gpu->allocations.items[number]);
         if (!VS_RESERVE(&reading->sides[side].blocks, 1))
             return false;
         add_block(reading, side, (vs_slotted_block){number, number});
-        waiting.count += block->pending;
+        reading->waiting.count += block->pending;
     }
-    for (uint32_t first = 0; cut(reading, first); waiting.count = 0) {
+    for (uint32_t first = 0; cut(reading, first);) {
         if (first == gpu->events.count)
             return true;
         uint64_t live = reading->sides[0].blocks.count + reading->sides[1].blocks.count;
-        first = find_cut(gpu, first, vs_max(shortest, EVENTS_PER_LIVE_BLOCK * live), waiting);
+        size_t length = vs_max(shortest, vs_min(EVENTS_PER_LIVE_BLOCK * live, MOST_LENGTH));
+        first = find_cut(gpu, first, length, reading->waiting);
         if (!read_stretch(reading, &VS_LAST(&reading->stretches->list), first))
             break;
     }

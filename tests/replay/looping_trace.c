@@ -124,7 +124,9 @@ static void interrupt(program *running, uint64_t *seed)
 
 vs_trace *looping_trace(uint64_t seed)
 {
-    program running = {.streams = 1 + seed % 2, .frees_wait = seed % 4 == 3, .scope_takes_requests = seed % 12 != 3};
+    program running = {.streams = 1 + seed % 2,
+                       .frees_wait = seed % 4 == 3,
+                       .scope_takes_requests = seed % 12 != 3};
     vs_trace *trace;
     vs_error *error = &running.error;
     uint16_t number;

@@ -151,9 +151,9 @@ static cpu_set_t keep_to_one_core(void)
 }
 
 typedef struct ratios {
-    double plain;    /* with every request replayed */
-    double replay;   /* with skipping, over the passes of a run */
-    double search;   /* and over those of a search */
+    double plain;  /* with every request replayed */
+    double replay; /* with skipping, over the passes of a run */
+    double search; /* and over those of a search */
 } ratios;
 
 static void add_ratio_cells(const bench *setup, ratios found)

@@ -7,7 +7,8 @@
 #include "trace/memo.h"
 
 enum {
-    STEPS = 100
+    STEPS = 100,
+    EVENTS_FOR_ONE_ROUND = 1000000
 };
 
 void reset_memo(const vs_trace *trace, bool with_shortcuts)
@@ -37,7 +38,8 @@ static void search(const vs_plan *plan)
     uint64_t floor = vs_demand_floor(plan->pass.gpu).bytes;
     REQUIRE_OK(vs_search_open(&capacities, &plan->pass, floor, &error), &error);
     REQUIRE(capacities.finishes);
-    REQUIRE_OK(vs_search_continue(&capacities, VS_LOWEST_FIT, VS_BUDGET_LOWEST_FIT, &error), &error);
+    REQUIRE_OK(vs_search_continue(&capacities, VS_LOWEST_FIT, VS_BUDGET_LOWEST_FIT, &error),
+               &error);
     REQUIRE_OK(vs_find_safety(&capacities, VS_BUDGET_HIGHEST_FAILURE, 0, &safety, &error), &error);
     vs_search_close(&capacities);
 }
@@ -49,7 +51,8 @@ static double gain_in(void (*work)(const vs_plan *plan), const bench *setup, con
     vs_error error;
     samples seconds[2] = {0};
     REQUIRE_OK(vs_plan_open(trace, &(vs_replay_options){.policy = policy}, &plan, &error), &error);
-    for (unsigned turn = 0; turn < 2 * setup->rounds; turn++) {
+    unsigned rounds = plan.pass.gpu->events.count > EVENTS_FOR_ONE_ROUND ? 1 : setup->rounds;
+    for (unsigned turn = 0; turn < 2 * rounds; turn++) {
         reset_memo(trace, turn % 2);
         double start = now_seconds();
         work(&plan);
@@ -76,7 +79,8 @@ static vs_status add_step(vs_gpu *gpu, const vs_gpu *step, bool *is_live, vs_err
     VS_EACH (event, &step->events) {
         is_live[event->subject] = event->kind == VS_EVENT_ALLOCATE;
         VS_TRY(is_live[event->subject]
-                   ? vs_gpu_add_request(gpu, VS_EVENT_ALLOCATE, step->allocations.items[event->subject], error)
+                   ? vs_gpu_add_request(gpu, VS_EVENT_ALLOCATE,
+                                        step->allocations.items[event->subject], error)
                    : vs_gpu_add_event(gpu, VS_EVENT_FREE, first + event->subject, 0, error));
     }
     for (uint32_t i = 0; i < step->allocations.count; i++) {

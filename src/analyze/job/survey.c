@@ -65,6 +65,7 @@ static vs_status find_peak(const vs_trace *trace, const vs_replay_options *optio
     vs_plan plan;
     vs_pass_result result = {0};
     vs_status status = vs_plan_open(trace, options, &plan, error);
+    plan.pass.reserved_only = true;
     if (status == VS_OK && (status = vs_pass_run(&plan.pass, &result, error)) != VS_OK)
         vs_error_prefix(error, "policy '%s': ", vs_plan_name(&plan));
     rank->oom = result.oom || trace->gpus.items[options->gpu_index]->final_failure != VS_NONE;
