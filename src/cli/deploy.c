@@ -12,7 +12,7 @@ static vs_status prepare(vs_cli *cli, const char *policy)
     VS_TRY(vs_policy_for_deploy(policy, cli->plugin_path, &portable, &cli->error));
     VS_TRY(vs_export("VRAMSIM_DEPLOY_POLICY", portable, &cli->error));
     VS_TRY(vs_check_driver(false, &cli->error));
-    return vs_export_python_hook(&cli->error);
+    return vs_export_python_hook("VRAMSIM_RECORD_STACKS", &cli->error);
 }
 
 /* Each process that starts CUDA on the policy, or says why it cannot, adds to the file `mark`. */
@@ -39,9 +39,9 @@ static vs_status run(vs_cli *cli)
 {
     char *const *command = cli->operands.items + 1;
     command += *command && vs_equal(*command, "--");
-    if (!*command)
-        return vs_cli_usage(cli, "name a policy and then the command, as in `vramsim deploy paged "
-                                 "-- python train.py`");
+    if (!*command || **command == '-')
+        return vs_cli_usage(cli, "name a policy and then the command, with no flags between, as in "
+                                 "`vramsim deploy paged -- python train.py`");
     VS_TRY(prepare(cli, cli->operands.items[0]));
     char *mark = vs_format("%s/vramsim-deploy-XXXXXX", vs_temporary_folder());
     int ending = 0;

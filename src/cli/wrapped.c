@@ -23,8 +23,12 @@ vs_status vs_export(const char *name, char *value, vs_error *error)
     return exported ? VS_OK : vs_fail_no_memory(error);
 }
 
-vs_status vs_export_python_hook(vs_error *error)
+vs_status vs_export_python_hook(const char *rival, vs_error *error)
 {
+    if (getenv(rival))
+        return vs_fail(error, VS_BAD_INPUT,
+                       "record and deploy cannot go together, as a policy keeps no history; record "
+                       "under PyTorch's own allocator");
     char folder[VS_PATH_LENGTH];
     const char *rest = getenv("PYTHONPATH");
     rest = rest ? rest : "";

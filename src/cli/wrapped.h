@@ -8,8 +8,9 @@
 /* setenv that takes over `value`, which may be NULL after a failure. */
 vs_status vs_export(const char *name, char *value, vs_error *error);
 
-/* Has each Python process of the command run tools/record/python/sitecustomize.py first. */
-vs_status vs_export_python_hook(vs_error *error);
+/* Has each Python process of the command run tools/record/python/sitecustomize.py first. It is
+ * refused inside the other of the two commands, which sets the variable `rival`. */
+vs_status vs_export_python_hook(const char *rival, vs_error *error);
 
 /* An absolute path. */
 const char *vs_temporary_folder(void);

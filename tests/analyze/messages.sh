@@ -91,7 +91,7 @@ is "nor does PyTorch before 1.10" "$(conf "$old")" null
 is "1.10 to 2.0 cannot expand" "$(conf "File \"/a.py\", line 1, in f"$'\n'"$old If reserved memory is >>")" \
     max_split_size_mb:128
 is "what is on is not advised" "$(conf "$linux expandable_segments is enabled. If instead")" null
-deployed="The allocator is vramsim's policy paged, which ignores PYTORCH_CUDA_ALLOC_CONF."
+deployed="The allocator is vramsim's policy paged, which PyTorch's settings do not tune."
 is "nor is a setting under deploy" "$(conf "$linux $deployed")" null
 contains "which the text says" "$(screen "$linux $deployed")" "no setting applies"
 lacks "nor is one hinted at" "$(screen "$(error 2.00 0.50 37.00 2.00) $deployed")" "A setting"

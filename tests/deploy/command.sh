@@ -9,13 +9,17 @@ chmod -R u+w site
 mkdir temporary
 export PYTHONPATH=$PWD/site PYTHONDONTWRITEBYTECODE=1 VRAMSIM_CACHE=$PWD/cache TMPDIR=$PWD/temporary
 export LD_LIBRARY_PATH=$BUILD_DIR/tools/virtual-driver VRAMSIM_VIRTUAL_MEMORY=4GiB
-unset PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF
+unset RANK PYTORCH_CUDA_ALLOC_CONF PYTORCH_ALLOC_CONF
 for plugin in docs/examples/tlsf.c tests/policies/reusing_plugin.c; do
     # shellcheck disable=SC2086 # CC can be several words
     $CC -w -shared -fPIC -I"$SOURCE_DIR/src/include" "$SOURCE_DIR/$plugin" -o "$(basename $plugin .c).so"
 done
 
 exits "a command is needed" 2 "a policy and then the command" vramsim deploy paged --
+exits "it takes no flags" 2 "no flags between" vramsim deploy paged --limit 1GiB -- true
+exits "it does not go inside record" 2 "cannot go together" \
+    vramsim record -o run.pickle -- "$VRAMSIM" deploy paged -- true
+exits "or around it" 2 "cannot go together" vramsim deploy paged -- "$VRAMSIM" record -o run.pickle -- true
 exits "a wrong name gets a suggestion" 2 "paged" vramsim deploy pagd -- touch ran
 exits "so does a wrong option" 2 "region" vramsim deploy ./tlsf.so,regoin:1 -- touch ran
 for policy in offline recorded cuda-async torch,backend:cudaMallocAsync; do
@@ -74,6 +78,9 @@ exits "a launcher's import does not count as use" 3 "replaced PYTHONPATH" \
     vramsim deploy paged -- python3 -c 'import torch'
 is "under the model of its own allocator, 10 MiB are split off a segment of 20" \
     "$(run torch statistics)" "6/20/20 14 2 6/20/20 "
+is "settings that name a backend change nothing" \
+    "$(PYTORCH_CUDA_ALLOC_CONF=backend:native,max_split_size_mb:128 run paged statistics)" \
+    "6/16/16 10 2 6/6/6 "
 is "a plugin runs from any folder" "$(run ./tlsf.so,region:32MiB statistics)" \
     "6/32/32 26 2 6/32/32 "
 output=$(run paged full_card)

@@ -9,6 +9,8 @@
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/util/flat_hash_map.h>
 
+#include <cstdlib>
+#include <cstring>
 #include <deque>
 
 #include "install.h"
@@ -441,7 +443,7 @@ class Allocator final : public caching::CUDAAllocator
                          " is allocated by PyTorch, and ", format_size(reserved - allocated),
                          " is reserved by PyTorch but unallocated. The allocator is vramsim's "
                          "policy ",
-                         policy_name, ", which ignores PYTORCH_CUDA_ALLOC_CONF.");
+                         policy_name, ", which PyTorch's settings do not tune.");
     }
 
     const vs_loaded_policy *const policy;
@@ -460,6 +462,17 @@ void free_block(void *pointer)
     installed->raw_delete(pointer);
 }
 
+// PyTorch parses its settings at their first use, and then asserts that a backend named in them is
+// the allocator. Other settings stay unread, as the program may yet change them.
+void parse_settings_that_name_a_backend()
+{
+    for (const char *variable : {"PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF"}) {
+        const char *settings = std::getenv(variable);
+        if (settings && std::strstr(settings, "backend"))
+            (void)caching::CUDAAllocatorConfig::release_lock_on_cudamalloc();
+    }
+}
+
 } // namespace
 } // namespace vramsim
 
@@ -470,6 +483,7 @@ vs_status vs_deploy_replace(const vs_loaded_policy *policy, const char *name,
     if (installed || caching::get()->initialized())
         return vs_fail(error, VS_BAD_INPUT,
                        "PyTorch has started CUDA already, and then keeps its allocator");
+    parse_settings_that_name_a_backend();
     installed = new Allocator(policy, name);
     *summary = [](size_t gpu, vs_live_summary *read) { *read = installed->summary(gpu); };
     caching::allocator.store(installed);

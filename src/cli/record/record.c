@@ -43,7 +43,7 @@ static vs_status prepare_pytorch(vs_cli *cli)
         return vs_cli_usage(cli, "--max-entries must be above 0; leave it out to keep them all");
 
     vs_error *error = &cli->error;
-    VS_TRY(vs_export_python_hook(error));
+    VS_TRY(vs_export_python_hook("VRAMSIM_DEPLOY_POLICY", error));
     VS_TRY(vs_export("VRAMSIM_RECORD_STACKS", strdup(kinds[kind]), error));
     return vs_export("VRAMSIM_RECORD_MAX_ENTRIES", vs_format("%zu", (size_t)max_entries), error);
 }

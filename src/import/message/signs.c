@@ -24,7 +24,7 @@ static const vs_sign SIGNS[] = {
     {"NPU memory summary", VS_LOG_NPU},
     {"expandable segments is enabled If instead", .expands = true},
     {"expandable segments memory mapping failed", .expands = true},
-    {"which ignores PYTORCH CUDA ALLOC CONF", .is_deployed = true},
+    {"settings do not tune", .is_deployed = true},
     {"OutOfMemoryError Allocation on device",
      .hint = NO_FIGURES
      "it is from the cudaMallocAsync backend, whose text some releases cut off. Run again with "

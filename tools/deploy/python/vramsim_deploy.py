@@ -64,13 +64,14 @@ def say(message: str) -> None:
 def say_that_it_ran(torch: Any, process: int) -> None:
     if process != os.getpid() or not torch.cuda.is_initialized():
         return
+    rank = f", rank {os.environ['RANK']}" if "RANK" in os.environ else ""
     for gpu in range(torch.cuda.device_count()):
         summary = Summary()
         read_summary(gpu, summary)
         reserved, allocated, retries = summary
         if allocated:
             say(
-                f"{installed_policy} on GPU {gpu}: peak reserved {reserved / MIB:,.0f} MiB, "
+                f"{installed_policy} on GPU {gpu}{rank}: peak reserved {reserved / MIB:,.0f} MiB, "
                 f"peak allocated {allocated / MIB:,.0f} MiB, retries {retries:,}"
             )
 

@@ -40,7 +40,7 @@ def start_recorder(torch: ModuleType) -> None:
 def take_over(torch: ModuleType) -> None:
     if "VRAMSIM_DEPLOY_POLICY" in os.environ:
         load("vramsim_deploy", os.path.join(FOLDER, "../../deploy")).install_or_exit(torch)
-    if "VRAMSIM_RECORD_STEM" in os.environ:
+    if "VRAMSIM_RECORD_STACKS" in os.environ:
         start_recorder(torch)
 
 
