@@ -50,7 +50,11 @@ is "mid-run, plain segments get no percentage" "$(change $split "$late")" unknow
 contains "and the way to get one is named" "$(query '.runs[0].notes' replay "$late" -p $split)" \
     "Record from the start"
 contains "expandable segments do" "$(change $expandable "$late")" %
-is "a recording that is cut short shows no cure" "$(change $expandable "$capped")" unknown
+# A real run with this setting finished in the same limit.
+is "a recording that is cut short shows a cure if its steps show the rest" \
+    "$(change $expandable "$capped")" fits
+write_case 'fact capacity 120MiB; alloc a 100MiB; free a; alloc b 10MiB; fail 95MiB'
+is "and otherwise none" "$(change $expandable case.trace)" unknown
 
 write_case 'platform ascend; fact peak-reserved 20MiB; alloc a 20MiB'
 exits "an allocator with no model gets no prediction" 2 "It reserved 20 MiB at its peak" \
