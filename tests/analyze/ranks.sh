@@ -48,6 +48,22 @@ is "each policy has its own worst rank" \
     "$(query "$needs" fit two -p torch -p torch,expandable_segments:True | xargs)" "0 180 160"
 compares "tune promises no less than any rank needs" \
     "$(query '.candidates[0].min_capacity' tune two)" -ge $((150 * MIB))
+
+# Rank 0 again, which needs only 110 MiB if no large block is split. But then rank 1 takes a segment
+# of 12 MiB for each of its tensors, or 132 MiB. Expandable segments hold either in six pages.
+write clash/rank0.trace 'alloc a 100MiB; free a; alloc b 30MiB; alloc c 80MiB'
+write clash/rank1.trace 'alloc a 120MiB; free a; repeat 11; alloc _ 10752KiB; end'
+advised='.gpus[0].advice[0] | .conf, .after.min_capacity / 1048576'
+contains "one rank alone is advised not to split" \
+    "$(query "$advised" explain clash/rank0.trace --capacity 120MiB | xargs)" max_split_size_mb
+is "a job gets the setting that fits every rank" \
+    "$(query "$advised" explain clash --capacity 120MiB | xargs)" "expandable_segments:True 120"
+is "tune agrees, and gives the tensors of the fullest rank" \
+    "$(query '.candidates[0] | .conf, (.min_capacity, .floor) / 1048576' tune clash --capacity 120MiB | xargs)" \
+    "expandable_segments:True 120 120"
+is "no setting, what-if or allocator is advised where another rank's tensors do not fit" \
+    "$(query '.gpus[0] | [.advice, .paged]' explain clash --capacity 118MiB)" '[[],null]'
+
 cp -r two "it's \$two"
 contains "a path stays one word of the command" \
     "$(eval "$(vramsim explain "it's \$two" | tail -1)")" "GPU 0 has 180 MiB reserved"

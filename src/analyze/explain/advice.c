@@ -1,6 +1,7 @@
 /* The plan: the recommended setting, then what-ifs from the cheapest to the dearest, as far as they
  * help in a replay. Those that cost time or GPUs are tried only where no setting will do. */
 #include "analyze/explain/state.h"
+#include "analyze/recommend/peers.h"
 #include "base/text.h"
 #include "program/sites.h"
 #include "remedy/what_if.h"
@@ -158,6 +159,23 @@ static bool helps(const advisor *work, const vs_trial *changed)
            (saves_syncs && !vs_is_notably_less(before->peak_reserved, after->peak_reserved));
 }
 
+static vs_status try_helpful_on_peers(advisor *work, vs_error *error)
+{
+    const vs_recommender *recommender = &work->recommender;
+    VS_ARRAY(vs_proposal) proposals = {0};
+    bool ok = true;
+    VS_EACH (own, &work->changes) {
+        const vs_loaded_policy *policy =
+            own->set == VS_CURRENT ? NULL : recommender->space.sets.items[own->set].policy;
+        if (ok && helps(work, &own->trial))
+            ok = VS_PUSH(&proposals, (vs_proposal){policy, own->advice.edit, &own->trial});
+    }
+    vs_status status = ok ? vs_try_on_peers(recommender, proposals.items, proposals.count, error)
+                          : vs_fail_no_memory(error);
+    free(proposals.items);
+    return status;
+}
+
 /* Whether a part of the change, or the same on fewer GPUs, is advised already. */
 static bool is_overdone(const vs_explanation *explanation, const change *own)
 {
@@ -213,13 +231,14 @@ static vs_status advise(advisor *work, vs_error *error)
     vs_explain_state *state = work->state;
     const vs_recommender *recommender = &work->recommender;
     VS_TRY(vs_recommend(&work->recommender, state->trace, &state->forecast, state->replay, NULL,
-                        state->workers, error));
+                        state->peers, state->workers, error));
     if (recommender->trials.items[VS_CURRENT].claims.fails) {
         state->nothing_fits = !recommender->trials.items[recommender->shown[0]].gets_through;
         work->needs_remedy = state->nothing_fits && state->explanation->failure.needs;
         VS_TRY(list_changes(work, error));
     }
     VS_TRY(vs_for_each(state->workers, work->changes.count, try_change, work, error));
+    VS_TRY(try_helpful_on_peers(work, error));
     return publish(work) ? vs_consider_paged(state, recommender) : vs_fail_no_memory(error);
 }
 

@@ -79,14 +79,15 @@ static vs_status explain(vs_explain_state *state)
     return vs_find_best_case(state);
 }
 
-vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *options,
-                         vs_explanation **explanation, vs_error *error)
+static vs_status explain_gpu(const vs_batch_item *item, const vs_explain_options *options,
+                             const vs_peers *peers, vs_explanation **explanation, vs_error *error)
 {
     *explanation = calloc(1, sizeof **explanation);
     if (!*explanation)
         return vs_fail_no_memory(error);
     vs_explain_state state = {.options = options,
                               .replay = &item->options,
+                              .peers = peers,
                               .workers = &item->workers,
                               .trace = item->trace,
                               .gpu = item->trace->gpus.items[item->options.gpu_index],
@@ -104,6 +105,12 @@ vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *op
         *explanation = NULL;
     }
     return status;
+}
+
+vs_status vs_explain_gpu(const vs_batch_item *item, const vs_explain_options *options,
+                         vs_explanation **explanation, vs_error *error)
+{
+    return explain_gpu(item, options, NULL, explanation, error);
 }
 
 void vs_explanation_free(vs_explanation *explanation)
@@ -127,15 +134,16 @@ void vs_explanation_free(vs_explanation *explanation)
 
 typedef struct explain_task {
     const vs_explain_options *options;
+    const vs_peers *peers;
     vs_explanations *all;
     vs_error failure; /* the last, or the first that is no bad input */
 } explain_task;
 
 static vs_status run_item(void *context, const vs_batch_item *item, void **result, vs_error *error)
 {
+    const explain_task *task = context;
     vs_explanation *explanation;
-    vs_status status =
-        vs_explain_gpu(item, ((explain_task *)context)->options, &explanation, error);
+    vs_status status = explain_gpu(item, task->options, task->peers, &explanation, error);
     *result = explanation;
     return status;
 }
@@ -195,15 +203,22 @@ static vs_status explain_input(vs_batch batch, explain_task *task, vs_error *err
     return status;
 }
 
-vs_status vs_explain(const vs_batch *batch, const vs_explain_options *options,
-                     vs_explanations **explanations, vs_error *error)
+vs_status vs_explain_with_peers(const vs_batch *batch, const vs_explain_options *options,
+                                const vs_peers *peers, vs_explanations **explanations,
+                                vs_error *error)
 {
-    explain_task task = {options, calloc(1, sizeof(vs_explanations))};
+    explain_task task = {options, peers, calloc(1, sizeof(vs_explanations))};
     vs_status status = explain_input(*batch, &task, error);
     *explanations = status == VS_OK ? task.all : NULL;
     if (status != VS_OK)
         vs_explanations_free(task.all);
     return status;
+}
+
+vs_status vs_explain(const vs_batch *batch, const vs_explain_options *options,
+                     vs_explanations **explanations, vs_error *error)
+{
+    return vs_explain_with_peers(batch, options, NULL, explanations, error);
 }
 
 void vs_explanations_free(vs_explanations *explanations)

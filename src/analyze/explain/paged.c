@@ -1,6 +1,7 @@
 /* Whether to offer `paged`: where it fits and no setting does, or where it saves much more than any
  * setting and the plan would otherwise have the user change the program. */
 #include "analyze/explain/state.h"
+#include "analyze/recommend/peers.h"
 #include "base/text.h"
 #include "program/deployable.h"
 
@@ -27,16 +28,26 @@ static bool plan_changes_program(const vs_explanation *explanation)
     return explanation->advice_count && explanation->advice[explanation->advice_count - 1].edit;
 }
 
+/* The least that any setting needs, which is not always the one advised; 0 if unknown. */
+static uint64_t least_with_a_setting(const vs_recommender *recommender)
+{
+    uint64_t least = 0;
+    for (size_t i = 0; i < recommender->trials.count; i++) {
+        if (recommender->standings.items[i].need)
+            least = tighter(least, recommender->trials.items[i].min_capacity);
+    }
+    return least;
+}
+
 /* Whether an allocator that needs this much would be worth the offer. */
 static bool is_good_enough(const vs_explain_state *state, const vs_recommender *recommender,
                            uint64_t need)
 {
-    const vs_trial *best = &recommender->trials.items[recommender->shown[0]];
     uint64_t room = find_room(recommender);
     if (room && need > vs_less_percent(room, SPARE_PERCENT))
         return false;
     return state->nothing_fits || (plan_changes_program(state->explanation) &&
-                                   vs_is_notably_less(need, best->min_capacity));
+                                   vs_is_notably_less(need, least_with_a_setting(recommender)));
 }
 
 static vs_status try_paged(const vs_recommender *recommender, vs_capacity_search *search,
@@ -44,15 +55,19 @@ static vs_status try_paged(const vs_recommender *recommender, vs_capacity_search
 {
     if (!search->finishes)
         return VS_OK;
+    vs_trial trial = {.claims = vs_setup_claims(&recommender->setup, search->pass.policy)};
     vs_pass_result result;
     VS_TRY(vs_search_continue(search, VS_LOWEST_FIT, VS_BUDGET_QUICK, error));
-    outcome->min_capacity = vs_search_edge(search, VS_LOWEST_FIT);
-    VS_TRY(vs_search_replay(search, outcome->min_capacity, &result, error));
-    outcome->syncs_in_min_capacity = result.metrics.syncs;
+    trial.min_capacity = vs_search_edge(search, VS_LOWEST_FIT);
+    VS_TRY(vs_search_replay(search, trial.min_capacity, &result, error));
+    trial.syncs_in_min_capacity = result.metrics.syncs;
     VS_TRY(vs_search_replay(search, find_room(recommender), &result, error));
-    outcome->fits = result.oom ? VS_FITS_NO : VS_FITS_YES;
-    outcome->peak_reserved = result.metrics.peak_reserved;
-    outcome->syncs = result.metrics.syncs;
+    trial.gets_through = !result.oom;
+    trial.metrics = result.metrics;
+    if (trial.gets_through)
+        VS_TRY(
+            vs_try_on_peers(recommender, &(vs_proposal){search->pass.policy, 0, &trial}, 1, error));
+    *outcome = vs_outcome_of(&trial);
     return VS_OK;
 }
 
@@ -98,7 +113,7 @@ vs_status vs_consider_paged(vs_explain_state *state, const vs_recommender *recom
             .no_setting_fits = state->nothing_fits,
             .before = vs_outcome_of(&recommender->trials.items[VS_CURRENT]),
             .after = after,
-            .setting_needs = recommender->trials.items[recommender->shown[0]].min_capacity,
+            .setting_needs = least_with_a_setting(recommender),
             .oldest_release = VS_DEPLOY_OLDEST_RELEASE,
             .newest_release = VS_DEPLOY_NEWEST_RELEASE,
         };

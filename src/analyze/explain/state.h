@@ -13,6 +13,7 @@
 typedef struct vs_explain_state {
     const vs_explain_options *options;
     const vs_replay_options *replay;
+    const vs_peers *peers; /* or NULL */
     const vs_workers *workers;
     const vs_trace *trace;
     const vs_gpu *gpu;

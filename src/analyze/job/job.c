@@ -1,9 +1,14 @@
 /* One answer for the ranks of a job. */
+#include "analyze/explain/explain.h"
 #include "analyze/fit/setup.h"
 #include "analyze/job/survey.h"
 #include "analyze/recommend/recommend.h"
 #include "base/text.h"
 #include "batch/folders.h"
+
+enum {
+    FULLEST_RANKS = 8 /* judge advice where no rank is at risk, since each is read again for it */
+};
 
 bool vs_is_job(const vs_batch *batch)
 {
@@ -28,6 +33,40 @@ static vs_batch batch_of_worst(const vs_batch *batch, const vs_job *job, vs_inpu
     return one;
 }
 
+static int compare_fullest_first(const void *a, const void *b)
+{
+    const vs_rank *first = a;
+    const vs_rank *second = b;
+    int order = vs_compare(second->peak_reserved / 2 + second->floor / 2,
+                           first->peak_reserved / 2 + first->floor / 2);
+    return order ? order : strcmp(first->trace, second->trace);
+}
+
+/* The batch of the fullest ranks that make `job->judged_ranks` with the worst. The worst's own file
+ * is among them if it has other GPUs. Free its inputs; they are NULL if the host is out of memory.
+ */
+static vs_batch batch_of_peers(const vs_batch *batch, const vs_job *job)
+{
+    vs_batch peers = *batch;
+    vs_rank *order = vs_zeroed(job->rank_count, sizeof *order);
+    vs_input *inputs = order ? vs_zeroed(job->rank_count, sizeof *inputs) : NULL;
+    peers.inputs = inputs;
+    peers.input_count = 0;
+    peers.on_failure = NULL;
+    size_t count = 0;
+    for (size_t i = 0; inputs && i < job->rank_count; i++) {
+        if (&job->ranks[i] != job->worst)
+            order[count++] = job->ranks[i];
+    }
+    vs_sort(order, count, sizeof *order, compare_fullest_first);
+    for (size_t i = 0; i < count && i + 1 < job->judged_ranks; i++)
+        inputs[peers.input_count++] = input_of(&order[i]);
+    if (inputs && job->worst->gpu_count > 1 && !batch->has_gpu)
+        inputs[peers.input_count++] = input_of(job->worst);
+    free(order);
+    return peers;
+}
+
 static vs_status finish(vs_status status, vs_job **job)
 {
     if (status != VS_OK) {
@@ -43,15 +82,30 @@ static vs_status check_one_policy(const vs_batch *batch, const char *command, vs
                               command, 1, error);
 }
 
+static vs_status explain_job(const vs_batch *batch, const vs_explain_options *options, vs_job *job,
+                             vs_error *error)
+{
+    const vs_conditions *given = &batch->replay.conditions;
+    bool is_at_risk = job->worst->oom || given->capacity || given->limit || given->total_memory;
+    job->judged_ranks = is_at_risk ? job->rank_count : vs_min(job->rank_count, FULLEST_RANKS);
+    vs_peers peers = {batch_of_peers(batch, job), .only_for_a_change = true};
+    if (!peers.batch.inputs)
+        return vs_fail_no_memory(error);
+    vs_input input;
+    vs_batch one = batch_of_worst(batch, job, &input);
+    vs_status status = vs_explain_with_peers(&one, options, peers.batch.input_count ? &peers : NULL,
+                                             &job->explanations, error);
+    free((void *)peers.batch.inputs);
+    return status;
+}
+
 vs_status vs_explain_job(const vs_batch *batch, const vs_explain_options *options, vs_job **job,
                          vs_error *error)
 {
     *job = NULL;
     VS_TRY(check_one_policy(batch, "explain", error));
     VS_TRY(finish(vs_survey_job(batch, (vs_survey_options){0}, job, error), job));
-    vs_input input;
-    vs_batch one = batch_of_worst(batch, *job, &input);
-    return finish(vs_explain(&one, options, &(*job)->explanations, error), job);
+    return finish(explain_job(batch, options, *job, error), job);
 }
 
 /* fit */
@@ -71,95 +125,41 @@ vs_status vs_fit_job(const vs_batch *batch, const vs_fit_options *options, vs_jo
 
 /* tune */
 
-/* Gives a candidate the job's need, if some rank needs more under it than the one it was tried on.
- */
-static void take_job_need(vs_candidate *candidate, const vs_trial_terms *terms, vs_need *most)
+/* The search has settled every figure of the choice but what is safe for the peers. */
+static vs_status find_safe_for_peers(vs_batch peers, vs_need *need, vs_error *error)
 {
-    vs_need own = candidate->need;
-    candidate->need = *most;
-    *most = own;
-    if (candidate->need.min_capacity <= own.min_capacity)
-        return;
-    uint64_t need = candidate->need.min_capacity;
-    bool is_too_much =
-        (terms->capacity && need > terms->capacity) || (terms->limit && need > terms->limit);
-    candidate->gets_through &= !is_too_much;
-    candidate->fits = is_too_much ? VS_FITS_NO : candidate->fits;
-}
-
-/* The current settings stay last, unless they are the choice. */
-static void choose_again(vs_tuning *tuning, uint64_t capacity)
-{
-    vs_candidate *all = tuning->candidates;
-    size_t count = tuning->candidate_count;
-    if (count < 2)
-        return;
-    size_t current = all[0].is_current ? 0 : count - 1;
-    vs_standing standings[VS_MOST_SHOWN];
-    for (size_t place = 0; place < count; place++) {
-        const vs_candidate *candidate = &all[(current + place) % count];
-        unsigned options = 0;
-        for (const char *byte = candidate->need.policy; *byte; byte++)
-            options += *byte == ',';
-        standings[place] =
-            (vs_standing){candidate->gets_through, options, candidate->need.min_capacity,
-                          candidate->need.peak_reserved, candidate->effort};
-    }
-    size_t chosen = (current + vs_choose(standings, count, capacity)) % count;
-    vs_candidate choice = all[chosen];
-    all[chosen] = all[0];
-    all[0] = choice;
-    if (chosen != 0 && all[chosen].is_current) {
-        vs_candidate last = all[count - 1];
-        all[count - 1] = all[chosen];
-        all[chosen] = last;
-    }
-    tuning->terms.oldest_release = choice.oldest_release;
-}
-
-/* Where the recording leaves a need unknown, the other ranks cannot settle it either. */
-static bool can_search_on_all(const vs_tuning *tuning)
-{
-    for (size_t i = 0; i < tuning->candidate_count; i++) {
-        if (!tuning->candidates[i].need.min_capacity)
-            return false;
-    }
-    return tuning->candidate_count > 1;
-}
-
-/* A setting that suits one rank may cost another more than it saves. */
-static vs_status try_on_every_rank(const vs_batch *batch, vs_job *job, vs_error *error)
-{
-    vs_tuning *tuning = job->tunings->items[0];
-    if (!can_search_on_all(tuning))
+    if (!need->safe_capacity || peers.input_count == 0)
         return VS_OK;
-    vs_input *inputs = vs_zeroed(job->rank_count, sizeof *inputs);
-    if (!inputs)
-        return vs_fail_no_memory(error);
-    const char *policies[VS_MOST_SHOWN];
-    for (size_t i = 0; i < job->rank_count; i++)
-        inputs[i] = input_of(&job->ranks[i]);
-    for (size_t i = 0; i < tuning->candidate_count; i++)
-        policies[i] = tuning->candidates[i].need.policy;
-    vs_batch all = {inputs,
-                    job->rank_count,
-                    policies,
-                    tuning->candidate_count,
-                    batch->has_gpu,
-                    batch->gpu,
-                    .edits = batch->edits,
-                    .replay = batch->replay,
-                    .workers = batch->workers};
-    all.replay.conditions.limit = 0;
-    vs_job *tried;
+    peers.policies = &(const char *){need->policy};
+    peers.policy_count = 1;
+    peers.replay.conditions.limit = 0;
+    vs_job *others;
     vs_status status =
-        vs_survey_job(&all, (vs_survey_options){&(vs_fit_options){0}}, &tried, error);
-    for (size_t i = 0; status == VS_OK && i < tuning->candidate_count; i++)
-        take_job_need(&tuning->candidates[i], &tuning->terms, &tried->fits->items[i]->need);
+        vs_survey_job(&peers, (vs_survey_options){&(vs_fit_options){0}}, &others, error);
+    if (status == VS_OK) {
+        const vs_need *most = &others->fits->items[0]->need;
+        need->safe_capacity =
+            most->safe_capacity ? vs_max(need->safe_capacity, most->safe_capacity) : 0;
+        need->card = most->card ? vs_max(need->card, most->card) : 0;
+    }
+    vs_job_free(others);
+    return status;
+}
+
+static vs_status tune_worst(const vs_batch *batch, const vs_tune_options *options, vs_job *job,
+                            vs_error *error)
+{
+    job->judged_ranks = job->rank_count;
+    vs_peers peers = {batch_of_peers(batch, job)};
+    if (!peers.batch.inputs)
+        return vs_fail_no_memory(error);
+    vs_input input;
+    vs_batch one = batch_of_worst(batch, job, &input);
+    vs_status status = vs_tune_with_peers(&one, options, peers.batch.input_count ? &peers : NULL,
+                                          &job->tunings, error);
     if (status == VS_OK)
-        choose_again(tuning, batch->replay.conditions.capacity);
-    vs_job_free(tried);
-    free(inputs);
+        status = find_safe_for_peers(peers.batch, &job->tunings->items[0]->candidates->need, error);
+    free((void *)peers.batch.inputs);
     return status;
 }
 
@@ -170,12 +170,14 @@ static vs_status tune_job(const vs_batch *batch, const vs_tune_options *options,
     current.policies = batch->policy_count ? batch->policies : &(const char *){VS_RECORDED};
     current.policy_count = 1;
     VS_TRY(vs_survey_job(&current, (vs_survey_options){&(vs_fit_options){0}}, job, error));
+    VS_TRY(tune_worst(batch, options, *job, error));
+    vs_tuning *tuning = (*job)->tunings->items[0];
+    const vs_fit *now = (*job)->fits->items[0];
+    tuning->floor = now->floor;
+    tuning->terms.doubt = tuning->terms.doubt ? tuning->terms.doubt : now->doubt;
     vs_fits_free((*job)->fits);
     (*job)->fits = NULL;
-    vs_input input;
-    vs_batch one = batch_of_worst(batch, *job, &input);
-    VS_TRY(vs_tune(&one, options, &(*job)->tunings, error));
-    return try_on_every_rank(batch, *job, error);
+    return VS_OK;
 }
 
 vs_status vs_tune_job(const vs_batch *batch, const vs_tune_options *options, vs_job **job,

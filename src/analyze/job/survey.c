@@ -81,6 +81,7 @@ static bool name_rank(const survey *surveying, const vs_batch_item *item, vs_ran
     rank->trace = strdup(item->name);
     rank->given = surveying->batch->inputs[item->input].trace;
     rank->gpu = item->trace->gpus.items[item->options.gpu_index]->number;
+    rank->gpu_count = item->gpu_count;
     return rank->trace != NULL;
 }
 

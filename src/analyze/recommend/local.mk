@@ -1,4 +1,6 @@
 libinternal_la_SOURCES += \
+	src/analyze/recommend/peers.c \
+	src/analyze/recommend/peers.h \
 	src/analyze/recommend/ranking.c \
 	src/analyze/recommend/ranking.h \
 	src/analyze/recommend/recommend.c \

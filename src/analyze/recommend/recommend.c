@@ -3,6 +3,7 @@
  * then gets a quick search for its own, and only as a finalist gets the full one. */
 #include "analyze/recommend/recommend.h"
 
+#include "analyze/recommend/peers.h"
 #include "base/arith.h"
 #include "base/text.h"
 #include "program/demand.h"
@@ -57,6 +58,7 @@ static vs_status start_trial(const vs_recommender *recommender, vs_pass pass, bo
         VS_TRY(vs_search_replay(&bare, recommender->terms.capacity, &result, error));
     trial->gets_through = !result.oom;
     trial->metrics = result.metrics;
+    trial->unlimited_peak = trial->search.unlimited.peak_reserved;
     trial->effort = vs_effort_of(&result);
     return VS_OK;
 }
@@ -97,6 +99,35 @@ vs_status vs_try_edited(const vs_recommender *recommender, size_t index, const v
     return status;
 }
 
+static vs_status search_above(const vs_recommender *recommender, uint64_t enough, vs_trial *trial,
+                              vs_error *error)
+{
+    vs_pass_result result;
+    VS_TRY(vs_search_replay(&trial->search, enough, &result, error));
+    if (result.oom)
+        return search_capacity(recommender, trial, VS_BUDGET_LOWEST_FIT, error);
+    trial->min_capacity = enough;
+    if (!has_terms(recommender) || !trial->gets_through)
+        trial->effort = vs_effort_of(&result);
+    return VS_OK;
+}
+
+vs_status vs_try_as_peer(const vs_recommender *recommender, const vs_loaded_policy *policy,
+                         const vs_trace *edited, uint64_t enough, vs_trial *trial, vs_error *error)
+{
+    vs_pass pass = pass_for(recommender, policy ? policy : recommender->setup.pass.policy);
+    if (edited) {
+        pass.trace = edited;
+        pass.gpu = edited->gpus.items[recommender->setup.gpu_index];
+    }
+    vs_status status =
+        start_trial(recommender, pass, !policy && recommender->keeps_cache, trial, error);
+    if (status == VS_OK && enough)
+        status = search_above(recommender, enough, trial, error);
+    vs_search_close(&trial->search);
+    return status;
+}
+
 /* Fitting is not monotonic, so a failure earns a try a little lower, and one much lower. */
 static vs_status qualify(const trial_round *round, const vs_pass *pass, unsigned options,
                          bool *qualifies, vs_error *error)
@@ -124,8 +155,7 @@ static vs_standing standing_of(const vs_recommender *recommender, size_t index)
 {
     const vs_trial *trial = &recommender->trials.items[index];
     const vs_setting_set *set = &recommender->space.sets.items[index];
-    uint64_t peak = recommender->keeps_cache ? trial->metrics.peak_reserved
-                                             : trial->search.unlimited.peak_reserved;
+    uint64_t peak = recommender->keeps_cache ? trial->metrics.peak_reserved : trial->unlimited_peak;
     uint64_t need = recommender->keeps_cache ? peak : trial->min_capacity;
     return (vs_standing){trial->gets_through, vs_space_complexity(&recommender->space, set),
                          vs_space_allows(&recommender->space, set) ? need : 0, peak, trial->effort};
@@ -138,6 +168,8 @@ static vs_status measure(void *context, size_t place, vs_error *error)
     size_t index = round->indexes ? round->indexes[place] : round->first + place;
     vs_trial *trial = &recommender->trials.items[index];
     if (!round->indexes) {
+        if (trial->search.pass.policy)
+            return VS_OK;
         const vs_setting_set *set = &recommender->space.sets.items[index];
         vs_pass pass = pass_for(recommender, index ? set->policy : recommender->setup.pass.policy);
         bool qualifies;
@@ -277,9 +309,76 @@ static vs_status hold_finals(vs_recommender *recommender, vs_error *error)
         }
         VS_TRY(run_round(&(trial_round){recommender, .indexes = finalists}, count, error));
     }
-    for (size_t i = 0; i < recommender->trials.count; i++)
-        recommender->standings.items[i].need *= recommender->trials.items[i].is_finalist;
+    return VS_OK;
+}
+
+/* Chooses among the trials that were seen through. */
+static void close_finals(vs_recommender *recommender)
+{
+    bool is_for_job = recommender->trials.items[VS_CURRENT].is_for_job;
+    for (size_t i = 0; i < recommender->trials.count; i++) {
+        const vs_trial *trial = &recommender->trials.items[i];
+        recommender->standings.items[i].need *= is_for_job ? trial->is_for_job : trial->is_finalist;
+    }
     choose_shown(recommender);
+}
+
+/* The other ranks */
+
+/* Takes the trials shown, and the usual ones, to the peers; each only once. */
+static vs_status judge_for_job(vs_recommender *recommender, vs_error *error)
+{
+    size_t indexes[USUAL_SETS + VS_MOST_SHOWN];
+    vs_proposal proposals[VS_COUNT_OF(indexes)];
+    size_t count = 0;
+    for (size_t i = 0; i < USUAL_SETS + recommender->shown_count; i++) {
+        size_t index = i < USUAL_SETS ? i : recommender->shown[i - USUAL_SETS];
+        if (index >= recommender->trials.count)
+            continue;
+        vs_trial *trial = &recommender->trials.items[index];
+        if (trial->is_for_job || !trial->search.pass.policy)
+            continue;
+        trial->is_for_job = true;
+        proposals[count] =
+            (vs_proposal){index == VS_CURRENT ? NULL : trial->search.pass.policy, 0, trial};
+        indexes[count++] = index;
+    }
+    VS_TRY(run_round(&(trial_round){recommender, .indexes = indexes}, count, error));
+    VS_TRY(vs_try_on_peers(recommender, proposals, count, error));
+    for (size_t i = 0; i < count; i++)
+        recommender->standings.items[indexes[i]] = standing_of(recommender, indexes[i]);
+    return VS_OK;
+}
+
+/* Sets that could not rival the leader on this rank may rival the best that is known for the job.
+ */
+static vs_status reopen_search(vs_recommender *recommender, vs_error *error)
+{
+    trial_round round = {recommender};
+    for (size_t i = 0; i < recommender->trials.count; i++) {
+        const vs_standing *own = &recommender->standings.items[i];
+        if (recommender->trials.items[i].is_for_job && vs_ranks_before(own, &round.leader))
+            round.leader = *own;
+    }
+    return run_round(&round, recommender->trials.count, error);
+}
+
+/* Another rank can only make a set worse, so the search ends once the choice has been on all. */
+static vs_status hold_job_finals(vs_recommender *recommender, vs_error *error)
+{
+    choose_shown(recommender);
+    if (recommender->peers->only_for_a_change && recommender->shown[0] == VS_CURRENT)
+        return VS_OK;
+    for (int final = 0; final < MOST_FINALS; final++) {
+        const vs_standing *choice = &recommender->standings.items[recommender->shown[0]];
+        vs_standing before = *choice;
+        VS_TRY(judge_for_job(recommender, error));
+        if (vs_ranks_before(&before, choice))
+            VS_TRY(reopen_search(recommender, error));
+        choose_shown(recommender);
+        if (recommender->trials.items[recommender->shown[0]].is_for_job)
+            break;
+    }
     return VS_OK;
 }
 
@@ -325,14 +424,25 @@ static void settle_terms(vs_recommender *recommender)
                                vs_setup_keeps_cache(setup, setup->capacity, setup->limit);
 }
 
-vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
-                       const vs_forecast *forecast, const vs_replay_options *options,
-                       const char *without, const vs_workers *workers, vs_error *error)
+vs_status vs_recommender_open(vs_recommender *recommender, const vs_trace *trace,
+                              const vs_forecast *forecast, const vs_replay_options *options,
+                              vs_error *error)
 {
-    *recommender = (vs_recommender){.workers = workers};
-    vs_search_space *space = &recommender->space;
+    *recommender = (vs_recommender){0};
     VS_TRY(vs_setup_open(&recommender->setup, trace, forecast, options, error));
     settle_terms(recommender);
+    return VS_OK;
+}
+
+vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
+                       const vs_forecast *forecast, const vs_replay_options *options,
+                       const char *without, const vs_peers *peers, const vs_workers *workers,
+                       vs_error *error)
+{
+    VS_TRY(vs_recommender_open(recommender, trace, forecast, options, error));
+    recommender->peers = peers;
+    recommender->workers = workers;
+    vs_search_space *space = &recommender->space;
     VS_TRY(vs_space_open(space, &recommender->setup.pass, &recommender->terms, without, error));
     VS_TRY(try_sets(recommender, vs_min(space->sets.count, USUAL_SETS), error));
     VS_TRY(try_sets(recommender, space->sets.count, error));
@@ -345,6 +455,9 @@ vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
         VS_TRY(vary_the_best(recommender, error));
     }
     VS_TRY(hold_finals(recommender, error));
+    if (peers)
+        VS_TRY(hold_job_finals(recommender, error));
+    close_finals(recommender);
     size_t chosen = recommender->shown[0];
     const vs_loaded_policy *policy = recommender->trials.items[chosen].search.pass.policy;
     recommender->terms.doubt = vs_setup_doubt(&recommender->setup, policy);

@@ -5,6 +5,7 @@
 
 typedef struct tune_task {
     const vs_tune_options *options;
+    const vs_peers *peers;
     vs_tunings *tunings;
 } tune_task;
 
@@ -25,6 +26,10 @@ static vs_status describe(const vs_recommender *recommender, size_t index, vs_ca
     };
     vs_effort unused;
     VS_TRY(vs_describe_need(&recommender->setup, &trial->search, &candidate->need, &unused, error));
+    if (trial->is_for_job && candidate->need.min_capacity) {
+        candidate->need.min_capacity = trial->min_capacity;
+        candidate->need.peak_reserved = trial->unlimited_peak;
+    }
     if (candidate->is_current && recommender->keeps_cache)
         candidate->need.peak_reserved = trial->metrics.peak_reserved;
     return candidate->conf
@@ -79,7 +84,7 @@ static vs_status run_item(void *context, const vs_batch_item *item, void **resul
     const tune_task *task = context;
     vs_recommender recommender;
     vs_status status = vs_recommend(&recommender, item->trace, NULL, &item->options,
-                                    task->options->without, &item->workers, error);
+                                    task->options->without, task->peers, &item->workers, error);
     if (status == VS_OK) {
         *result = calloc(1, sizeof(vs_tuning));
         status = *result ? publish(&recommender, *result, error) : vs_fail_no_memory(error);
@@ -98,12 +103,12 @@ static vs_status collect(void *context, const vs_batch_item *item, void *result,
     return vs_fail_no_memory(error);
 }
 
-vs_status vs_tune(const vs_batch *batch, const vs_tune_options *options, vs_tunings **tunings,
-                  vs_error *error)
+vs_status vs_tune_with_peers(const vs_batch *batch, const vs_tune_options *options,
+                             const vs_peers *peers, vs_tunings **tunings, vs_error *error)
 {
     *tunings = NULL;
     VS_TRY(vs_check_one_input(batch, "tune", 1, error));
-    tune_task task = {options, calloc(1, sizeof(vs_tunings))};
+    tune_task task = {options, peers, calloc(1, sizeof(vs_tunings))};
     vs_status status =
         task.tunings && vs_replace_text(&task.tunings->trace, vs_input_name(batch->inputs))
             ? vs_batch_run(batch, &(vs_batch_task){run_item, collect, free_tuning, &task}, error)
@@ -113,6 +118,12 @@ vs_status vs_tune(const vs_batch *batch, const vs_tune_options *options, vs_tuni
     else
         vs_tunings_free(task.tunings);
     return status;
+}
+
+vs_status vs_tune(const vs_batch *batch, const vs_tune_options *options, vs_tunings **tunings,
+                  vs_error *error)
+{
+    return vs_tune_with_peers(batch, options, NULL, tunings, error);
 }
 
 void vs_tunings_free(vs_tunings *tunings)

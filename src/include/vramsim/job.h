@@ -21,6 +21,7 @@ typedef struct vs_rank {
     uint64_t requests;
     bool leaks;             /* on any of its GPUs */
     bool has_too_few_steps; /* on any of them, to show a leak */
+    size_t gpu_count;       /* of its trace */
 } vs_rank;
 
 typedef struct vs_rank_tally {
@@ -44,7 +45,11 @@ typedef struct vs_job {
     /* One of these is set. */
     vs_explanations *explanations; /* of the worst rank */
     vs_fits *fits;                 /* for each policy, of the rank that needs the most under it */
-    vs_tunings *tunings; /* the worst rank's candidates, each with the most that any rank needs */
+    vs_tunings *tunings;           /* each candidate with the most that any rank needs */
+
+    /* The ranks that advice and candidates were replayed on. That is all, except for the advice
+     * to a large job with no failure and no given capacity or limit: then the fullest. */
+    size_t judged_ranks;
 } vs_job;
 
 /* Whether every rank was read. */

@@ -150,6 +150,24 @@ static void say_summary(vs_document *document, const vs_job *job)
         say_difference(document, job->worst, job->median);
 }
 
+static void say_judges(vs_document *document, const vs_job *job)
+{
+    bool has_advice = false;
+    VS_EACH (explanation, job->explanations)
+        has_advice |= (*explanation)->advice_count || (*explanation)->paged.is_made;
+    if (!has_advice || job->rank_count == 1)
+        return;
+    if (job->judged_ranks == job->rank_count)
+        vs_say(document, VS_PART_BULLET, "The advice has the worst figures of any %srank.",
+               vs_job_is_whole(job) ? "" : "readable ");
+    else
+        vs_say(document, VS_PART_BULLET,
+               "The advice has the worst figures of the %s fullest ranks; --capacity, or `vramsim "
+               "tune`, "
+               "tries all.",
+               VS_COUNT(job->judged_ranks));
+}
+
 /* A document that opens with the summary; NULL if the host is out of memory. */
 static vs_document *start_document(const vs_job *job)
 {
@@ -179,12 +197,14 @@ static vs_document *start_document(const vs_job *job)
 vs_status vs_job_document(const vs_job *job, size_t top, vs_document **document, vs_error *error)
 {
     vs_document *made = start_document(job);
-    if (made && job->explanations)
+    if (made && job->explanations) {
         vs_view_explanations(made, job->explanations, top);
-    else if (made && job->fits)
+        say_judges(made, job);
+    } else if (made && job->fits) {
         vs_view_fits(made, job->fits);
-    else if (made)
+    } else if (made) {
         vs_view_tunings(made, job->tunings);
+    }
     return vs_document_finish(made, document, error);
 }
 
@@ -238,6 +258,7 @@ vs_status vs_brief_job_document(const vs_job *job, const char *const *arguments,
         return vs_document_finish(made, document, error);
     VS_EACH (explanation, job->explanations)
         view_briefly(made, *explanation);
+    say_judges(made, job);
     if (job->worst->given)
         return vs_document_finish(made, document, error);
     vs_say(made, VS_PART_TEXT, "For rank %d in full:", job->worst->rank);
