@@ -9,6 +9,11 @@ enum {
 
 #define LONGEST_CHAIN 12
 
+/* In a small treap, a new node that is not deep stays a leaf, whatever its priority: most nodes
+ * are soon removed again. */
+#define MOST_LOOSE 256
+#define DEEPEST_LOOSE 8
+
 static uint64_t priority(const vs_node *node)
 {
     return vs_mix(0, (uintptr_t)node) * UINT64_C(0x9e3779b97f4a7c15);
@@ -47,13 +52,16 @@ static void insert_in_treap(vs_tree *tree, vs_node *node)
 {
     vs_node *parent = NULL;
     vs_node **link = &tree->root;
-    while (*link) {
+    unsigned depth = 0;
+    for (; *link; depth++) {
         parent = *link;
         link = &parent->child[side_for(node, parent)];
     }
     node->child[LEFT] = node->child[RIGHT] = NULL;
     node->parent = parent;
     *link = node;
+    if (tree->others < MOST_LOOSE && depth <= DEEPEST_LOOSE)
+        return;
 
     uint64_t own = priority(node);
     while (node->parent && priority(node->parent) < own)
