@@ -7,4 +7,6 @@ libinternal_la_SOURCES += \
 	src/analyze/recommend/recommend.h \
 	src/analyze/recommend/search_space.c \
 	src/analyze/recommend/search_space.h \
+	src/analyze/recommend/trial.c \
+	src/analyze/recommend/trial.h \
 	src/analyze/recommend/tune.c

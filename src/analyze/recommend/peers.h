@@ -2,7 +2,7 @@
 #ifndef VS_ANALYZE_RECOMMEND_PEERS_H
 #define VS_ANALYZE_RECOMMEND_PEERS_H
 
-#include "analyze/recommend/recommend.h"
+#include "analyze/recommend/trial.h"
 
 /* A change, with its trial on the recommender's own rank. */
 typedef struct vs_proposal {

@@ -2,48 +2,7 @@
 #ifndef VS_ANALYZE_RECOMMEND_RECOMMEND_H
 #define VS_ANALYZE_RECOMMEND_RECOMMEND_H
 
-#include <vramsim/tune.h>
-
-#include "analyze/fit/setup.h"
-#include "analyze/recommend/ranking.h"
-#include "analyze/recommend/search_space.h"
-
-#define VS_CURRENT 0 /* the trial of the current settings */
-#define VS_MOST_SHOWN 5
-
-/* The other ranks of a job, on which a change must do well too. */
-typedef struct vs_peers {
-    vs_batch batch;
-    bool only_for_a_change; /* no settings are tried on them if the current ones are the choice */
-} vs_peers;
-
-/* The replays of one change. */
-typedef struct vs_trial {
-    vs_capacity_search search; /* with the limit lifted, unless garbage collection needs it */
-    vs_claims claims;
-    bool gets_through; /* under the terms, */
-    vs_metrics metrics;
-    uint64_t unlimited_peak; /* reserved */
-    uint64_t min_capacity;   /* 0 if it never finishes, or the recording cannot tell */
-    uint64_t syncs_in_min_capacity;
-    vs_effort effort; /* as in vs_candidate */
-    bool is_finalist; /* searched as far as vs_find_fits would */
-    bool is_for_job;  /* its figures are the worst of all ranks; not those of its search */
-} vs_trial;
-
-typedef struct vs_recommender {
-    vs_setup setup;
-    vs_trial_terms terms;
-    bool keeps_cache; /* the current settings start with that of a mid-run recording */
-    vs_search_space space;
-    VS_ARRAY(vs_trial) trials;       /* by set */
-    VS_ARRAY(vs_standing) standings; /* likewise */
-    size_t shown[VS_MOST_SHOWN];     /* in the order of vs_tuning.candidates */
-    size_t shown_count;
-    const vs_peers *peers; /* or NULL */
-    const vs_workers *workers;
-    size_t tasks_done;
-} vs_recommender;
+#include "analyze/recommend/trial.h"
 
 /* Searches the settings of one GPU; of a policy other than `torch`, only the current ones.
  * `without` is as in vs_tune_options, `forecast` as for vs_setup_open, and `peers` may be NULL.
@@ -53,24 +12,9 @@ vs_status vs_recommend(vs_recommender *recommender, const vs_trace *trace,
                        const char *without, const vs_peers *peers, const vs_workers *workers,
                        vs_error *error);
 
-/* Only the setup and the terms. Close it likewise. */
-vs_status vs_recommender_open(vs_recommender *recommender, const vs_trace *trace,
-                              const vs_forecast *forecast, const vs_replay_options *options,
-                              vs_error *error);
-void vs_recommender_close(vs_recommender *recommender);
-
 /* Sets `*oldest` as in vs_candidate, for set `index`. */
 vs_status vs_find_oldest_release(const vs_recommender *recommender, size_t index,
                                  const char **oldest, vs_error *error);
-
-/* Fills in a zeroed trial of set `index` on an edit of the setup's trace. */
-vs_status vs_try_edited(const vs_recommender *recommender, size_t index, const vs_trace *edited,
-                        vs_trial *trial, vs_error *error);
-
-/* Fills in a zeroed trial of `policy`, or of the current one, on `edited` or the setup's trace. Its
- * smallest capacity is searched only if it fails in `enough`, and not at all if that is 0. */
-vs_status vs_try_as_peer(const vs_recommender *recommender, const vs_loaded_policy *policy,
-                         const vs_trace *edited, uint64_t enough, vs_trial *trial, vs_error *error);
 
 /* tune.c: vs_tune for one rank of a job. */
 vs_status vs_tune_with_peers(const vs_batch *batch, const vs_tune_options *options,
