@@ -38,6 +38,14 @@ contains "the page plots each score" "$(vramsim leaderboard suite --format html)
 exits "nothing to rank by" 2 "whole run" vramsim leaderboard suite/crash.trace
 exits "nothing to rank" 2 "name them with -p" vramsim leaderboard suite --only
 
+# Any policy takes at least a page for 64 bytes, and paged exactly 100 MiB for as much.
+mkdir mixed
+echo 'alloc a 64' >mixed/tiny.trace
+echo 'alloc a 100MiB' >mixed/large.trace
+is "a tiny recording does not swamp the mean" "$(vramsim leaderboard mixed --only -p paged --format json |
+    jq -c '[.policies[0].mean_card == 1, .left_out_traces]')" '[true,["mixed/tiny.trace"]]'
+contains "what is left out is named" "$(vramsim leaderboard suite)" "finished: suite/crash.trace."
+
 # gate RULE BASE NEW
 gate() {
     vramsim compare suite/odd.trace --no-db --fail-on "$1" --base "$2" --new "$3"

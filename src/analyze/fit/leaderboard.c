@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "base/text.h"
 #include "batch/folders.h"
+#include "model/notes.h"
 #include "replay/plan.h"
 
 /* With a release, so that every trace meets the same allocator, and one that has both settings. */
@@ -13,7 +14,9 @@ static const char *const RIVALS[] = {"torch@2.11", "torch@2.11,expandable_segmen
 typedef struct ranking {
     VS_ARRAY(const char *) policies;
     VS_ARRAY(vs_scored_trace) traces;
+    char **left_out_names;
     size_t left_out;
+    size_t tiny;
 } ranking;
 
 typedef struct outcome {
@@ -68,7 +71,9 @@ static vs_status collect(void *context, const vs_batch_item *item, void *result,
     ranking *board = context;
     outcome found = *(outcome *)result;
     free(result);
-    board->left_out += found.is_left_out && item->policy == 0;
+    if (found.is_left_out && item->policy == 0 &&
+        !vs_notes_append(&board->left_out_names, &board->left_out, strdup(item->name)))
+        return vs_fail_no_memory(error);
     if (found.is_left_out)
         return VS_OK;
     if (item->policy == 0) {
@@ -101,6 +106,27 @@ static vs_status score_all(ranking *board, const vs_batch *batch, vs_error *erro
         return vs_fail(error, VS_BAD_INPUT,
                        "no recording shows a whole run that finished, so none can rank policies");
     return status;
+}
+
+/* False if the host is out of memory. */
+static bool leave_out_tiny(ranking *board)
+{
+    bool has_larger = false;
+    VS_EACH (trace, &board->traces)
+        has_larger |= trace->scores->floor >= VS_TINY_FLOOR;
+    bool ok = true;
+    size_t kept = 0;
+    VS_EACH (trace, &board->traces) {
+        if (!has_larger || trace->scores->floor >= VS_TINY_FLOOR) {
+            board->traces.items[kept++] = *trace;
+            continue;
+        }
+        ok &= vs_notes_append(&board->left_out_names, &board->left_out, trace->name);
+        free(trace->scores);
+        board->tiny++;
+    }
+    board->traces.count = kept;
+    return ok;
 }
 
 /* Standings */
@@ -173,7 +199,13 @@ vs_status vs_find_leaderboard(const vs_batch *batch, const vs_leaderboard_option
     vs_status status = list_policies(&scored, batch, options->only_named)
                            ? score_all(&scored, batch, error)
                            : vs_fail_no_memory(error);
-    *made = (vs_leaderboard){.traces = scored.traces.items, scored.traces.count, scored.left_out};
+    if (status == VS_OK && !leave_out_tiny(&scored))
+        status = vs_fail_no_memory(error);
+    *made = (vs_leaderboard){.traces = scored.traces.items,
+                             scored.traces.count,
+                             scored.left_out,
+                             scored.left_out_names,
+                             scored.tiny};
     if (status == VS_OK && !rank(made, &scored))
         status = vs_fail_no_memory(error);
     free((void *)scored.policies.items);
@@ -194,6 +226,7 @@ void vs_leaderboard_free(vs_leaderboard *leaderboard)
         free(leaderboard->traces[i].name);
         free(leaderboard->traces[i].scores);
     }
+    vs_notes_free(leaderboard->left_out_names, leaderboard->left_out);
     free(leaderboard->standings);
     free(leaderboard->traces);
     free(leaderboard);

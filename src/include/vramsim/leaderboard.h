@@ -4,6 +4,9 @@
 
 #include <vramsim/batch.h>
 
+/* Below this, the size of a policy's first segment would decide, and swamp any mean. */
+#define VS_TINY_FLOOR (UINT64_C(64) << 20)
+
 /* One policy on one GPU of one trace. All but `min_capacity` are from an unlimited device. */
 typedef struct vs_score {
     uint64_t peak_requested;
@@ -39,7 +42,12 @@ typedef struct vs_leaderboard {
     size_t policy_count;
     vs_scored_trace *traces;
     size_t trace_count;
-    size_t left_out; /* recordings that do not show a whole run that finished */
+
+    /* Recordings that do not show a whole run that finished. Then, unless no other is left, those
+     * that are tiny: their tensors need less than VS_TINY_FLOOR. */
+    size_t left_out;
+    char **left_out_names;
+    size_t tiny;
 } vs_leaderboard;
 
 typedef struct vs_leaderboard_options {

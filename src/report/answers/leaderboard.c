@@ -2,6 +2,7 @@
 #include <vramsim/leaderboard.h>
 
 #include "base/arith.h"
+#include "base/text.h"
 #include "report/page/axis.h"
 
 enum {
@@ -9,6 +10,7 @@ enum {
     X_AXIS_HEIGHT = 48,
     MOST_STEPS = 8,
     COLOURS = 8,
+    MOST_NAMED = 3,   /* recordings in one note */
     PER_PERCENT = 100 /* the axis counts in hundredths of a percent */
 };
 
@@ -41,6 +43,7 @@ static void put_scores(vs_document *document, const vs_leaderboard *board)
             vs_put_optional(document, item, "min_capacity", score->min_capacity);
             vs_put_number(document, item, "syncs", score->syncs);
             vs_put_number(document, item, "driver_us", score->driver_us);
+            vs_put(document, item, "estimate", json_boolean(score->is_estimate));
         }
     }
 }
@@ -90,6 +93,46 @@ static void add_row(vs_document *document, const vs_policy_standing *standing, b
     vs_cell(document, "%.1f ms", (double)standing->driver_us / 1000);
 }
 
+/* Adds the name at `place` in a list of `count`, of which only the first are shown. */
+static void say_name(vs_document *document, const char *name, size_t place, size_t count)
+{
+    if (place < MOST_NAMED)
+        vs_say_more(document, "%s%s", place ? ", " : ": ", name);
+    if (place + 1 == count && count > MOST_NAMED)
+        vs_say_more(document, " and %s more", VS_COUNT(count - MOST_NAMED));
+    vs_say_more(document, "%s", place + 1 == count ? "." : "");
+}
+
+static void say_estimates(vs_document *document, const vs_leaderboard *board, size_t policy)
+{
+    const vs_policy_standing *standing = &board->standings[policy];
+    vs_say(document, VS_PART_BULLET, "%s is an estimate on %s of them", standing->policy,
+           VS_COUNT(standing->estimates));
+    if (standing->estimates == board->trace_count) {
+        vs_say_more(document, "; `replay` says why.");
+        return;
+    }
+    for (size_t i = 0, place = 0; i < board->trace_count; i++) {
+        if (board->traces[i].scores[policy].is_estimate)
+            say_name(document, board->traces[i].name, place++, standing->estimates);
+    }
+    vs_say_more(document, " `replay` says why.");
+}
+
+static void say_left_out(vs_document *document, const vs_leaderboard *board)
+{
+    size_t partial = board->left_out - board->tiny;
+    if (partial > 0)
+        vs_say(document, VS_PART_BULLET, "Left out, for want of a whole run that finished");
+    for (size_t i = 0; i < partial; i++)
+        say_name(document, board->left_out_names[i], i, partial);
+    if (board->tiny > 0)
+        vs_say(document, VS_PART_BULLET, "Left out, with under %s of tensors",
+               VS_SIZE(VS_TINY_FLOOR));
+    for (size_t i = 0; i < board->tiny; i++)
+        say_name(document, board->left_out_names[partial + i], i, board->tiny);
+}
+
 static void say_notes(vs_document *document, const vs_leaderboard *board)
 {
     vs_say(document, VS_PART_BULLET,
@@ -102,13 +145,14 @@ static void say_notes(vs_document *document, const vs_leaderboard *board)
             vs_say(document, VS_PART_BULLET, "%s never finishes %s of them.", standing->policy,
                    VS_COUNT(standing->failures));
         if (standing->estimates > 0)
-            vs_say(document, VS_PART_BULLET, "%s is an estimate on %s of them; `replay` says why.",
-                   standing->policy, VS_COUNT(standing->estimates));
+            say_estimates(document, board, i);
+        if (vs_equal(standing->policy, "offline") &&
+            standing->mean_card > board->standings->mean_card)
+            vs_say(document, VS_PART_BULLET,
+                   "offline is no bound: it never waits for a pending free, and a policy that does "
+                   "can need less.");
     }
-    if (board->left_out > 0)
-        vs_say(document, VS_PART_BULLET,
-               "Left out: %s that did not show a whole run that finished.",
-               VS_COUNT(board->left_out));
+    say_left_out(document, board);
 }
 
 /* The plot: the values for leaderboard.html */
@@ -171,6 +215,9 @@ vs_status vs_leaderboard_document(const vs_leaderboard *leaderboard, vs_document
     }
     put_scores(made, leaderboard);
     vs_put_number(made, made->json, "left_out", leaderboard->left_out);
+    json_t *names = vs_put_list(made, made->json, "left_out_traces");
+    for (size_t i = 0; i < leaderboard->left_out; i++)
+        vs_put_text(made, names, NULL, leaderboard->left_out_names[i]);
     say_notes(made, leaderboard);
     put_plot(made, leaderboard);
     return vs_document_finish(made, document, error);
