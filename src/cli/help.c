@@ -69,7 +69,7 @@ static void describe_program(vs_buffer *out)
                         "Replays a recording of GPU allocations against allocator policies.\n\n"
                         "Commands:\n");
     for (size_t i = 0; vs_command_at(i); i++)
-        vs_buffer_printf(out, "  %-10s  %s\n", vs_command_at(i)->name, vs_command_at(i)->summary);
+        vs_buffer_printf(out, "  %-11s  %s\n", vs_command_at(i)->name, vs_command_at(i)->summary);
     vs_buffer_puts(
         out, "\n`vramsim COMMAND --help` shows a command's flags and an example.\n"
              "A TRACE may be compressed, and - is standard input. A SIZE is bytes, or has a\n"

@@ -6,6 +6,7 @@
 #include "model/measured.h"
 #include "model/ranks.h"
 #include "model/run.h"
+#include "report/answers/answers.h"
 #include "report/views.h"
 
 static void put_flags(vs_document *document, json_t *item, const char *key, unsigned flags,
@@ -271,6 +272,11 @@ static void say_spread(vs_document *document, const vs_run_list *runs, const vs_
     vs_say(document, VS_PART_BULLET,
            "Under %s the ranks reserve from %s to %s; `vramsim explain` says why they differ.",
            runs->items[worst]->policy, VS_SIZE(vs_min(low, high)), VS_SIZE(high));
+    vs_job_outline outline;
+    if (vs_outline_job(runs, places, worst, &outline))
+        vs_say_absent_ranks(document, &outline.tally);
+    else
+        document->failed = true;
     if (json_object_get(document->json, "worst"))
         return;
     json_t *item = vs_put_run(document, document->json, "worst", runs->items[worst]);

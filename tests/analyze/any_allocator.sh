@@ -35,6 +35,9 @@ contains "at a cost" "$(prose explain case.trace)" "at the cost of waits"
 is "a trial workspace is left out" \
     "$(best_case 'alloc w 500MiB optional; free w; alloc a 100MiB')" "100 100 400 400"
 
+write_case 'alloc a 64'
+lacks "no saving reads as all there is" "$(prose explain case.trace)" "(100.0%)"
+
 is "a recording that is cut short has only a bound" \
     "$(best_case 'alloc a 100MiB; fail 100MiB' --capacity 150MiB)" "200 null null null"
 contains "and says why" "$(prose explain case.trace --capacity 150MiB)" \
@@ -67,8 +70,15 @@ is "with the capacity that fit gives" \
     "$(query '.gpus[0].paged.after.min_capacity' explain case.trace --capacity 800MiB)" \
     "$(query '.fits[0].min_capacity' fit case.trace -p paged)"
 text=$(prose explain case.trace --capacity 800MiB)
-contains "the verdict names it" "$text" "It fits on vramsim's own allocator"
-contains "and the plan what it needs" "$text" "a C++ compiler and PyTorch 2."
+contains "the verdict names it" "$text" "The program fits on vramsim's own allocator"
+contains "and the plan what it needs" "$text" "docs/deploy.md says"
+contains "no setting is ruled out by tensors that fit" "$text" "every setting tried wastes too much"
+for command_name in fit tune; do
+    contains "$command_name points to it" "$(prose $command_name case.trace -p recorded --capacity 800MiB)" \
+        "-p paged"
+    lacks "but not below the 720 MiB of tensors" \
+        "$(prose $command_name case.trace -p recorded --capacity 700MiB)" "-p paged"
+done
 vramsim replay case.trace -p recorded --capacity 800MiB >/dev/null
 contains "the page has its command" "$(vramsim report --format html)" "$command"
 is "it needs a little to spare" "$(offer "$snapshot; $program" --capacity 724MiB)" none

@@ -154,4 +154,9 @@ write_case 'alloc a 100MiB'
 contains "a first request fails on its own" "$(prose explain case.trace --capacity 50MiB)" \
     "No tensor is live, so all that is needed is 100 MiB"
 
+# Two half-used pages stay, so with the 20 MiB of cache gone the request would still take 108 MiB.
+write_case 'alloc a 3MiB; alloc gap 2MiB; alloc b 3MiB; free gap; alloc c 20MiB; free c; alloc d 100MiB'
+is "a cache that would not have made room is not the cause" \
+    "$(sees .verdict -p paged --limit 107MiB)" fragmented
+
 finish

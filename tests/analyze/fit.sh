@@ -87,4 +87,9 @@ contains "a 'never' that comes from the assumed card says so" "$(prose "${pages[
 is "and a larger card ends it" \
     "$(in_mib '.fits[0].min_capacity' "${pages[@]}" --total-memory 256GiB)" 204800
 
+# The pool reserves in steps of 32 MiB, and holds only its tensors to the limit.
+write_case 'alloc a 101MiB'
+contains "a need above the limit says why" "$(prose fit case.trace --limit 101MiB -p torch -p cuda-async)" \
+    "needs 128 MiB, as that allocator reserves beyond the limit"
+
 finish

@@ -46,6 +46,8 @@ is "steps end with the optimizer" "$(counts '[.program.steps, .growth.tensors]')
 is "each role is as the program made it" \
     "$(sees '.roles | .parameters, .gradients, .optimizer, .activations | .most')" "100 100 200 400"
 is "and together they are the live tensors" "$(counts '([.roles[].bytes] | add) == .breakdown.live')" true
+contains "a replay that fails in the first of five steps does not count them" \
+    "$(prose explain case.trace --capacity 300MiB --no-advice)" "Growth: the replay fails too early"
 phases=$(for event in 0 2 4 12; do counts .program.phase --at $event; done | xargs)
 is "the phase is that of the moment" "$phases" "setup forward backward optimizer"
 write_case "$(adam wrapped 4)"
@@ -76,6 +78,10 @@ is "with no stacks, nothing is guessed" "$(counts '[.program.steps, .program.pha
 # At its peak a step holds weights, state, and 26 times its input.
 write_case "$(adam forward 0)"
 is "a second step starts with the optimizer's state" "$(sees '.floor, .program.next_step_needs')" "620 820"
+text=$(prose explain case.trace --capacity 800MiB)
+contains "which a capacity between the two does not hold" "$text" \
+    "820 MiB of tensors. It would run out of memory in a capacity of 800 MiB."
+lacks "and a larger one does" "$(prose explain case.trace --capacity 2GiB)" "would run out"
 is "and fit sizes for it" "$(in_mib '.fits[0].floor' fit case.trace -p torch)" 820
 
 # Failures

@@ -63,6 +63,10 @@ is "tune agrees, and gives the tensors of the fullest rank" \
     "expandable_segments:True 120 120"
 is "no setting, what-if or allocator is advised where another rank's tensors do not fit" \
     "$(query '.gpus[0] | [.advice, .paged]' explain clash --capacity 118MiB)" '[[],null]'
+write starved/rank0.trace 'alloc a 100MiB; free a; alloc b 30MiB; alloc c 80MiB'
+write starved/rank1.trace 'alloc a 200MiB'
+is "of ranks that fail, the one with the most tensors decides" \
+    "$(query '.worst.rank, .gpus[0].verdict' explain starved --capacity 150MiB | xargs)" "1 full"
 
 cp -r two "it's \$two"
 contains "a path stays one word of the command" \
@@ -98,6 +102,8 @@ rm run/run7-rank3.zst
 contains "a missing rank is named" "$(prose explain run)" "Rank 3 has no readable trace"
 is "and leaves it unknown whether the job fits" \
     "$(query '.fits[0] | [.fits, .headroom]' fit run -p recorded --capacity 8GiB)" '[null,null]'
+lacks "also in the table" "$(prose fit run -p recorded --capacity 8GiB)" " yes "
+contains "replay names it too" "$(prose replay run --no-db -p recorded)" "Rank 3 has no readable trace"
 write logs/train.log 'step 1'
 exits "a folder needs a trace" 2 "holds no trace" vramsim fit logs
 

@@ -229,12 +229,17 @@ static bool publish(advisor *work)
 static vs_status advise(advisor *work, vs_error *error)
 {
     vs_explain_state *state = work->state;
+    vs_explanation *explanation = state->explanation;
     const vs_recommender *recommender = &work->recommender;
     VS_TRY(vs_recommend(&work->recommender, state->trace, &state->forecast, state->replay, NULL,
                         state->peers, state->workers, error));
     if (recommender->trials.items[VS_CURRENT].claims.fails) {
         state->nothing_fits = !recommender->trials.items[recommender->shown[0]].gets_through;
-        work->needs_remedy = state->nothing_fits && state->explanation->failure.needs;
+        explanation->program.next_step_fails = state->forecast.trace && !explanation->run->oom &&
+                                               state->gpu->final_failure == VS_NONE &&
+                                               !recommender->trials.items[VS_CURRENT].gets_through;
+        work->needs_remedy = state->nothing_fits &&
+                             (explanation->failure.needs || explanation->program.next_step_fails);
         VS_TRY(list_changes(work, error));
     }
     VS_TRY(vs_for_each(state->workers, work->changes.count, try_change, work, error));

@@ -92,6 +92,11 @@ static vs_diagnosis blame_waste(const vs_explain_state *state, const vs_allocati
     uint64_t pools = shares[VS_SHARE_PRIVATE_POOLS] - pool_holes;
     uint64_t caches = shares[VS_SHARE_CACHE] + shares[VS_SHARE_OTHER_STREAMS];
     uint64_t holes = shares[VS_SHARE_PINNED] + shares[VS_SHARE_ROUNDING] + pool_holes;
+    /* A policy may keep a cache whose return would not make room anyway. */
+    uint64_t without_keepers =
+        state->explanation->reserved - pools - caches - shares[VS_SHARE_PENDING];
+    if (vs_add_saturating(without_keepers, request->size) > failure->bound_high)
+        caches = 0;
     if (pools + caches + shares[VS_SHARE_PENDING] > holes) {
         consider_keeper(failure, VS_KEEPER_PRIVATE_POOL, pools);
         consider_keeper(failure, VS_KEEPER_PENDING_FREE, shares[VS_SHARE_PENDING]);

@@ -114,8 +114,6 @@ vs_status vs_consider_paged(vs_explain_state *state, const vs_recommender *recom
             .before = vs_outcome_of(&recommender->trials.items[VS_CURRENT]),
             .after = after,
             .setting_needs = least_with_a_setting(recommender),
-            .oldest_release = VS_DEPLOY_OLDEST_RELEASE,
-            .newest_release = VS_DEPLOY_NEWEST_RELEASE,
         };
     return VS_OK;
 }

@@ -236,10 +236,12 @@ static vs_status merge_fits(vs_job *job, vs_fits **more, vs_error *error)
 
 /* The ranks */
 
+/* The peak of a rank that fails says only where it stopped. */
 static int compare_severity(const vs_rank *a, const vs_rank *b)
 {
     int order = vs_compare(a->oom, b->oom);
     order = order ? order : vs_compare(a->min_capacity, b->min_capacity);
+    order = order || !a->oom ? order : vs_compare(a->floor, b->floor);
     order = order ? order : vs_compare(a->peak_reserved, b->peak_reserved);
     return order ? order : vs_compare(a->floor, b->floor);
 }

@@ -187,6 +187,7 @@ typedef struct vs_outline {
     uint64_t step;            /* at the moment, from 1; 0 before the first */
     vs_phase phase;           /* at the moment */
     uint64_t next_step_needs; /* the peak of live tensors in one more step; 0 if unknown */
+    bool next_step_fails;     /* the only step fits, and a second does not. Set with the advice */
 } vs_outline;
 
 typedef struct vs_role_usage {
@@ -245,8 +246,6 @@ typedef struct vs_paged_offer {
     vs_outcome before;
     vs_outcome after;
     uint64_t setting_needs; /* the smallest capacity under PyTorch's best setting; 0 if unknown */
-    const char *oldest_release; /* of PyTorch that `deploy` supports */
-    const char *newest_release;
 } vs_paged_offer;
 
 typedef struct vs_explanation {

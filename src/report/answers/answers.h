@@ -35,6 +35,9 @@ void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation
 void vs_say_best_case(vs_document *document, const vs_explanation *explanation);
 void vs_put_best_case(vs_document *document, json_t *parent, const vs_best_case *best);
 
+/* Whether the replay is that of PyTorch's native allocator. */
+bool vs_ran_on_torch(const vs_explanation *explanation);
+
 #define VS_PAGED_COMMAND "vramsim deploy paged -- python train.py"
 
 /* Adds "the limit of 4,096 MiB", or its range, to the last sentence. */
@@ -63,7 +66,13 @@ void vs_put_scaling_plot(vs_document *document, const vs_scaling *scaling);
 /* job.c: a paragraph on the job whose worst run this is. */
 void vs_say_job_outline(vs_document *document, const vs_run *worst, const vs_job_outline *outline);
 
+/* Adds a sentence on the ranks that have no readable trace, if there are any. */
+void vs_say_absent_ranks(vs_document *document, const vs_rank_tally *tally);
+
 /* phrases.c */
+
+/* Where nothing fits: adds a pointer to `paged`, if tensors of `floor` bytes fit the terms. */
+void vs_point_to_paged(vs_document *document, const vs_trial_terms *terms, uint64_t floor);
 
 /* Makes the document call its GPU "rank 2". */
 void vs_speak_of_rank(vs_document *document, int rank);

@@ -1,6 +1,7 @@
 /* The changes that help in a replay. */
+#include <string.h>
+
 #include "base/arith.h"
-#include "base/text.h"
 #include "report/answers/answers.h"
 
 /* By luck a trace can fit in less than it failed in; that would only confuse. */
@@ -113,19 +114,6 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_line_to_paste(document, terms, advice->conf);
 }
 
-static void say_what_deploy_needs(vs_document *document, const vs_paged_offer *offer)
-{
-    vs_say_more(
-        document,
-        " It needs Linux, an NVIDIA driver for CUDA 12.5 or later, a C++ compiler and PyTorch %s",
-        offer->oldest_release);
-    if (!vs_equal(offer->oldest_release, offer->newest_release))
-        vs_say_more(document, " to %s", offer->newest_release);
-    vs_say_more(document, ", and refuses a MemPool or a CUDA tensor sent to another process, which "
-                          "a recording may not show. Drop any call of _record_memory_history, "
-                          "then run:");
-}
-
 void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation)
 {
     const vs_paged_offer *offer = &explanation->paged;
@@ -141,8 +129,21 @@ void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation
     if (offer->setting_needs > after->min_capacity)
         vs_say_more(document, ", against %s with the best setting", VS_SIZE(offer->setting_needs));
     vs_say_more(document, "%s.", offer->before.fits == VS_FITS_NO ? ". That avoids the error" : "");
-    say_what_deploy_needs(document, offer);
+    vs_say_more(document, " docs/deploy.md says what this needs and refuses:");
     vs_say(document, VS_PART_CODE, VS_PAGED_COMMAND);
+}
+
+static void say_no_advice(vs_document *document, const vs_explanation *explanation)
+{
+    size_t tried = explanation->changes_tried;
+    bool fails = explanation->run->oom;
+    vs_say(document, VS_PART_TEXT, "No advice: of %s change%s considered, none is shown to %s.",
+           VS_COUNT(tried), vs_plural(tried),
+           fails                                  ? "avoid the error"
+           : explanation->program.next_step_fails ? "get a second step through"
+                                                  : "save much memory or many syncs");
+    if (fails && explanation->failure.needs && vs_ran_on_torch(explanation))
+        vs_point_to_paged(document, &explanation->terms, explanation->failure.least_need);
 }
 
 static void say_plan(vs_document *document, const vs_explanation *explanation, bool is_brief)
@@ -161,11 +162,8 @@ static void say_plan(vs_document *document, const vs_explanation *explanation, b
     }
     if (!is_brief && !paged_leads)
         vs_say_paged_offer(document, explanation);
-    size_t tried = explanation->changes_tried;
-    if (explanation->advice_count == 0 && !explanation->paged.is_made && tried > 0)
-        vs_say(document, VS_PART_TEXT, "No advice: of %s change%s considered, none is shown to %s.",
-               VS_COUNT(tried), vs_plural(tried),
-               explanation->run->oom ? "avoid the error" : "save much memory or many syncs");
+    if (explanation->advice_count == 0 && !explanation->paged.is_made && explanation->changes_tried)
+        say_no_advice(document, explanation);
     if (terms->obstacle)
         vs_say(document, VS_PART_BULLET, "%s", terms->obstacle);
     if (terms->doubt && !vs_has_said(document, terms->doubt) &&

@@ -3,12 +3,16 @@
 #include "base/arith.h"
 #include "report/answers/answers.h"
 
+enum {
+    NEGLIGIBLE_SHARE = 1000 /* beside one part in this many, the saving would read as 100% */
+};
+
 static uint64_t saving(const vs_best_case *best, uint64_t need)
 {
     return vs_subtract_saturating(best->reserved, need);
 }
 
-static void say_bound(vs_document *document, const vs_best_case *best)
+static void say_bound(vs_document *document, const vs_best_case *best, bool next_needs_more)
 {
     uint64_t most = saving(best, best->bound);
     if (best->unknown)
@@ -20,11 +24,15 @@ static void say_bound(vs_document *document, const vs_best_case *best)
                VS_SIZE(best->bound));
     else if (most == 0)
         vs_say(document, VS_PART_TEXT, "No allocator could reserve less.");
+    else if (best->bound < best->reserved / NEGLIGIBLE_SHARE)
+        vs_say(document, VS_PART_TEXT, "The tensors need only %s of the %s reserved.",
+               VS_SIZE(best->bound), VS_SIZE(best->reserved));
     else
         vs_say(
             document, VS_PART_TEXT,
-            "No allocator could save more than %s (%s) of peak reserved, as the tensors need %s.",
-            VS_SIZE(most), vs_share_text(most, best->reserved).text, VS_SIZE(best->bound));
+            "No allocator could save more than %s (%s) of peak reserved, as the tensors need %s%s.",
+            VS_SIZE(most), vs_share_text(most, best->reserved).text, VS_SIZE(best->bound),
+            next_needs_more ? " in the step recorded" : "");
 }
 
 static void say_packing(vs_document *document, const vs_best_case *best)
@@ -38,7 +46,8 @@ static void say_packing(vs_document *document, const vs_best_case *best)
         best->keeps_pools_apart ? "keeps graph and other private pools apart" : NULL,
         best->holds_pending ? "keeps each freed block until other streams are done with it" : NULL,
         best->shares_streams ? "lets streams share memory at the cost of waits" : NULL,
-        best->skips_optional ? "refuses the requests that the program can do without" : NULL,
+        best->skips_optional ? "leaves out cuDNN's trial workspaces and failures that were caught"
+                             : NULL,
     };
     const char *joint = "; it";
     for (size_t i = 0; i < VS_COUNT_OF(terms); i++) {
@@ -55,7 +64,9 @@ void vs_say_best_case(vs_document *document, const vs_explanation *explanation)
     const vs_best_case *best = &explanation->best_case;
     if (!best->bound)
         return;
-    say_bound(document, best);
+    say_bound(document, best,
+              explanation->program.steps == 1 &&
+                  explanation->program.next_step_needs > best->bound);
     if (best->packed && (!best->reserved || best->bound < best->reserved))
         say_packing(document, best);
 }

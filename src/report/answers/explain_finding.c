@@ -12,6 +12,11 @@ void vs_say_bound(vs_document *document, const vs_failure *failure)
                     VS_SIZE(failure->bound_high + 1));
 }
 
+bool vs_ran_on_torch(const vs_explanation *explanation)
+{
+    return vs_starts_with(explanation->run->spec.allocator, "torch@");
+}
+
 static bool is_granted_as_given(const vs_explanation *explanation)
 {
     return explanation->diagnosis == VS_DIAGNOSIS_UNEXPLAINED &&
@@ -49,7 +54,7 @@ static void say_balance(vs_document *document, const vs_explanation *explanation
     vs_say_more(document, ".");
 }
 
-static void say_keeper(vs_document *document, const vs_failure *failure)
+static void say_keeper(vs_document *document, const vs_explanation *explanation)
 {
     static const char *const fates[] = {
         [VS_KEEPER_PRIVATE_POOL] =
@@ -57,13 +62,16 @@ static void say_keeper(vs_document *document, const vs_failure *failure)
             "their cache until they are deleted",
         [VS_KEEPER_PENDING_FREE] = "had been freed while another stream still used it, as after "
                                    "record_stream",
-        [VS_KEEPER_UNFLUSHED_CACHE] =
-            "is cache that was not returned: PyTorch cannot flush during a "
-            "graph capture or inside use_mem_pool",
+        [VS_KEEPER_UNFLUSHED_CACHE] = "is cache that was not returned",
         [VS_KEEPER_OUTSIDE] = "of the card is taken by the context, libraries and other processes, "
                               "far more than a context needs",
     };
-    vs_say_more(document, " But %s %s.", VS_SIZE(failure->kept), fates[failure->keeper]);
+    const vs_failure *failure = &explanation->failure;
+    vs_say_more(document, " But %s %s", VS_SIZE(failure->kept), fates[failure->keeper]);
+    if (failure->keeper == VS_KEEPER_UNFLUSHED_CACHE && vs_ran_on_torch(explanation))
+        vs_say_more(document,
+                    ": PyTorch cannot flush during a graph capture or inside use_mem_pool");
+    vs_say_more(document, ".");
 }
 
 static void say_cause(vs_document *document, const vs_explanation *explanation)
@@ -76,7 +84,7 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
         vs_say_more(document, " What was still to come takes the tensors to %s%s.",
                     failure->needs ? "" : "at least ", VS_SIZE(failure->least_need));
     else if (explanation->diagnosis == VS_DIAGNOSIS_HELD_ELSEWHERE)
-        say_keeper(document, failure);
+        say_keeper(document, explanation);
     else if (is_granted_as_given(explanation))
         vs_say_more(document,
                     " So the recording had less than that; leave out --%s to see what it "

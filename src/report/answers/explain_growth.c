@@ -63,7 +63,12 @@ void vs_say_growth(vs_document *document, const vs_explanation *explanation)
 {
     const vs_growth *growth = &explanation->growth;
     uint64_t steps = explanation->program.steps;
-    if (growth->steps == 0 && explanation->program.has_steps && explanation->run->events > 0)
+    bool has_course = explanation->program.has_steps && explanation->run->events > 0;
+    if (growth->steps == 0 && has_course && explanation->run->oom &&
+        !explanation->failure.was_recorded)
+        vs_say(document, VS_PART_TEXT,
+               "Growth: the replay fails too early for a verdict on leaks.");
+    else if (growth->steps == 0 && has_course)
         vs_say(document, VS_PART_TEXT,
                "Growth: %s step%s completed, so there is no verdict on leaks.",
                steps ? VS_COUNT(steps) : "no", vs_plural(steps ? steps : 1));

@@ -124,10 +124,27 @@ static bool say_largest_waste(vs_document *document, const vs_explanation *expla
     return is_notable;
 }
 
+static void say_second_step(vs_document *document, const vs_explanation *explanation)
+{
+    const vs_advice *setting = setting_of(explanation);
+    vs_say_more(document, " A second step needs more: %s of tensors.",
+                VS_SIZE(explanation->program.next_step_needs));
+    if (!explanation->program.next_step_fails)
+        return;
+    vs_say_more(document, " It would run out of memory in ");
+    vs_say_terms(document, &explanation->terms);
+    vs_say_more(document, ".");
+    if (setting) {
+        say_setting(document, setting);
+        vs_say_more(document, ".");
+    }
+}
+
 static void say_state(vs_document *document, const vs_explanation *explanation)
 {
     const vs_growth *growth = &explanation->growth;
-    const vs_advice *setting = explanation->at == VS_AT_PEAK ? setting_of(explanation) : NULL;
+    bool advises = explanation->at == VS_AT_PEAK && !explanation->program.next_step_fails;
+    const vs_advice *setting = advises ? setting_of(explanation) : NULL;
     uint64_t live = explanation->breakdown[VS_SHARE_LIVE];
     bool cache_prevails = (growth->last_reserved - growth->first_reserved) / 2 >
                           growth->last_live - growth->first_live;
@@ -159,7 +176,7 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
             vs_say_more(document, " to reserve %s.", VS_SIZE(setting->after.peak_reserved));
         else
             vs_say_more(document, " to fit a smaller card.");
-    } else if (explanation->at == VS_AT_PEAK && explanation->advice_count && !has_pile(growth)) {
+    } else if (advises && explanation->advice_count && !has_pile(growth)) {
         vs_say_more(document, " If %s, it reserves %s.", explanation->advice->premise,
                     VS_SIZE(explanation->advice->after.peak_reserved));
     }
@@ -168,8 +185,7 @@ static void say_state(vs_document *document, const vs_explanation *explanation)
                     VS_COUNT(explanation->run->oom_event));
     else if (explanation->at == VS_AT_PEAK && explanation->program.steps == 1 &&
              explanation->program.next_step_needs > explanation->floor)
-        vs_say_more(document, " A second step needs more: %s of tensors.",
-                    VS_SIZE(explanation->program.next_step_needs));
+        say_second_step(document, explanation);
 }
 
 /* With one */
@@ -236,7 +252,13 @@ static void say_shrink(vs_document *document, const vs_explanation *explanation)
         return;
     }
     bool is_sure = failure->certain || failure->least_need > failure->bound_high;
-    vs_say_more(document, ", and %sno allocator setting can help: ", is_sure ? "" : "most likely ");
+    bool tensors_fit = explanation->diagnosis == VS_DIAGNOSIS_FRAGMENTED &&
+                       failure->least_need <= failure->bound_high;
+    if (tensors_fit)
+        vs_say_more(document, ", since every setting tried wastes too much: ");
+    else
+        vs_say_more(document,
+                    ", and %sno allocator setting can help: ", is_sure ? "" : "most likely ");
     say_size(document, explanation);
     if (failure->bound_high && failure->size > failure->bound_high &&
         failure->growth < NOTABLE_GROWTH) {
@@ -250,10 +272,10 @@ static void say_shrink(vs_document *document, const vs_explanation *explanation)
     else
         say_main_role(document, explanation);
     if (explanation->paged.no_setting_fits)
-        vs_say_more(document, " It fits on vramsim's own allocator, `paged`.");
+        vs_say_more(document, " The program fits on vramsim's own allocator, `paged`.");
     else if (explanation->advice_count && explanation->advice->edit &&
              explanation->advice->after.fits == VS_FITS_YES)
-        vs_say_more(document, " It fits if %s%s.", explanation->advice->premise,
+        vs_say_more(document, " The program fits if %s%s.", explanation->advice->premise,
                     explanation->advice->conf ? ", with a setting" : "");
     else
         vs_say_more(document, " %s.", remedy_for(explanation));
@@ -293,7 +315,7 @@ static void say_cause(vs_document *document, const vs_explanation *explanation)
                         ? "."
                         : ", which gets this step through; later, larger steps may need more.");
     } else if (explanation->paged.no_setting_fits) {
-        vs_say_more(document, " It fits on vramsim's own allocator, `paged`.");
+        vs_say_more(document, " The program fits on vramsim's own allocator, `paged`.");
     } else if (has_only_begun) {
         vs_say_more(document, " No step had finished, so it may need far more. %s.",
                     remedy_for(explanation));

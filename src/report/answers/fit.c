@@ -100,6 +100,25 @@ static void say_answer(vs_document *document, const vs_fit *fit)
                     VS_SIZE(need->safe_capacity));
 }
 
+/* The recorded allocator is PyTorch's, and no policy fits. */
+static bool is_paged_worth_a_try(vs_fit *const *fits, size_t count)
+{
+    bool is_worth = fits[0]->was_recorded && vs_starts_with(fits[0]->need.policy, "torch@");
+    for (size_t i = 0; i < count; i++)
+        is_worth &= !vs_starts_with(fits[i]->need.policy, "paged") &&
+                    (fits[i]->answer.fits == VS_FITS_NO || fits[i]->need.finishes == VS_FITS_NO);
+    return is_worth;
+}
+
+static void say_alternative(vs_document *document, const vs_fit *fit)
+{
+    vs_say_more(document, " With %s %s needs %s", name_of(fit),
+                fit->doubt ? "the part recorded" : "it", VS_SIZE(fit->need.min_capacity));
+    if (fit->limit && fit->need.min_capacity > fit->limit && fit->need.peak_reserved > fit->limit)
+        vs_say_more(document, ", as that allocator reserves beyond the limit");
+    vs_say_more(document, ".");
+}
+
 static void say_finding(vs_document *document, vs_fit *const *fits, size_t count)
 {
     if (fits[0]->answer.capacity)
@@ -114,21 +133,25 @@ static void say_finding(vs_document *document, vs_fit *const *fits, size_t count
         uint64_t first = fits[0]->need.min_capacity;
         if (fits[i]->is_best && need->min_capacity && need->finishes == VS_FITS_YES &&
             (!first || need->min_capacity < first))
-            vs_say_more(document, " With %s %s needs %s.", name_of(fits[i]),
-                        fits[i]->doubt ? "the part recorded" : "it", VS_SIZE(need->min_capacity));
+            say_alternative(document, fits[i]);
     }
     vs_say_more(document, " Its tensors alone need %s%s.",
                 fits[0]->need.fidelity == VS_FIDELITY_LOWER_BOUND ? "at least " : "",
                 VS_SIZE(fits[0]->floor));
+    if (!fits[0]->doubt && is_paged_worth_a_try(fits, count))
+        vs_point_to_paged(document, &(vs_trial_terms){fits[0]->answer.capacity, fits[0]->limit},
+                          fits[0]->floor);
 }
 
 /* The details */
 
-static const char *answer_text(const vs_fit *fit)
+static const char *answer_text(const vs_document *document, const vs_fit *fit)
 {
     const vs_fit_answer *answer = &fit->answer;
     if (answer->fits != VS_FITS_YES)
         return answer->fits == VS_FITS_NO ? "no" : "unknown";
+    if (document->lacks_rank)
+        return "unknown";
     bool is_safe = answer->fits_every_order == VS_FITS_YES && fit->need.safe_capacity &&
                    answer->capacity >= fit->need.safe_capacity;
     return is_safe ? "yes" : "yes, not safely";
@@ -139,8 +162,10 @@ static void add_row(vs_document *document, const vs_fit *fit)
     const vs_need *need = &fit->need;
     vs_cell(document, fit->was_recorded ? "recorded (%s)" : "%s", need->policy);
     if (fit->answer.capacity) {
-        vs_cell(document, "%s", answer_text(fit));
-        vs_cell(document, "%s", has_headroom(fit) ? vs_size_change_text(headroom(fit)).text : "");
+        vs_cell(document, "%s", answer_text(document, fit));
+        vs_cell(document, "%s",
+                has_headroom(fit) && !document->lacks_rank ? vs_size_change_text(headroom(fit)).text
+                                                           : "");
         vs_cell(document, "%s",
                 fit->answer.fits == VS_FITS_YES ? VS_COUNT(fit->answer.effort.retries) : "");
     } else {

@@ -117,7 +117,7 @@ static void say_decider(vs_document *document, const vs_rank_tally *tally, int r
                 fails ? ": it runs out of memory" : "");
 }
 
-static void say_absent(vs_document *document, const vs_rank_tally *tally)
+void vs_say_absent_ranks(vs_document *document, const vs_rank_tally *tally)
 {
     size_t absent = tally->total - tally->read;
     if (absent == 1)
@@ -135,7 +135,7 @@ void vs_say_job_outline(vs_document *document, const vs_run *worst, const vs_job
     say_decider(document, &outline->tally, vs_rank_in(worst->trace), worst->trace, worst->oom);
     vs_say_more(document, " Under %s the ranks reserve ", worst->policy);
     say_range(document, outline->low, outline->median, outline->high);
-    say_absent(document, &outline->tally);
+    vs_say_absent_ranks(document, &outline->tally);
 }
 
 static void say_summary(vs_document *document, const vs_job *job)
@@ -145,7 +145,7 @@ static void say_summary(vs_document *document, const vs_job *job)
     say_ranks(document, job, " Also out of memory: rank ", also_fails);
     say_ranks(document, job, " Leaking: rank ", leaks);
     bool stands_out = say_spread(document, job);
-    say_absent(document, &job->tally);
+    vs_say_absent_ranks(document, &job->tally);
     if (stands_out)
         say_difference(document, job->worst, job->median);
 }

@@ -137,6 +137,14 @@ void vs_put_effort(vs_document *document, json_t *item, const vs_effort *effort)
     }
 }
 
+void vs_point_to_paged(vs_document *document, const vs_trial_terms *terms, uint64_t floor)
+{
+    bool has_room =
+        (!terms->capacity || floor < terms->capacity) && (!terms->limit || floor < terms->limit);
+    if (has_room && (terms->capacity || terms->limit) && !terms->on_windows)
+        vs_say_more(document, " `vramsim fit -p paged` tries vramsim's own allocator.");
+}
+
 void vs_put_verdict(vs_document *document, json_t *item, const char *key, vs_fit_verdict verdict)
 {
     bool is_open = verdict == VS_FITS_UNKNOWN || (verdict == VS_FITS_YES && document->lacks_rank);

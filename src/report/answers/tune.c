@@ -94,6 +94,8 @@ static void say_finding(vs_document *document, const vs_tuning *tuning)
     vs_say_more(document, " Its tensors alone need %s%s.",
                 need->fidelity == VS_FIDELITY_LOWER_BOUND ? "at least " : "",
                 VS_SIZE(tuning->floor));
+    if (first->fits == VS_FITS_NO && !tuning->terms.doubt)
+        vs_point_to_paged(document, &tuning->terms, tuning->floor);
 }
 
 /* The details */
