@@ -63,6 +63,13 @@ is "tune agrees, and gives the tensors of the fullest rank" \
     "expandable_segments:True 120 120"
 is "no setting, what-if or allocator is advised where another rank's tensors do not fit" \
     "$(query '.gpus[0] | [.advice, .paged]' explain clash --capacity 118MiB)" '[[],null]'
+for rank in 0 1 2; do
+    write long/rank$rank.trace 'repeat 260000; alloc t 8; free t; end; alloc a 100MiB; free a
+        alloc b 30MiB; alloc c 80MiB'
+done
+contains "a large job that is not at risk says which ranks were tried" "$(prose explain long)" \
+    "of the 2 fullest ranks"
+contains "with a capacity, all are" "$(prose explain long --capacity 150MiB)" "figures of any rank"
 write starved/rank0.trace 'alloc a 100MiB; free a; alloc b 30MiB; alloc c 80MiB'
 write starved/rank1.trace 'alloc a 200MiB'
 is "of ranks that fail, the one with the most tensors decides" \

@@ -3,11 +3,15 @@
 #include "analyze/fit/setup.h"
 #include "analyze/job/survey.h"
 #include "analyze/recommend/recommend.h"
+#include "base/arith.h"
 #include "base/text.h"
 #include "batch/folders.h"
 
+/* A rank is read again to judge advice on it. Where no rank is at risk, that is done for as many
+ * as have this many requests together, or for one in so many, whichever is more. */
 enum {
-    FULLEST_RANKS = 8 /* judge advice where no rank is at risk, since each is read again for it */
+    REQUESTS_READ_AGAIN = 500000,
+    SHARE_READ_AGAIN = 16
 };
 
 bool vs_is_job(const vs_batch *batch)
@@ -82,12 +86,19 @@ static vs_status check_one_policy(const vs_batch *batch, const char *command, vs
                               command, 1, error);
 }
 
+static size_t count_judges(const vs_conditions *given, const vs_job *job)
+{
+    if (job->worst->oom || given->capacity || given->limit || given->total_memory)
+        return job->rank_count;
+    uint64_t peers = vs_max(REQUESTS_READ_AGAIN / vs_max(job->worst->requests, 1),
+                            (job->rank_count + SHARE_READ_AGAIN - 1) / SHARE_READ_AGAIN);
+    return vs_min(job->rank_count, peers + 1);
+}
+
 static vs_status explain_job(const vs_batch *batch, const vs_explain_options *options, vs_job *job,
                              vs_error *error)
 {
-    const vs_conditions *given = &batch->replay.conditions;
-    bool is_at_risk = job->worst->oom || given->capacity || given->limit || given->total_memory;
-    job->judged_ranks = is_at_risk ? job->rank_count : vs_min(job->rank_count, FULLEST_RANKS);
+    job->judged_ranks = count_judges(&batch->replay.conditions, job);
     vs_peers peers = {batch_of_peers(batch, job), .only_for_a_change = true};
     if (!peers.batch.inputs)
         return vs_fail_no_memory(error);
