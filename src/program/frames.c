@@ -36,6 +36,7 @@ static const sign FUNCTIONS[] = {
     {"load_file", VS_FRAME_LOADS},
     {"load_state_dict", VS_FRAME_LOADS},
     {"capture_begin", VS_FRAME_CAPTURES},
+    {"benchmark_all_configs", VS_FRAME_AUTOTUNES},
     {"rebuild_cuda_tensor", VS_FRAME_IPC},
     {"foreach_all_gather", VS_FRAME_GATHERS},
     {"foreach_all_gather_copy_out", VS_FRAME_GATHERS},
@@ -157,6 +158,9 @@ uint32_t vs_file_flags(const char *path)
     if (flags == VS_FRAME_TORCH && after_folder(path, "parallel") &&
         vs_equal(name, "distributed.py"))
         flags |= VS_FRAME_DDP;
+    if (flags == VS_FRAME_TORCH && after_folder(path, "_inductor") &&
+        (vs_equal(name, "benchmarking.py") || vs_equal(name, "autotune_process.py")))
+        flags |= VS_FRAME_AUTOTUNES;
     if (strstr(path, "torchinductor_"))
         flags |= VS_FRAME_COMPILED;
     if (strstr(name, "dataset") || strstr(name, "dataloader") || vs_equal(name, "data.py"))

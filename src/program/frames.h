@@ -27,7 +27,8 @@ enum {
     VS_FRAME_COMPILED = 1 << 17,    /* code that torch.compile generated */
     VS_FRAME_CAPTURES = 1 << 18,    /* a CUDA graph */
     VS_FRAME_GRAPH_TREES = 1 << 19, /* torch.compile's CUDA graphs */
-    VS_FRAME_IPC = 1 << 20          /* rebuilds a tensor from another process */
+    VS_FRAME_IPC = 1 << 20,         /* rebuilds a tensor from another process */
+    VS_FRAME_AUTOTUNES = 1 << 21    /* torch.compile times kernels, unless its cache is warm */
 };
 
 #define VS_FRAME_NOT_USER (VS_FRAME_NATIVE | VS_FRAME_TORCH | VS_FRAME_LIBRARY)

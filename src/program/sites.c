@@ -24,8 +24,10 @@ static int merit(const vs_stacks *stacks, const vs_frame *frame)
     const char *path = vs_stacks_string(stacks, frame->file);
     const char *function = vs_stacks_string(stacks, frame->function);
     uint32_t flags = vs_file_flags(path);
+    if (flags & VS_FRAME_TORCH)
+        return vs_frame_is_glue(function, flags) ? 3 : 4;
     if (!(flags & VS_FRAME_NATIVE))
-        return flags & VS_FRAME_TORCH ? 3 : 4;
+        return 5;
     if (is_backward_operator(function))
         return 2;
     return !is_native_plumbing(function, path);
@@ -33,7 +35,7 @@ static int merit(const vs_stacks *stacks, const vs_frame *frame)
 
 uint32_t vs_site_level(const vs_stacks *stacks, uint32_t stack)
 {
-    const int best_possible = 4;
+    const int best_possible = 5;
     uint32_t best = VS_NONE;
     int best_merit = 0;
     for (uint32_t level = 0; level < vs_stacks_depth(stacks, stack) && best_merit < best_possible;

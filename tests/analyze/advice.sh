@@ -16,6 +16,13 @@ is "nor does --no-advice" "$(query '.gpus[0].advice' explain case.trace --no-adv
 is "nor a release with no options, which is left with a what-if" \
     "$(query '[.gpus[0].advice[] | .conf // .what_if]' explain case.trace -p torch@1.9)" '["preallocate"]'
 
+# This recording ends in step 5, so it cannot show a longer batch after that.
+text=$(prose explain "$TRACES/llama-varlen.cap5500.pickle.zst" --limit 5500MiB)
+contains "a need from a failed run is for its steps" "$text" "MiB for the steps recorded"
+contains "and later ones may need more" "$text" "A later, larger batch would need more."
+lacks "a whole run has no such doubt" \
+    "$(prose explain "$TRACES/llama-varlen.pickle.zst" --limit 5500MiB)" "A later, larger batch"
+
 write_case 'alloc a 100MiB'
 contains "where nothing helps it says so" "$(prose explain case.trace)" "No advice"
 write_case 'allocator torch; platform windows; segment 0x10000000 512MiB; live a 12MiB address=0x10000000 block=12MiB

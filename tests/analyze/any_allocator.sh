@@ -107,6 +107,19 @@ refused "for an old release" "${snapshot//2.11/2.1}; $program"
 refused "for one that -p names" "$snapshot; $program" -p torch@2.1
 refused "for a trace that is no snapshot" "allocator torch; $program"
 refused "with no stacks" "$snapshot; ${program// stack=s/}"
-refused "where the rest is unknown" "$snapshot; $program; fail 10MiB stack=s"
+
+# The tensors take 720 MiB, and 730 with the request that ended the recording.
+write_case "$snapshot; $program; fail 10MiB stack=s"
+is "where the rest is unknown, so is the outcome of paged" \
+    "$(query '.gpus[0].paged.after.status' explain case.trace --capacity 800MiB)" unknown
+text=$(prose explain case.trace --capacity 800MiB)
+contains "it is a thing to try" "$text" "also try vramsim's own allocator"
+lacks "with no promise" "$text" "The program fits"
+is "unless it fails too" "$(query '.gpus[0].paged' explain case.trace --capacity 728MiB)" null
+
+# The tensors take 5,187 MiB, so only the allocator's waste can exceed this limit.
+contains "an allocator with no settings is blamed itself" \
+    "$(prose explain "$TRACES/llama-varlen.pickle.zst" -p paged --limit 5200MiB)" \
+    "since this allocator wastes too much"
 
 finish

@@ -78,6 +78,10 @@ already allocated; 1.00 GiB free; 38.00 GiB reserved in total by PyTorch)"
 contains "Linux expands" "$(screen "$linux")" "export PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 is "within a limit too" "$(conf "$(error 2.00 20.00 6.00 3.00 "$(own 9.50)10.00 GiB allowed; ")")" \
     expandable_segments:True
+is "where a small cache covers the shortfall: 7.75 + 2 fit in 10" \
+    "$(conf "$(error 2.00 20.00 7.75 0.50 "$(own 8.75)10.00 GiB allowed; ")")" expandable_segments:True
+is "but not where it cannot: 8.25 + 2 do not" \
+    "$(conf "$(error 2.00 20.00 8.25 0.50 "$(own 9.25)10.00 GiB allowed; ")")" null
 windows=$(screen 'File "C:\job\train.py", line 1, in main'$'\n'"$bare")
 contains "Windows gets cmd's line" "$windows" 'set "PYTORCH_CUDA_ALLOC_CONF=max_split_size_mb:128"'
 for unwanted in export expandable_segments "vramsim record"; do

@@ -74,4 +74,16 @@ contains "the name chooses the format" "$(vramsim convert case.trace out.speedsc
 write_trace case.trace 'mark start'
 contains "with no tensors there is no tree" "$(vramsim convert case.trace - --to speedscope 2>&1)" "holds no tensor"
 
+# The backward pass runs on a thread of its own, whose stacks have no line of the user's.
+tuning='frame mode /env/site-packages/torch/utils/_device.py 116 __torch_function__
+frame timer /env/site-packages/torch/_inductor/runtime/benchmarking.py 383 benchmark_gpu
+frame own benchmarking.py 7 main
+stack tuning mode timer
+stack own_benchmark mode own'
+write_trace case.trace "$tuning" 'alloc a 50MiB stack=tuning' 'alloc b 30MiB stack=own_benchmark'
+is "a frame that only passes a call on is no site" "$(sites .line)" '[383,7]'
+contains "the autotuner's blocks are noted, and no others" "$(words)" "torch.compile holds 50 MiB"
+write_trace case.trace "$tuning" 'alloc a 50MiB stack=tuning' 'free a' 'alloc b 90MiB stack=own_benchmark'
+lacks "unless they are gone by the peak" "$(words)" "warm compile cache"
+
 finish

@@ -3,9 +3,12 @@
 #include "analyze/explain/message.h"
 #include "analyze/explain/state.h"
 #include "analyze/fit/setup.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "import/message/log.h"
 #include "model/notes.h"
+#include "model/run.h"
+#include "program/frames.h"
 #include "program/sites.h"
 
 static vs_status replay_whole(vs_explain_state *state)
@@ -51,6 +54,34 @@ static vs_status find_claims(vs_explain_state *state)
     return VS_OK;
 }
 
+/* Advice on a recording that ends in a failure rests on the steps up to there. */
+static bool note_later_steps(const vs_explain_state *state)
+{
+    const vs_explanation *explanation = state->explanation;
+    const vs_forecast *forecast = &state->forecast;
+    bool advises = explanation->advice_count || explanation->paged.is_made;
+    return !advises || !(forecast->coverage & VS_COVERAGE_REST_IS_KNOWN) ||
+           vs_run_has_note(explanation->run, forecast->note) ||
+           vs_run_add_note(explanation->run, "%s", forecast->note);
+}
+
+static bool note_autotuning(const vs_explain_state *state)
+{
+    const vs_explanation *explanation = state->explanation;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < explanation->block_count; i++) {
+        uint32_t allocation = state->layout.blocks.items[i].allocation;
+        if (explanation->blocks[i].state == VS_BLOCK_LIVE && allocation != VS_NONE &&
+            vs_caller_of(&state->program, allocation)->flags & VS_FRAME_AUTOTUNES)
+            bytes += explanation->blocks[i].requested;
+    }
+    return bytes == 0 ||
+           vs_run_add_note(explanation->run,
+                           "torch.compile holds %s here to time its kernels. A run with a warm "
+                           "compile cache skips that, and needs less here: record a second run.",
+                           VS_SIZE(bytes));
+}
+
 static vs_status explain(vs_explain_state *state)
 {
     vs_explanation *explanation = state->explanation;
@@ -76,6 +107,8 @@ static vs_status explain(vs_explain_state *state)
     vs_weigh_failure(state);
     VS_TRY(vs_find_advice(state));
     vs_settle_outlook(state);
+    if (!note_later_steps(state) || !note_autotuning(state))
+        return vs_fail_no_memory(state->error);
     return vs_find_best_case(state);
 }
 

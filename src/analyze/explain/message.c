@@ -101,11 +101,12 @@ static vs_message_cause cause_of_counters(const vs_message *message)
     return or_zero(message->ooms) && is_scattered ? VS_MESSAGE_FRAGMENTATION : VS_MESSAGE_UNKNOWN;
 }
 
+/* Under a limit, the cache covers the shortfall if the tensors and the request fit without it. */
 static bool is_fragmented(const vs_message *message)
 {
     if (message->cause != VS_MESSAGE_LIMIT || message->allowed == VS_UNSTATED)
         return message->cause == VS_MESSAGE_FRAGMENTATION;
-    return or_zero(message->cached) >= message->allowed / CACHE_SHARE &&
+    return or_zero(message->cached) > 0 &&
            message->allocated + message->request <= message->allowed;
 }
 

@@ -1,5 +1,6 @@
 /* Whether to offer `paged`: where it fits and no setting does, or where it saves much more than any
- * setting and the plan would otherwise have the user change the program. */
+ * setting and the plan would otherwise have the user change the program. Where the rest of a
+ * failed run is unknown, it is one more thing to try if it gets past the failure. */
 #include "analyze/explain/state.h"
 #include "analyze/recommend/peers.h"
 #include "base/text.h"
@@ -39,6 +40,13 @@ static uint64_t least_with_a_setting(const vs_recommender *recommender)
     return least;
 }
 
+/* The run fails, and no replay can show that a change gets the whole program through. */
+static bool is_cure_unknown(const vs_recommender *recommender)
+{
+    const vs_trial *current = &recommender->trials.items[VS_CURRENT];
+    return vs_outcome_of(current).fits == VS_FITS_NO && !current->claims.fits;
+}
+
 /* Whether an allocator that needs this much would be worth the offer. */
 static bool is_good_enough(const vs_explain_state *state, const vs_recommender *recommender,
                            uint64_t need)
@@ -46,8 +54,9 @@ static bool is_good_enough(const vs_explain_state *state, const vs_recommender *
     uint64_t room = find_room(recommender);
     if (room && need > vs_less_percent(room, SPARE_PERCENT))
         return false;
-    return state->nothing_fits || (plan_changes_program(state->explanation) &&
-                                   vs_is_notably_less(need, least_with_a_setting(recommender)));
+    return state->nothing_fits || is_cure_unknown(recommender) ||
+           (plan_changes_program(state->explanation) &&
+            vs_is_notably_less(need, least_with_a_setting(recommender)));
 }
 
 static vs_status try_paged(const vs_recommender *recommender, vs_capacity_search *search,
@@ -100,17 +109,20 @@ static bool can_deploy(const vs_explain_state *state, const vs_setup *setup)
 vs_status vs_consider_paged(vs_explain_state *state, const vs_recommender *recommender)
 {
     const vs_forecast *forecast = &state->forecast;
+    vs_claims claims = vs_claims_of(forecast->coverage, "paged", false);
+    bool is_a_try = is_cure_unknown(recommender);
     if (!vs_is_bundled_torch(recommender->setup.pass.policy) || forecast->leaks ||
-        !vs_claims_of(forecast->coverage, "paged", false).fits ||
+        !(is_a_try ? claims.fails : claims.fits) ||
         !is_good_enough(state, recommender, forecast->floor) ||
         !can_deploy(state, &recommender->setup))
         return VS_OK;
-    vs_outcome after = {0};
+    vs_outcome after = {.fits = VS_FITS_NO};
     VS_TRY(replay_paged(recommender, &after, state->error));
-    if (after.fits == VS_FITS_YES && is_good_enough(state, recommender, after.min_capacity))
+    if (after.fits == (is_a_try ? VS_FITS_UNKNOWN : VS_FITS_YES) &&
+        is_good_enough(state, recommender, after.min_capacity))
         state->explanation->paged = (vs_paged_offer){
             .is_made = true,
-            .no_setting_fits = state->nothing_fits,
+            .no_setting_fits = state->nothing_fits && !is_a_try,
             .before = vs_outcome_of(&recommender->trials.items[VS_CURRENT]),
             .after = after,
             .setting_needs = least_with_a_setting(recommender),

@@ -242,9 +242,9 @@ typedef struct vs_best_case {
 /* The offer to run the unchanged program on the policy `paged`, through `vramsim deploy`. */
 typedef struct vs_paged_offer {
     bool is_made;
-    bool no_setting_fits; /* otherwise it stands against the what-ifs */
+    bool no_setting_fits; /* and `paged` does */
     vs_outcome before;
-    vs_outcome after;
+    vs_outcome after;       /* VS_FITS_UNKNOWN if it is only known to get past the failed request */
     uint64_t setting_needs; /* the smallest capacity under PyTorch's best setting; 0 if unknown */
 } vs_paged_offer;
 

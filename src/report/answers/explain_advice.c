@@ -4,9 +4,17 @@
 #include "base/arith.h"
 #include "report/answers/answers.h"
 
-/* By luck a trace can fit in less than it failed in; that would only confuse. */
-static void say_rescue(vs_document *document, const vs_trial_terms *terms, const vs_advice *advice)
+static void say_scope(vs_document *document, const vs_explanation *explanation)
 {
+    if (explanation->run->coverage & VS_COVERAGE_CUT_SHORT)
+        vs_say_more(document, " for the steps recorded");
+}
+
+/* By luck a trace can fit in less than it failed in; that would only confuse. */
+static void say_rescue(vs_document *document, const vs_explanation *explanation,
+                       const vs_advice *advice)
+{
+    const vs_trial_terms *terms = &explanation->terms;
     uint64_t before = advice->before.min_capacity;
     uint64_t after = advice->after.min_capacity;
     if (advice->after.fits != VS_FITS_YES) {
@@ -20,6 +28,8 @@ static void say_rescue(vs_document *document, const vs_trial_terms *terms, const
         vs_say_more(document, ", and needs %s", VS_SIZE(after));
     if (after && before > after && before > (terms->limit ? terms->limit : terms->capacity))
         vs_say_more(document, " instead of %s", VS_SIZE(before));
+    if (after)
+        say_scope(document, explanation);
 }
 
 /* A tight fit can be dear where a roomy one is free. */
@@ -39,7 +49,7 @@ void vs_say_gain(vs_document *document, const vs_explanation *explanation, const
     const vs_outcome *before = &advice->before;
     const vs_outcome *after = &advice->after;
     if (before->fits == VS_FITS_NO) {
-        say_rescue(document, &explanation->terms, advice);
+        say_rescue(document, explanation, advice);
         return;
     }
     if (after->min_capacity && before->min_capacity && after->min_capacity != before->min_capacity)
@@ -114,21 +124,32 @@ static void say_one(vs_document *document, const vs_explanation *explanation,
         vs_say_line_to_paste(document, terms, advice->conf);
 }
 
-void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation)
+static void say_paged_fit(vs_document *document, const vs_explanation *explanation)
 {
     const vs_paged_offer *offer = &explanation->paged;
-    if (!offer->is_made)
-        return;
     const vs_outcome *after = &offer->after;
     vs_say(document, VS_PART_TEXT,
-           "Unchanged, on vramsim's own allocator `paged`, the program replays in a capacity of %s "
-           "(with %s sync%s there)",
-           VS_SIZE(after->min_capacity),
-           after->syncs_in_min_capacity ? VS_COUNT(after->syncs_in_min_capacity) : "no",
-           vs_plural(after->syncs_in_min_capacity));
+           "Unchanged, on vramsim's own allocator `paged`, the program replays in a capacity of %s",
+           VS_SIZE(after->min_capacity));
+    say_scope(document, explanation);
+    vs_say_more(document, " (with %s sync%s there)",
+                after->syncs_in_min_capacity ? VS_COUNT(after->syncs_in_min_capacity) : "no",
+                vs_plural(after->syncs_in_min_capacity));
     if (offer->setting_needs > after->min_capacity)
         vs_say_more(document, ", against %s with the best setting", VS_SIZE(offer->setting_needs));
     vs_say_more(document, "%s.", offer->before.fits == VS_FITS_NO ? ". That avoids the error" : "");
+}
+
+void vs_say_paged_offer(vs_document *document, const vs_explanation *explanation)
+{
+    if (!explanation->paged.is_made)
+        return;
+    if (explanation->paged.after.fits == VS_FITS_YES)
+        say_paged_fit(document, explanation);
+    else
+        vs_say(document, VS_PART_TEXT,
+               "You can also try vramsim's own allocator, `paged`. It gets past the failed request "
+               "in a replay, but whether the program then finishes is unknown.");
     vs_say_more(document, " docs/deploy.md says what this needs and refuses:");
     vs_say(document, VS_PART_CODE, VS_PAGED_COMMAND);
 }

@@ -255,7 +255,8 @@ static void say_shrink(vs_document *document, const vs_explanation *explanation)
     bool tensors_fit = explanation->diagnosis == VS_DIAGNOSIS_FRAGMENTED &&
                        failure->least_need <= failure->bound_high;
     if (tensors_fit)
-        vs_say_more(document, ", since every setting tried wastes too much: ");
+        vs_say_more(document, ", since %s wastes too much: ",
+                    vs_ran_on_torch(explanation) ? "every setting tried" : "this allocator");
     else
         vs_say_more(document,
                     ", and %sno allocator setting can help: ", is_sure ? "" : "most likely ");
