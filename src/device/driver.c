@@ -33,6 +33,36 @@ static bool add_region(vs_driver *driver, vs_tree *regions, const vs_call *call)
     return true;
 }
 
+bool vs_driver_sort_allocations(vs_driver *driver)
+{
+    while (driver->newest_count > 0) {
+        vs_span span = driver->newest[--driver->newest_count];
+        if (!add_region(driver, &driver->allocations,
+                        &(vs_call){.address = span.address, .size = span.size}))
+            return false;
+    }
+    return true;
+}
+
+static bool add_allocation(vs_driver *driver, vs_span span)
+{
+    if (driver->newest_count == VS_NEWEST_ALLOCATIONS && !vs_driver_sort_allocations(driver))
+        return false;
+    driver->newest[driver->newest_count++] = span;
+    return true;
+}
+
+static bool newest_cover(const vs_driver *driver, vs_span span)
+{
+    for (size_t i = 0; i < driver->newest_count; i++) {
+        vs_span held = driver->newest[i];
+        if (span.address - held.address <= held.size &&
+            span.size <= held.size - (span.address - held.address))
+            return true;
+    }
+    return false;
+}
+
 static bool regions_cover(const vs_tree *regions, vs_span span)
 {
     const vs_node *region = vs_tree_at_most(regions, span.address);
@@ -88,7 +118,7 @@ static bool book(vs_driver *driver, const vs_call *call)
         hold(counts, call);
         counts->allocs++;
         return call->kind == VS_CALL_MAP ? vs_spans_add(&driver->mapped, span)
-                                         : add_region(driver, &driver->allocations, call);
+                                         : add_allocation(driver, span);
     case VS_CALL_FREE:
     case VS_CALL_UNMAP:
         counts->held -= call->size;
@@ -157,6 +187,13 @@ static vs_status device_allocate(vs_device *device, uint64_t size, uint64_t *add
 static vs_status device_free(vs_device *device, uint64_t address)
 {
     vs_driver *driver = driver_of(device);
+    for (size_t i = driver->newest_count; i-- > 0;) {
+        if (driver->newest[i].address != address)
+            continue;
+        vs_call call = {VS_CALL_FREE, address, driver->newest[i].size};
+        driver->newest[i] = driver->newest[--driver->newest_count];
+        return forward(driver, &call);
+    }
     vs_node *region = vs_tree_find(&driver->allocations, address);
     if (!region)
         return refuse(driver, "free an address that is not allocated", address);
@@ -294,7 +331,8 @@ bool vs_driver_holds(const vs_driver *driver, vs_span span)
 {
     do {
         vs_span part = vs_driver_resolve(driver, &span);
-        if (!regions_cover(&driver->allocations, part) && !vs_spans_cover(&driver->mapped, part))
+        if (!regions_cover(&driver->allocations, part) && !newest_cover(driver, part) &&
+            !vs_spans_cover(&driver->mapped, part))
             return false;
     } while (span.size > 0);
     return true;

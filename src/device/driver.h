@@ -73,6 +73,8 @@ typedef struct vs_region {
     uint64_t source;
 } vs_region;
 
+#define VS_NEWEST_ALLOCATIONS 16
+
 typedef struct vs_driver {
     vs_device device;
     vs_backend *backend;
@@ -81,6 +83,9 @@ typedef struct vs_driver {
     vs_driver_counts counts;
     vs_status fault; /* the first failure other than VS_DEVICE_FULL, in case a policy hides it */
 
+    /* Most allocations are soon freed, so they enter the tree only when this list is full. */
+    vs_span newest[VS_NEWEST_ALLOCATIONS];
+    size_t newest_count;
     vs_tree allocations;
     vs_tree reservations;
     vs_slab regions;
@@ -94,6 +99,9 @@ void vs_driver_close(vs_driver *driver);
 
 /* Counts a recorded segment as held, though not as a call. */
 vs_status vs_driver_adopt(vs_driver *driver, const vs_segment_info *segment);
+
+/* Puts every allocation in `allocations`. False if the host is out of memory. */
+bool vs_driver_sort_allocations(vs_driver *driver);
 
 /* Takes the first part off `rest`, and gives it by the addresses that its pages were mapped at.
  * Without aliases that is all of `rest`, unchanged. */

@@ -95,15 +95,16 @@ static int compare_segments(const void *a, const void *b)
     return order ? order : vs_compare(first->first_block, second->first_block);
 }
 
-bool vs_layout_take(vs_layout *layout, const vs_policy *policy, void *state,
-                    const vs_driver *driver, bool in_pages, const vs_occupant *occupants,
-                    size_t occupant_count)
+bool vs_layout_take(vs_layout *layout, const vs_policy *policy, void *state, vs_driver *driver,
+                    bool in_pages, const vs_occupant *occupants, size_t occupant_count)
 {
     collector collecting = {layout, occupants, occupant_count};
     if (policy->walk)
         policy->walk(state, &(vs_walker){&collecting, add_segment, add_block});
-    else
+    else if (vs_driver_sort_allocations(driver))
         piece_together(&collecting, policy, driver, in_pages);
+    else
+        layout->failed = true;
     VS_SORT(&layout->segments, compare_segments);
     return !layout->failed;
 }

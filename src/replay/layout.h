@@ -33,9 +33,8 @@ typedef struct vs_occupant {
 
 /* Asks the policy for its layout or, if it cannot walk, pieces one together from what the driver
  * gave it. `occupants` are sorted by address. False if the host is out of memory. */
-bool vs_layout_take(vs_layout *layout, const vs_policy *policy, void *state,
-                    const vs_driver *driver, bool in_pages, const vs_occupant *occupants,
-                    size_t occupant_count);
+bool vs_layout_take(vs_layout *layout, const vs_policy *policy, void *state, vs_driver *driver,
+                    bool in_pages, const vs_occupant *occupants, size_t occupant_count);
 
 void vs_layout_clear(vs_layout *layout);
 
