@@ -120,25 +120,15 @@ void vs_tree_remove(vs_tree *tree, vs_node *node)
     tree->is_treap &= tree->others > 0;
 }
 
-static vs_node *neighbour(const vs_node *node, int side)
-{
-    vs_node *below = node->child[side];
-    if (below) {
-        while (below->child[!side])
-            below = below->child[!side];
-        return below;
-    }
-    while (node->parent && node->parent->child[side] == node)
-        node = node->parent;
-    return node->parent;
-}
-
 vs_node *vs_tree_next(const vs_node *node)
 {
-    return neighbour(node, RIGHT);
-}
-
-vs_node *vs_tree_previous(const vs_node *node)
-{
-    return neighbour(node, LEFT);
+    vs_node *below = node->child[RIGHT];
+    if (below) {
+        while (below->child[LEFT])
+            below = below->child[LEFT];
+        return below;
+    }
+    while (node->parent && node->parent->child[RIGHT] == node)
+        node = node->parent;
+    return node->parent;
 }

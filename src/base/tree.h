@@ -97,6 +97,5 @@ static inline vs_node *vs_tree_last(const vs_tree *tree)
 }
 
 vs_node *vs_tree_next(const vs_node *node);
-vs_node *vs_tree_previous(const vs_node *node);
 
 #endif

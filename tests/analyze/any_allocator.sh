@@ -85,8 +85,8 @@ is "it needs a little to spare" "$(offer "$snapshot; $program" --capacity 724MiB
 is "it is not offered where a setting does as well" \
     "$(offer "$snapshot; ${program%%repeat*}; ${pinned//MiB/MiB stack=s}" --capacity 1500MiB)" none
 
-is "it is set against the least that any setting needs" "$(prose explain \
-    "$TRACES/programs/ddp-uneven-rank2.pickle.zst" | grep -c 'with the best setting')" 0
+lacks "it is set against the least that any setting needs" \
+    "$(prose explain "$TRACES/programs/ddp-uneven-rank2.pickle.zst")" "with the best setting"
 
 capture='frame c /env/site-packages/torch/cuda/graphs.py 1 capture_begin; stack begin c
     alloc seed 8 stream=2 stack=begin'

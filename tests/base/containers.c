@@ -38,7 +38,6 @@ static void a_tree_finds_the_nearest_keys(void)
             nodes[key] = (vs_node){.key = (uint64_t)key};
             vs_tree_insert(&tree, &nodes[key]);
             REQUIRE(key_of(vs_tree_next(&nodes[key])) == first_present(present, key + 1, 1));
-            REQUIRE(key_of(vs_tree_previous(&nodes[key])) == first_present(present, key - 1, -1));
         } else {
             vs_tree_remove(&tree, &nodes[key]);
         }

@@ -141,7 +141,7 @@ static void check_log(const uint8_t *bytes, size_t size)
     if (!found.log)
         return;
     vs_document *document;
-    char *text;
+    char *text = NULL;
     require(vs_explain_log(&(vs_batch){0}, &(vs_explain_options){0}, found.log, &error) == VS_OK &&
                 vs_explanations_document(&found, 0, &document, &error) == VS_OK &&
                 vs_render(document, &(vs_style){0}, &text, &error) == VS_OK,
